@@ -1,0 +1,1 @@
+//! Ranking, witness paths and reports.

@@ -1,0 +1,1 @@
+//! What language servers and SCIP indexes have said about sites.

@@ -1,0 +1,239 @@
+//! One repository's code graph, as the resolver hands it to the store.
+
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use crate::{EdgeKind, NodeKind, Port, Provenance, index_type};
+
+index_type!(FileIndex, "A place in [`CodeGraph::files`], and in the facts that it was resolved from.");
+index_type!(NodeIndex, "A place in [`CodeGraph::nodes`].");
+index_type!(UnitIndex, "A place in [`CodeGraph::units`].");
+
+/// Lines count from 1. Columns count from 0, in bytes of the line as UTF-8 without a BOM.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Position {
+    pub line: u32,
+    pub column: u32,
+}
+
+/// Where a definition stands in its file.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Extent {
+    /// The first line, decorators included.
+    pub first_line: u32,
+    pub last_line: u32,
+    /// The last line before the body, or `last_line` when there is no body.
+    pub signature_line: u32,
+    /// Where the name starts.
+    pub name: Position,
+}
+
+impl Extent {
+    pub const fn lines(first_line: u32, last_line: u32) -> Self {
+        Self {
+            first_line,
+            last_line,
+            signature_line: first_line,
+            name: Position { line: first_line, column: 0 },
+        }
+    }
+
+    pub const fn holds(&self, line: u32) -> bool {
+        self.first_line <= line && line <= self.last_line
+    }
+}
+
+bitflags::bitflags! {
+    #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+    pub struct NodeFlags: u16 {
+        /// Test code, helpers and fakes included. Nothing flows from it into other code.
+        const TEST = 1;
+        /// A test that a runner starts, as opposed to its helpers.
+        const TEST_CASE = 1 << 1;
+        /// Where a program starts.
+        const ENTRY_POINT = 1 << 2;
+        /// Generated stubs and contracts: a bridge to their users, which puts no service in a report.
+        const BRIDGE = 1 << 3;
+        /// A method without a body.
+        const ABSTRACT = 1 << 4;
+    }
+
+    #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+    pub struct EdgeFlags: u8 {
+        /// The source depends on the target's slot: on the target and on everything that overrides it.
+        const VIRTUAL = 1;
+        /// Every site is in a type position.
+        const TYPE_ONLY = 1 << 1;
+        const DYNAMIC_IMPORT = 1 << 2;
+        const RE_EXPORT = 1 << 3;
+        /// A `handles_route` edge to middleware rather than to the handler.
+        const MIDDLEWARE = 1 << 4;
+        /// Shown, but carries no impact.
+        const INERT = 1 << 5;
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Node {
+    /// `repo:path::Qualified.name::kind`, then `::` and a disambiguator where one is needed.
+    pub id: String,
+    pub kind: NodeKind,
+    pub name: SmolStr,
+    /// `None` for stand-ins and topics.
+    pub file: Option<FileIndex>,
+    pub extent: Extent,
+    /// What it is a member of; `None` at the top of a file. A `member_of` edge says the same.
+    pub owner: Option<NodeIndex>,
+    pub unit: Option<UnitIndex>,
+    pub flags: NodeFlags,
+    pub port: Option<Box<Port>>,
+}
+
+/// A relation that is not the outcome of a [`Site`]: membership, imports, routes, infrastructure.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Relation {
+    pub source: NodeIndex,
+    pub target: NodeIndex,
+    pub kind: EdgeKind,
+    pub provenance: Provenance,
+    pub flags: EdgeFlags,
+    pub at: Option<(FileIndex, Position)>,
+    /// The names that an import brings in.
+    pub specifiers: Vec<SmolStr>,
+}
+
+impl Relation {
+    pub fn new(source: NodeIndex, kind: EdgeKind, target: NodeIndex) -> Self {
+        let (provenance, flags) = (Provenance::AstInferred, EdgeFlags::empty());
+        Self { source, target, kind, provenance, flags, at: None, specifiers: Vec::new() }
+    }
+}
+
+/// What became of a reference. Only `Resolved` makes an edge.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Resolved(NodeIndex),
+    /// It names something outside the repository.
+    External,
+    /// Several definitions fit.
+    Ambiguous,
+    Unresolved,
+}
+
+/// One name in the source that may refer to a definition.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Site {
+    pub file: FileIndex,
+    /// Where `name` starts.
+    pub position: Position,
+    pub name: SmolStr,
+    /// The innermost definition around it.
+    pub source: NodeIndex,
+    /// `calls` at a call, whatever the outcome; else `references`, `accesses`, `extends` or `implements`.
+    pub kind: EdgeKind,
+    pub outcome: Outcome,
+    pub provenance: Provenance,
+    pub flags: EdgeFlags,
+    /// Whether the receiver's class is fixed here (`super`, a type's name, a fresh object), so that
+    /// no target would make the call virtual.
+    pub exact: bool,
+    /// A digest of the lookups behind the outcome. A stored answer for the site holds while this does.
+    pub lookup: u64,
+}
+
+/// All that is known of one source, target, kind and provenance.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Edge {
+    pub source: NodeIndex,
+    pub target: NodeIndex,
+    pub kind: EdgeKind,
+    pub provenance: Provenance,
+    pub flags: EdgeFlags,
+    pub sites: Vec<(FileIndex, Position)>,
+    pub specifiers: Vec<SmolStr>,
+}
+
+/// A folder with a manifest or a Dockerfile.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unit {
+    /// Relative to the repository; empty for its root.
+    pub folder: String,
+    pub name: String,
+    /// Whether it has a Dockerfile, an entry point, endpoints or a workload. Traces can also make it one.
+    pub is_service: bool,
+    /// The `OTEL_SERVICE_NAME` of each workload that runs it.
+    pub declared_names: Vec<String>,
+    /// The names by which other services reach it: Compose services and Kubernetes Services.
+    pub hosts: Vec<String>,
+    /// The hosts that its workloads' environment variables hold, by variable.
+    pub addresses: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct GraphFile {
+    pub path: String,
+    /// `go`, `typescript`, `terraform` and so on.
+    pub language: SmolStr,
+    pub node: NodeIndex,
+}
+
+/// Something that the graph is known to lack.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Gap {
+    pub file: FileIndex,
+    pub line: u32,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct CodeGraph {
+    pub repo: String,
+    /// Sorted by path.
+    pub files: Vec<GraphFile>,
+    pub units: Vec<Unit>,
+    pub nodes: Vec<Node>,
+    pub relations: Vec<Relation>,
+    /// Sorted by file and position.
+    pub sites: Vec<Site>,
+    pub gaps: Vec<Gap>,
+}
+
+impl CodeGraph {
+    pub fn node(&self, index: NodeIndex) -> &Node {
+        &self.nodes[index.get()]
+    }
+
+    pub fn file(&self, index: FileIndex) -> &GraphFile {
+        &self.files[index.get()]
+    }
+
+    /// The edge set: relations and resolved sites, merged and sorted by source, target, kind and provenance.
+    pub fn edges(&self) -> Vec<Edge> {
+        let from_relations = self.relations.iter().map(|relation| {
+            let key = (relation.source, relation.target, relation.kind, relation.provenance);
+            (key, relation.flags, relation.at, relation.specifiers.as_slice())
+        });
+        let from_sites = self.sites.iter().filter_map(|site| {
+            let Outcome::Resolved(target) = site.outcome else { return None };
+            let key = (site.source, target, site.kind, site.provenance);
+            Some((key, site.flags, Some((site.file, site.position)), &[][..]))
+        });
+        let mut parts: Vec<_> = from_relations.chain(from_sites).collect();
+        parts.sort_unstable_by_key(|&(key, _, at, _)| (key, at));
+
+        // These weaken an edge, so they hold only when every part has them.
+        let unanimous = EdgeFlags::TYPE_ONLY | EdgeFlags::INERT | EdgeFlags::MIDDLEWARE;
+        let merge = parts.chunk_by(|left, right| left.0 == right.0).map(|group| {
+            let (source, target, kind, provenance) = group[0].0;
+            let any = group.iter().fold(EdgeFlags::empty(), |flags, part| flags | part.1);
+            let all = group.iter().fold(EdgeFlags::all(), |flags, part| flags & part.1);
+            let mut sites: Vec<_> = group.iter().filter_map(|part| part.2).collect();
+            sites.dedup();
+            let mut specifiers: Vec<_> = group.iter().flat_map(|part| part.3).cloned().collect();
+            specifiers.sort_unstable();
+            specifiers.dedup();
+            Edge { source, target, kind, provenance, flags: (any - unanimous) | all, sites, specifiers }
+        });
+        merge.collect()
+    }
+}

@@ -1,0 +1,21 @@
+//! The vocabulary that every other crate shares. No I/O.
+
+pub mod answers;
+pub mod code;
+pub mod declared;
+mod facts;
+pub mod graph;
+mod index;
+mod key;
+mod kind;
+pub mod manifest;
+mod named;
+pub mod observed;
+pub mod paths;
+pub mod report;
+pub mod rules;
+
+pub use facts::{FileFacts, Problem};
+pub use key::{ANY_METHOD, Key, Need, Port};
+pub use kind::{EdgeKind, Flow, NodeKind, Provenance};
+pub use named::UnknownName;

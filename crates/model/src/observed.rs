@@ -1,0 +1,1 @@
+//! What traces and logs have shown, apart from any code graph.

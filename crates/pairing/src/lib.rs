@@ -1,0 +1,1 @@
+//! Folds span records into calls between operations.

@@ -1,0 +1,1 @@
+//! Joins keys and observations to the nodes that serve them.

@@ -1,0 +1,1 @@
+//! Turns trace bytes into compact span records.

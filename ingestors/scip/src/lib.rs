@@ -1,0 +1,1 @@
+//! Reads SCIP indexes, one document at a time.

@@ -1,0 +1,9 @@
+//! Every integration test, in one binary so that it is linked once.
+
+mod enrich;
+mod fixtures;
+mod queries;
+mod repository;
+mod shop;
+mod support;
+mod traces;

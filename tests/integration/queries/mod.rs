@@ -1,0 +1,1 @@
+//! The commands and routes that answer questions.

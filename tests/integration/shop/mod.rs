@@ -1,0 +1,1 @@
+//! The example system, end to end.
