@@ -1,1 +1,66 @@
 //! Which files are read, and what each one yields.
+//!
+//! Invariant: [`discover`] opens no source file, and [`extract`] sees nothing but one path and its bytes.
+
+mod discovery;
+mod folders;
+mod format;
+pub(crate) mod sql;
+mod text;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use blastline_model::{FileFacts, Problem};
+
+pub use discovery::{DiscoverError, Discovery, LeftOut, MAX_FILE_BYTES, Reason, SourceFile, discover};
+use format::Format;
+pub use text::{Decoded, decode};
+
+/// Whether a file of this name is read, wherever it lies.
+pub fn reads(path: &str) -> bool {
+    crate::code::reads(path) || Format::of(path).is_some()
+}
+
+/// Reads one file. Broken input gives the facts that could be found, and problems.
+pub fn extract(path: &str, bytes: &[u8]) -> FileFacts {
+    let mut facts = FileFacts { path: path.to_owned(), ..FileFacts::default() };
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return leave_out(facts, Reason::TooLarge);
+    }
+    let Some(Decoded { text, problems, .. }) = decode(bytes) else {
+        return leave_out(facts, Reason::Binary);
+    };
+    facts.lines = text::count_lines(&text);
+    if text::is_minified(path, &text) {
+        return leave_out(facts, Reason::Minified);
+    }
+    if catch_unwind(AssertUnwindSafe(|| read(&text, &mut facts))).is_err() {
+        let problem = Problem { line: 1, reason: "not read: its parser failed".to_owned() };
+        let (path, lines) = (facts.path, facts.lines);
+        facts = FileFacts { path, lines, problems: vec![problem], ..FileFacts::default() };
+    }
+    facts.problems.extend(problems);
+    facts.problems.sort_by_key(|problem| problem.line);
+    facts
+}
+
+/// Why [`extract`] made nothing of a file whose name looked fine.
+pub fn left_out(facts: &FileFacts) -> Option<Reason> {
+    [Reason::Binary, Reason::Minified, Reason::TooLarge].into_iter().find(|it| facts.language == it.name())
+}
+
+fn leave_out(mut facts: FileFacts, reason: Reason) -> FileFacts {
+    facts.language = reason.name().into();
+    facts
+}
+
+/// A file can be both code and a manifest, as `setup.py` is.
+fn read(text: &str, facts: &mut FileFacts) {
+    if let Some(format) = Format::of(&facts.path) {
+        facts.language = format.language(&facts.path).into();
+        format.read(text, facts);
+    }
+    if crate::code::reads(&facts.path) {
+        crate::code::extract(text, facts);
+    }
+}
