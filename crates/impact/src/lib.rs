@@ -1,1 +1,3 @@
-//! Ranking, witness paths and reports.
+//! Ranking, witness paths and reports. No I/O.
+
+pub mod words;

@@ -1,1 +1,71 @@
 //! All SQL, for SQLite and PostgreSQL.
+//!
+//! Invariant: each query is written once, against [`sql::Session`], and the same tests run on both.
+
+mod error;
+pub mod graph;
+mod location;
+pub mod observations;
+pub mod sql;
+
+use std::path::Path;
+
+pub use error::{Error, Result};
+pub use location::Location;
+
+use sql::Database;
+
+/// The code graph and the observations. Cloning shares the connections.
+///
+/// In SQLite each half has a file of its own, so that an index run never locks trace writers out.
+#[derive(Debug, Clone)]
+pub struct Store {
+    graph: Database,
+    observations: Database,
+}
+
+impl Store {
+    /// Opens the store, creating or upgrading it as needed.
+    pub async fn open(location: &Location) -> Result<Self> {
+        Self::connect(location)
+            .await
+            .map_err(|cause| Error::Open { location: location.to_string(), cause: Box::new(cause) })
+    }
+
+    async fn connect(location: &Location) -> Result<Self> {
+        let (graph, observations) = match location {
+            Location::Folder(folder) => {
+                create_folder(folder)?;
+                let (graph, observations) = (folder.join("graph.db"), folder.join("observations.db"));
+                tokio::try_join!(Database::sqlite(&graph), Database::sqlite(&observations))?
+            }
+            Location::Postgres(url) => {
+                let database = Database::postgres(url).await?;
+                (database.clone(), database)
+            }
+        };
+        graph.migrate(&graph::SCHEMA).await?;
+        observations.migrate(&observations::SCHEMA).await?;
+        Ok(Self { graph, observations })
+    }
+
+    /// Fails unless both halves answer a query.
+    pub async fn ping(&self) -> Result<()> {
+        self.graph.ping(&graph::SCHEMA).await?;
+        self.observations.ping(&observations::SCHEMA).await
+    }
+
+    /// Waits for every connection to close, which folds SQLite's logs back into its files.
+    pub async fn close(&self) {
+        tokio::join!(self.graph.close(), self.observations.close());
+    }
+}
+
+/// A folder that we create, or find empty, ignores itself in git.
+fn create_folder(folder: &Path) -> std::io::Result<()> {
+    std::fs::create_dir_all(folder)?;
+    if folder.read_dir()?.next().is_none() {
+        std::fs::write(folder.join(".gitignore"), "*\n")?;
+    }
+    Ok(())
+}

@@ -1,1 +1,95 @@
-fn main() {}
+//! The `blastline` command: it parses, calls the engine and prints.
+
+mod context;
+mod demo;
+mod enrich;
+mod output;
+mod progress;
+mod serve;
+mod traces;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use context::{Context, Globals};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Bad input, or any other failure. 1 is kept for a failed gate.
+const FAILURE: u8 = 2;
+
+/// What breaks if I change this?
+///
+/// Blastline walks from a changed line, through code and real traces, to the endpoints and
+/// services that depend on it.
+#[derive(Parser)]
+#[command(name = "blastline", version, max_term_width = 110)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Read traces, logs or a SCIP index into the store
+    #[command(subcommand)]
+    Ingest(Ingest),
+    /// Run the HTTP API and receive traces over OTLP
+    Serve(serve::Arguments),
+    #[command(flatten)]
+    Enrich(enrich::Command),
+    #[command(flatten)]
+    Traces(traces::Command),
+    #[command(flatten)]
+    Demo(demo::Command),
+}
+
+#[derive(Subcommand)]
+enum Ingest {
+    #[command(flatten)]
+    Traces(traces::Ingest),
+    #[command(flatten)]
+    Enrich(enrich::Ingest),
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, globals } = Arguments::parse();
+    let filter = EnvFilter::try_from_env("BLASTLINE_LOG").unwrap_or_else(|_| "warn,blastline=info".into());
+    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(false).init();
+
+    let context = Context::new(globals);
+    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(async {
+            let outcome = run(&context, command).await;
+            context.close().await;
+            outcome
+        });
+        runtime.shutdown_background();
+        outcome
+    });
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<output::ClosedPipe>() => ExitCode::SUCCESS,
+        Err(error) => {
+            output::print_error(&error);
+            ExitCode::from(FAILURE)
+        }
+    }
+}
+
+async fn run(context: &Context, command: Command) -> Result<()> {
+    match command {
+        Command::Ingest(Ingest::Traces(command)) => traces::ingest(context, command).await,
+        Command::Ingest(Ingest::Enrich(command)) => enrich::ingest(context, command).await,
+        Command::Serve(arguments) => serve::run(context, arguments).await,
+        Command::Enrich(command) => enrich::run(context, command).await,
+        Command::Traces(command) => traces::run(context, command).await,
+        Command::Demo(command) => demo::run(context, command).await,
+    }
+}

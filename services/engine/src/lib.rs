@@ -1,1 +1,91 @@
 //! The use cases, and the only writer.
+//!
+//! Invariant: every front end gets its answer from a method of [`Engine`], so they cannot disagree.
+
+mod config;
+pub mod enrich;
+mod error;
+mod progress;
+pub mod traces;
+mod workspace;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use blastline_store::Location;
+use blastline_store::Store;
+use chrono::{DateTime, Utc};
+
+pub use config::{CONFIG_FILE, Config};
+pub use error::{Error, Result};
+pub use progress::{Progress, Silent};
+pub use workspace::find_root;
+
+/// The default store's folder, at the repository's root.
+pub const STORE_FOLDER: &str = ".blastline";
+
+#[derive(Clone)]
+pub struct Settings {
+    /// The repository at hand, which holds the configuration and the default store.
+    pub root: PathBuf,
+    pub store: Option<Location>,
+    /// Stops the clock at this time.
+    pub now: Option<DateTime<Utc>>,
+    pub progress: Arc<dyn Progress>,
+}
+
+impl Settings {
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into(), store: None, now: None, progress: Arc::new(Silent) }
+    }
+}
+
+/// Cheap to clone; clones share everything.
+#[derive(Clone)]
+pub struct Engine(Arc<Shared>);
+
+struct Shared {
+    settings: Settings,
+    config: Config,
+    store: Store,
+    traces: traces::State,
+}
+
+impl Engine {
+    pub async fn open(settings: Settings) -> Result<Self> {
+        let config = Config::load(&settings.root)?;
+        let default = || Location::Folder(settings.root.join(STORE_FOLDER));
+        let store = Store::open(&settings.store.clone().unwrap_or_else(default)).await?;
+        Ok(Self(Arc::new(Shared { settings, config, store, traces: traces::State::default() })))
+    }
+
+    /// The time that answers are given for.
+    pub fn now(&self) -> DateTime<Utc> {
+        self.0.settings.now.unwrap_or_else(Utc::now)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0.settings.root
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.0.config
+    }
+
+    pub fn progress(&self) -> &Arc<dyn Progress> {
+        &self.0.settings.progress
+    }
+
+    /// Fails unless the store answers.
+    pub async fn ready(&self) -> Result<()> {
+        Ok(self.store().ping().await?)
+    }
+
+    pub async fn close(&self) {
+        self.store().close().await;
+    }
+
+    fn store(&self) -> &Store {
+        &self.0.store
+    }
+}

@@ -1,0 +1,16 @@
+//! One way to run SQL on either database.
+//!
+//! Write the SQL that both accept, with `$1` for parameters. Columns are `BIGINT`, `DOUBLE PRECISION`,
+//! `TEXT` or `BYTEA`, and a boolean is an integer. Cast what PostgreSQL would widen or narrow:
+//! `CAST(sum(calls) AS BIGINT)`. `LIST($1)` is a subquery over a list parameter, whose one column is
+//! `value`: `WHERE id IN LIST($1)`.
+
+mod database;
+mod schema;
+mod session;
+mod value;
+
+pub use database::{Database, Dialect};
+pub use schema::Schema;
+pub use session::Session;
+pub use value::{Column, FromRow, Row, Value};

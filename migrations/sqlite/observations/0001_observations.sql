@@ -1,0 +1,1 @@
+-- What traces have shown.

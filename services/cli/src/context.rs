@@ -1,0 +1,91 @@
+//! The global options, and what every command builds from them.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context as _, Result, bail};
+use blastline_engine::{Engine, Location, Progress, Settings};
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+use crate::output::{self, Format};
+use crate::progress::Bar;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Globals {
+    /// The store: a folder, or a postgres:// URL [default: .blastline at the repository's root]
+    #[arg(long, global = true, env = "BLASTLINE_DB", hide_env_values = true, value_name = "DIR|URL")]
+    pub db: Option<Location>,
+    /// Ask a running server instead of a store
+    #[arg(long, global = true, env = "BLASTLINE_SERVER", hide_env_values = true, value_name = "URL")]
+    pub server: Option<String>,
+    /// Answer as of this RFC 3339 time
+    #[arg(long, global = true, env = "BLASTLINE_NOW", value_name = "TIME", value_parser = parse_time)]
+    pub now: Option<DateTime<Utc>>,
+    /// How to print results
+    #[arg(long, global = true, env = "BLASTLINE_FORMAT", default_value = "text", ignore_case = true)]
+    pub format: Format,
+}
+
+fn parse_time(text: &str) -> Result<DateTime<Utc>, &'static str> {
+    let time = DateTime::parse_from_rfc3339(text.trim());
+    time.map(|time| time.to_utc()).map_err(|_| "expected an RFC 3339 time, such as 2026-03-01T12:00:00Z")
+}
+
+pub struct Context {
+    pub globals: Globals,
+    pub progress: Arc<dyn Progress>,
+    opened: Mutex<Vec<Engine>>,
+}
+
+impl Context {
+    pub fn new(globals: Globals) -> Self {
+        Self { globals, progress: Arc::new(Bar::default()), opened: Mutex::default() }
+    }
+
+    /// The engine for the repository around the working folder.
+    pub async fn engine(&self) -> Result<Engine> {
+        self.engine_at(&blastline_engine::find_root(&working_folder()?)).await
+    }
+
+    pub async fn engine_at(&self, root: &Path) -> Result<Engine> {
+        if self.globals.server.is_some() {
+            bail!("this command works on a store, not through --server; give --db instead");
+        }
+        self.open(self.settings(root)).await
+    }
+
+    pub fn settings(&self, root: &Path) -> Settings {
+        let (store, now) = (self.globals.db.clone(), self.globals.now);
+        Settings { root: root.to_owned(), store, now, progress: self.progress.clone() }
+    }
+
+    /// Opens an engine that is closed when the command ends.
+    pub async fn open(&self, settings: Settings) -> Result<Engine> {
+        let engine = Engine::open(settings).await?;
+        self.opened.lock().unwrap_or_else(PoisonError::into_inner).push(engine.clone());
+        Ok(engine)
+    }
+
+    /// Prints a result as JSON or, for the other formats, as `text` renders it.
+    pub fn print<T: Serialize>(&self, result: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
+        self.progress.finish();
+        match self.globals.format {
+            Format::Json => output::print_json(result),
+            Format::Text | Format::Markdown => output::print_text(&text(result)),
+        }
+    }
+
+    pub async fn close(&self) {
+        self.progress.finish();
+        let engines = std::mem::take(&mut *self.opened.lock().unwrap_or_else(PoisonError::into_inner));
+        for engine in engines {
+            engine.close().await;
+        }
+    }
+}
+
+pub fn working_folder() -> Result<PathBuf> {
+    std::env::current_dir().and_then(std::fs::canonicalize).context("cannot find the working folder")
+}

@@ -1,0 +1,86 @@
+//! `blastline serve`.
+
+use std::io::ErrorKind;
+
+use anyhow::{Context as _, Result, anyhow};
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::context::Context;
+use crate::output::note;
+use crate::traces;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Where the HTTP API listens
+    #[arg(long, env = "BLASTLINE_LISTEN", default_value = "127.0.0.1:7700", value_name = "ADDRESS")]
+    listen: String,
+    #[command(flatten)]
+    traces: traces::ServeArguments,
+}
+
+/// The parts of a running server. When one ends, or a signal comes, all are asked to stop and awaited.
+#[derive(Default)]
+pub struct Server {
+    pub shutdown: CancellationToken,
+    pub tasks: JoinSet<Result<()>>,
+    listening: Vec<String>,
+}
+
+impl Server {
+    /// Binds `address`. `flag` is the option that moves it, for when the port is taken.
+    pub async fn bind(&mut self, label: &str, flag: &str, address: &str) -> Result<TcpListener> {
+        let listener = TcpListener::bind(address).await.map_err(|cause| match cause.kind() {
+            ErrorKind::AddrInUse => {
+                anyhow!("{address} is already in use; choose another address with {flag}")
+            }
+            _ => anyhow!("cannot listen on {address} ({flag}): {cause}"),
+        })?;
+        self.listening.push(format!("{label} listening on http://{}", listener.local_addr()?));
+        Ok(listener)
+    }
+
+    async fn wait(mut self, signal: impl Future<Output = ()>) -> Result<()> {
+        let mut outcome = tokio::select! {
+            () = signal => Ok(()),
+            Some(ended) = self.tasks.join_next() => ended?,
+        };
+        self.shutdown.cancel();
+        while let Some(ended) = self.tasks.join_next().await {
+            outcome = outcome.and(ended?);
+        }
+        outcome
+    }
+}
+
+pub async fn run(context: &Context, arguments: Arguments) -> Result<()> {
+    let signal = stop_signal()?;
+    let mut server = Server::default();
+    let listener = server.bind("API", "--listen", &arguments.listen).await?;
+    let engine = context.engine().await?;
+    traces::serve(&engine, arguments.traces, &mut server).await?;
+    let api = blastline_api::serve(engine, listener, server.shutdown.clone());
+    server.tasks.spawn(async { api.await.context("the API stopped") });
+    server.listening.iter().for_each(|line| note(line));
+    note("ready");
+    server.wait(signal).await
+}
+
+/// Listens from the moment it is called, so that a signal right after "ready" still drains.
+#[cfg(unix)]
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    Ok(async { _ = tokio::signal::ctrl_c().await })
+}

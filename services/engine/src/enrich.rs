@@ -1,0 +1,1 @@
+//! Answers from language servers and SCIP indexes.
