@@ -1,0 +1,137 @@
+//! What the benchmark needs to know of each language's syntax tree.
+//!
+//! Invariant: nothing here is shared with the extractor, so a blind spot of one is not the other's.
+
+use tree_sitter::Language;
+
+/// Node kinds, by the part that they play.
+pub struct Grammar {
+    pub language: fn() -> Language,
+    /// Calls, each with the field that holds its callee.
+    pub calls: &'static [(&'static str, &'static str)],
+    /// Member accesses and paths, each with the fields of its receiver and its name.
+    pub members: &'static [(&'static str, &'static str, &'static str)],
+    /// What may stand between a call and its callee, which is the first named child.
+    pub wrappers: &'static [&'static str],
+    /// Functions with a name of their own.
+    pub functions: &'static [&'static str],
+    pub closures: &'static [&'static str],
+    /// Every other definition that can hold a reference.
+    pub declarations: &'static [&'static str],
+    pub imports: &'static [&'static str],
+    /// Whether `Type(x)` runs a constructor, as opposed to converting or wrapping a value.
+    pub has_constructors: bool,
+    /// Whether the language's indexer counts columns in bytes when it does not say.
+    pub byte_columns: bool,
+    /// Whether the compiler resolves every name, so that one which the index omits is built in.
+    pub omits_only_builtins: bool,
+    /// Whether the indexer calls many library names `local`, without defining them.
+    pub has_library_locals: bool,
+}
+
+impl Grammar {
+    pub fn of(path: &str) -> Option<&'static Self> {
+        Some(match path.rsplit_once('.')?.1 {
+            "go" => &GO,
+            "py" | "pyi" => &PYTHON,
+            "rs" => &RUST,
+            "ts" | "mts" | "cts" => &TYPESCRIPT,
+            "tsx" | "js" | "jsx" | "mjs" | "cjs" => &TSX,
+            _ => return None,
+        })
+    }
+}
+
+static GO: Grammar = Grammar {
+    language: || tree_sitter_go::LANGUAGE.into(),
+    // Without types, `f[T](x)` parses as a conversion.
+    calls: &[("call_expression", "function"), ("type_conversion_expression", "type")],
+    members: &[("selector_expression", "operand", "field"), ("qualified_type", "package", "name")],
+    wrappers: &["parenthesized_expression", "generic_type", "type_instantiation_expression"],
+    functions: &["function_declaration", "method_declaration"],
+    closures: &["func_literal"],
+    declarations: &["type_spec", "type_alias", "var_spec", "const_spec", "field_declaration", "method_elem"],
+    imports: &["import_declaration", "package_clause"],
+    has_constructors: false,
+    byte_columns: true,
+    omits_only_builtins: true,
+    has_library_locals: false,
+};
+
+static PYTHON: Grammar = Grammar {
+    language: || tree_sitter_python::LANGUAGE.into(),
+    calls: &[("call", "function")],
+    members: &[("attribute", "object", "attribute")],
+    // The grammar reads `*f(x)` as a call of `*f` in some places.
+    wrappers: &["parenthesized_expression", "list_splat"],
+    functions: &["function_definition"],
+    closures: &["lambda"],
+    declarations: &["class_definition", "decorated_definition", "assignment"],
+    imports: &["import_statement", "import_from_statement", "future_import_statement"],
+    has_constructors: true,
+    byte_columns: false,
+    omits_only_builtins: false,
+    has_library_locals: true,
+};
+
+static RUST: Grammar = Grammar {
+    language: || tree_sitter_rust::LANGUAGE.into(),
+    calls: &[("call_expression", "function"), ("macro_invocation", "macro")],
+    members: &[
+        ("field_expression", "value", "field"),
+        ("scoped_identifier", "path", "name"),
+        ("scoped_type_identifier", "path", "name"),
+    ],
+    wrappers: &["parenthesized_expression", "generic_function"],
+    functions: &["function_item", "function_signature_item"],
+    closures: &["closure_expression"],
+    declarations: &[
+        "struct_item",
+        "enum_item",
+        "union_item",
+        "trait_item",
+        "impl_item",
+        "type_item",
+        "const_item",
+        "static_item",
+        "field_declaration",
+        "enum_variant",
+        "macro_definition",
+        "macro_invocation",
+    ],
+    imports: &["use_declaration", "extern_crate_declaration"],
+    has_constructors: false,
+    byte_columns: true,
+    omits_only_builtins: false,
+    has_library_locals: false,
+};
+
+static TYPESCRIPT: Grammar = Grammar {
+    language: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
+    calls: &[("call_expression", "function"), ("new_expression", "constructor")],
+    members: &[("member_expression", "object", "property"), ("nested_type_identifier", "module", "name")],
+    // The grammar reads `await f<T>(x)` as a call of `await f`.
+    wrappers: &["parenthesized_expression", "non_null_expression", "await_expression"],
+    functions: &["function_declaration", "generator_function_declaration", "method_definition"],
+    closures: &["arrow_function", "function_expression", "generator_function"],
+    declarations: &[
+        "class_declaration",
+        "abstract_class_declaration",
+        "interface_declaration",
+        "enum_declaration",
+        "type_alias_declaration",
+        "variable_declarator",
+        "public_field_definition",
+        "property_signature",
+        "method_signature",
+        "abstract_method_signature",
+        "function_signature",
+    ],
+    imports: &["import_statement", "import_alias", "export_clause", "namespace_export"],
+    has_constructors: true,
+    byte_columns: false,
+    omits_only_builtins: false,
+    has_library_locals: false,
+};
+
+static TSX: Grammar = Grammar { language: || tree_sitter_typescript::LANGUAGE_TSX.into(), ..TYPESCRIPT };
