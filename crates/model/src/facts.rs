@@ -18,6 +18,8 @@ pub struct FileFacts {
     pub code: Option<Code>,
     pub manifest: Option<Manifest>,
     pub declarations: Declarations,
+    /// How its bytes were converted to clean text without loss, such as `BOM` or `CRLF`.
+    pub converted: Vec<SmolStr>,
     /// Why some of the file could not be read.
     pub problems: Vec<Problem>,
 }
