@@ -16,6 +16,7 @@ pub struct Grammar {
     /// Functions with a name of their own.
     pub functions: &'static [&'static str],
     pub closures: &'static [&'static str],
+    pub types: &'static [&'static str],
     /// Every other definition that can hold a reference.
     pub declarations: &'static [&'static str],
     pub imports: &'static [&'static str],
@@ -30,6 +31,10 @@ pub struct Grammar {
 }
 
 impl Grammar {
+    pub fn defines(&self, kind: &str) -> bool {
+        [self.functions, self.types, self.declarations].iter().any(|kinds| kinds.contains(&kind))
+    }
+
     pub fn of(path: &str) -> Option<&'static Self> {
         Some(match path.rsplit_once('.')?.1 {
             "go" => &GO,
@@ -50,7 +55,8 @@ static GO: Grammar = Grammar {
     wrappers: &["parenthesized_expression", "generic_type", "type_instantiation_expression"],
     functions: &["function_declaration", "method_declaration"],
     closures: &["func_literal"],
-    declarations: &["type_spec", "type_alias", "var_spec", "const_spec", "field_declaration", "method_elem"],
+    types: &["type_spec", "type_alias"],
+    declarations: &["var_spec", "const_spec", "field_declaration", "method_elem"],
     imports: &["import_declaration", "package_clause"],
     has_constructors: false,
     byte_columns: true,
@@ -66,7 +72,8 @@ static PYTHON: Grammar = Grammar {
     wrappers: &["parenthesized_expression", "list_splat"],
     functions: &["function_definition"],
     closures: &["lambda"],
-    declarations: &["class_definition", "decorated_definition", "assignment"],
+    types: &["class_definition"],
+    declarations: &["decorated_definition", "assignment"],
     imports: &["import_statement", "import_from_statement", "future_import_statement"],
     has_constructors: true,
     byte_columns: false,
@@ -85,13 +92,8 @@ static RUST: Grammar = Grammar {
     wrappers: &["parenthesized_expression", "generic_function"],
     functions: &["function_item", "function_signature_item"],
     closures: &["closure_expression"],
+    types: &["struct_item", "enum_item", "union_item", "trait_item", "impl_item", "type_item"],
     declarations: &[
-        "struct_item",
-        "enum_item",
-        "union_item",
-        "trait_item",
-        "impl_item",
-        "type_item",
         "const_item",
         "static_item",
         "field_declaration",
@@ -114,12 +116,14 @@ static TYPESCRIPT: Grammar = Grammar {
     wrappers: &["parenthesized_expression", "non_null_expression", "await_expression"],
     functions: &["function_declaration", "generator_function_declaration", "method_definition"],
     closures: &["arrow_function", "function_expression", "generator_function"],
-    declarations: &[
+    types: &[
         "class_declaration",
         "abstract_class_declaration",
         "interface_declaration",
         "enum_declaration",
         "type_alias_declaration",
+    ],
+    declarations: &[
         "variable_declarator",
         "public_field_definition",
         "property_signature",

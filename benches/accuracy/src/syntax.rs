@@ -89,20 +89,30 @@ impl SourceFile {
         })
     }
 
-    /// Whether the definition whose name is at `position` lives only inside a function.
+    /// Whether the definition whose name is at `position` lives only inside a function. Named
+    /// functions and types, and their members, stand for themselves however they are nested.
     pub fn is_function_local(&self, position: Position) -> bool {
         let chain = self.chain(position);
         let [outer @ .., parent, name] = chain.as_slice() else { return false };
-        let around = outer.iter().filter(|&&node| self.is_function(node)).count();
-        let is_bare_parameter = self.is_function(*parent) && !self.is_declared_name(*name, *parent);
+        let is_declared = self.is_declared_name(*name, *parent);
+        if is_declared && (self.is_named_function(*parent) || self.is_type(*parent)) {
+            return false;
+        }
+        let in_type = outer.iter().rev().take_while(|&&node| !self.is_type(node));
+        let around = in_type.filter(|&&node| self.is_function(node)).count();
         // `self.x = 1` and `constructor(private x)` declare fields from inside a method.
         let declares_field = self.receiver(*name, *parent).is_some() || is_parameter_property(*parent);
-        is_bare_parameter || around > usize::from(declares_field)
+        self.is_function(*parent) && !is_declared || around > usize::from(declares_field)
     }
 
-    /// Whether the name at `position` is the one that a function or method declares.
-    pub fn is_method_name(&self, position: Position) -> bool {
-        matches!(self.chain(position).as_slice(), [.., parent, _] if self.grammar.functions.contains(&parent.kind()))
+    /// Whether the name at `position` declares a function, a type or a type's member.
+    pub fn declares_item(&self, position: Position) -> bool {
+        let chain = self.chain(position);
+        let [outer @ .., parent, name] = chain.as_slice() else { return false };
+        let is_member = self.grammar.defines(parent.kind()) || self.receiver(*name, *parent).is_some();
+        self.grammar.functions.contains(&parent.kind())
+            || self.is_type(*parent)
+            || is_member && outer.iter().any(|&node| self.is_type(node))
     }
 
     pub fn is_parameter_property(&self, position: Position) -> bool {
@@ -146,10 +156,12 @@ impl SourceFile {
             && node.parent().is_none_or(|parent| parent.kind() != "object")
     }
 
+    fn is_type(&self, node: Node<'_>) -> bool {
+        self.grammar.types.contains(&node.kind())
+    }
+
     fn is_declared_name(&self, name: Node<'_>, parent: Node<'_>) -> bool {
-        let kind = parent.kind();
-        (self.grammar.functions.contains(&kind) || self.grammar.declarations.contains(&kind))
-            && parent.child_by_field_name("name") == Some(name)
+        self.grammar.defines(parent.kind()) && parent.child_by_field_name("name") == Some(name)
     }
 
     fn is_not_code(&self, node: Node<'_>) -> bool {
@@ -230,14 +242,14 @@ impl SourceFile {
         }
     }
 
-    /// The innermost definition that is not inside a function. Code outside all definitions belongs
-    /// to the innermost callback that follows a string, as a test's or a route's does.
+    /// The innermost definition that is not local. Code outside all definitions belongs to the
+    /// innermost callback that follows a string, as a test's or a route's does.
     fn enclosing<'tree>(&self, outer: &[Node<'tree>]) -> Option<Node<'tree>> {
-        let first_function = outer.iter().position(|&node| self.is_function(node));
-        let visible = &outer[..first_function.map_or(outer.len(), |place| place + 1)];
-        let definition = visible.iter().rev().find(|node| {
-            self.grammar.functions.contains(&node.kind()) || self.grammar.declarations.contains(&node.kind())
-        });
+        let item = outer.iter().rposition(|&node| self.is_named_function(node) || self.is_type(node));
+        let within = &outer[item.unwrap_or(0)..];
+        let first_function = within.iter().position(|&node| self.is_function(node));
+        let visible = &within[..first_function.map_or(within.len(), |place| place + 1)];
+        let definition = visible.iter().rev().find(|node| self.grammar.defines(node.kind()));
         definition.copied().or_else(|| {
             let is_titled = |arguments: Node<'_>| {
                 arguments.named_child(0).is_some_and(|title| title.kind().ends_with("string"))
@@ -309,16 +321,19 @@ mod tests {
     }
 
     #[test]
-    fn fields_declared_inside_a_method_are_not_local() {
+    fn nested_declarations_and_fields_set_in_a_method_are_not_local() {
         for (path, source, expected) in [
             ("a.py", "def ^f(): pass", false),
-            ("a.py", "def f():\n  def ^g(): pass", true),
+            ("a.py", "def f():\n  def ^g(): pass", false),
+            ("a.py", "def f():\n  ^g = lambda: 1", true),
+            ("a.py", "class A:\n  def f(self):\n    ^x = 1", true),
+            ("a.ts", "function f() { return { ^g() {} } }", true),
             ("a.py", "class A:\n  def f(self):\n    self.^x = 1", false),
-            ("a.py", "def t():\n  class A:\n    def f(self):\n      self.^x = 1", true),
+            ("a.py", "def t():\n  class A:\n    def f(self):\n      self.^x = 1", false),
             ("a.ts", "class A { constructor(private ^x: X) {} }", false),
             ("a.ts", "class A { constructor(^x: X) {} }", true),
             ("a.ts", "const f = ^x => 1", true),
-            ("a.go", "package a\nfunc f() { type T struct { ^x int } }", true),
+            ("a.go", "package a\nfunc f() { var t struct { ^x int } }", true),
         ] {
             let (file, position) = marked(path, source);
             assert_eq!(file.is_function_local(position), expected, "{source}");
@@ -333,6 +348,7 @@ mod tests {
         };
         assert_eq!(enclosing("function f() { on('x', () => ^g()) }"), Some(0));
         assert_eq!(enclosing("describe('a', () => { it('b', () => ^g()) })"), Some(30));
+        assert_eq!(enclosing("function f() { function h() { const x = ^g() } }"), Some(15));
         assert_eq!(enclosing("^g()"), None);
     }
 }

@@ -29,7 +29,7 @@ pub enum Scope {
     Outside,
     /// A package, module or namespace, which only qualifies another name.
     Namespace,
-    /// A parameter, or anything declared inside a function.
+    /// A parameter, or a variable inside a function.
     Local,
     /// The index does not say where it is defined.
     Unknown,
@@ -248,9 +248,9 @@ impl Truth {
         let module = module(&symbol.text);
         let scope_of = |&(file, position): &Place| {
             let file: &SourceFile = &self.files[file];
-            // Indexers call the methods of object literals local wherever they stand.
+            // Indexers also call nested declarations and the methods of object literals local.
             let is_target = match module {
-                None => file.is_method_name(position),
+                None => file.declares_item(position),
                 Some(_) => !is_parameter || file.is_parameter_property(position),
             };
             if file.is_in_import(position) {
