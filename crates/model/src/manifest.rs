@@ -28,7 +28,11 @@ pub struct Manifest {
     pub marks_unit: bool,
     /// The name that it is published under: a Go module's path, `group:artifact` in Maven.
     pub name: Option<String>,
+    /// The first and last of the lines that give its name and version.
+    pub name_lines: Option<(u32, u32)>,
     pub dependencies: Vec<Dependency>,
+    /// Named versions that dependencies use: Maven properties, Gradle variables. Each has its line.
+    pub versions: Vec<(String, u32)>,
     /// Folders or globs of the workspace's members.
     pub members: Vec<String>,
     /// Where other packages enter it, best first. The pattern is `.` or a subpath such as `./util/*`.
@@ -53,7 +57,9 @@ impl Manifest {
             ecosystem,
             marks_unit: true,
             name: None,
+            name_lines: None,
             dependencies: Vec::new(),
+            versions: Vec::new(),
             members: Vec::new(),
             exports: Vec::new(),
             aliases: Vec::new(),
@@ -74,8 +80,21 @@ pub struct Dependency {
     pub alias: Option<String>,
     /// The folder that it is taken from instead of a registry.
     pub local_path: Option<String>,
+    /// How the modules that it provides start, as far as its name tells: `yaml` for PyYAML.
+    pub provides: Vec<String>,
+    /// Where its version is set, if not here.
+    pub version_from: Option<VersionSource>,
     pub first_line: u32,
     pub last_line: u32,
+}
+
+/// Each is looked for in the manifest's own folder, then upward.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum VersionSource {
+    /// One of [`Manifest::versions`].
+    Variable(String),
+    /// Another dependency with this name or alias: in a workspace's root, a catalog, a parent.
+    Dependency(String),
 }
 
 /// A pattern with at most one `*`, and the paths that it stands for, best first.

@@ -3,6 +3,9 @@
 use blastline_model::FileFacts;
 
 use crate::builder::GraphBuilder;
+use crate::units;
 
 /// Runs after code and its endpoints are in the graph.
-pub(crate) fn resolve(_files: &[FileFacts], _builder: &mut GraphBuilder) {}
+pub(crate) fn resolve(_files: &[FileFacts], builder: &mut GraphBuilder) {
+    units::mark_services(&mut builder.graph);
+}

@@ -2,9 +2,18 @@
 //!
 //! Invariant: [`discover`] opens no source file, and [`extract`] sees nothing but one path and its bytes.
 
+/// A regular expression for a `static`, compiled on first use.
+macro_rules! pattern {
+    ($pattern:literal) => {
+        std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is valid"))
+    };
+}
+
 mod discovery;
+mod document;
 mod folders;
 mod format;
+mod manifests;
 pub(crate) mod sql;
 mod text;
 
@@ -27,9 +36,10 @@ pub fn extract(path: &str, bytes: &[u8]) -> FileFacts {
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return leave_out(facts, Reason::TooLarge);
     }
-    let Some(Decoded { text, problems, .. }) = decode(bytes) else {
+    let Some(Decoded { text, converted, problems }) = decode(bytes) else {
         return leave_out(facts, Reason::Binary);
     };
+    facts.converted = converted.into_iter().map(Into::into).collect();
     facts.lines = text::count_lines(&text);
     if text::is_minified(path, &text) {
         return leave_out(facts, Reason::Minified);
@@ -57,7 +67,6 @@ fn leave_out(mut facts: FileFacts, reason: Reason) -> FileFacts {
 /// A file can be both code and a manifest, as `setup.py` is.
 fn read(text: &str, facts: &mut FileFacts) {
     if let Some(format) = Format::of(&facts.path) {
-        facts.language = format.language(&facts.path).into();
         format.read(text, facts);
     }
     if crate::code::reads(&facts.path) {

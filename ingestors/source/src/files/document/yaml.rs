@@ -1,0 +1,238 @@
+//! YAML, with anchors, merge keys and CloudFormation's short tags.
+//!
+//! Each document is parsed apart, so an error costs only the rest of its own document.
+
+use blastline_model::Problem;
+use rustc_hash::FxHashMap;
+use saphyr_parser::{Event, Parser, ScalarStyle, Span, Tag};
+
+use super::{Data, MAX_DEPTH, Value, syntax_error, too_deep};
+
+/// How many bytes of values the anchors and aliases of one file may copy.
+const MAX_COPIED_BYTES: usize = 16 << 20;
+
+/// The file's documents that hold anything.
+pub(in crate::files) fn parse(text: &str, problems: &mut Vec<Problem>) -> Vec<Value> {
+    let (mut documents, mut copied) = (Vec::new(), 0);
+    // A block scalar is taken to end on the line before the parser stops.
+    let text = format!("{text}{}", if text.ends_with('\n') { "" } else { "\n" });
+    for (lines_before, text) in split(&text) {
+        let mut tree = Tree { lines_before, copied, ..Tree::default() };
+        problems.extend(tree.read(text).err());
+        while !tree.open.is_empty() {
+            _ = tree.close(None);
+        }
+        copied = tree.copied;
+        documents.extend(tree.roots.into_iter().filter(|root| root.data != Data::Null));
+    }
+    documents
+}
+
+/// Each document's text, after the number of lines before it.
+fn split(text: &str) -> Vec<(u32, &str)> {
+    let (mut documents, mut start, mut lines_before, mut offset) = (Vec::new(), 0, 0, 0);
+    let mut follows_directive = false;
+    for (number, line) in text.split_inclusive('\n').enumerate() {
+        let is_marker =
+            line.strip_prefix("---").is_some_and(|rest| rest.chars().take(1).all(char::is_whitespace));
+        if is_marker && !follows_directive {
+            documents.push((lines_before, &text[start..offset]));
+            (start, lines_before) = (offset, number as u32);
+        }
+        follows_directive = line.starts_with('%');
+        offset += line.len();
+    }
+    documents.push((lines_before, &text[start..]));
+    documents
+}
+
+#[derive(Default)]
+struct Tree {
+    lines_before: u32,
+    open: Vec<Open>,
+    roots: Vec<Value>,
+    anchors: FxHashMap<usize, Value>,
+    copied: usize,
+}
+
+/// A list or map whose end has not come.
+struct Open {
+    value: Value,
+    anchor: usize,
+    function: Option<String>,
+    key: Option<(String, u32)>,
+    merged: Vec<Value>,
+}
+
+impl Tree {
+    fn read(&mut self, text: &str) -> Result<(), Problem> {
+        let mut parser = Parser::new_from_str(text);
+        while let Some(event) = parser.next_event() {
+            let (event, span) = event
+                .map_err(|error| syntax_error("YAML", self.lines_before + error.marker().line() as u32))?;
+            let line = self.lines_before + span.start.line() as u32;
+            match event {
+                Event::Scalar(text, style, anchor, tag) => {
+                    let value = self.scalar(text.into_owned(), style, span);
+                    self.finish(value, anchor, function(tag.as_deref()))?;
+                }
+                Event::Alias(anchor) => {
+                    let value = self.anchors.get(&anchor).cloned().unwrap_or_default();
+                    self.charge(&value, line)?;
+                    self.attach(value, line)?;
+                }
+                Event::SequenceStart(anchor, tag) => {
+                    self.start(Data::List(Vec::new()), line, anchor, tag.as_deref())?
+                }
+                Event::MappingStart(anchor, tag) => {
+                    self.start(Data::Map(Vec::new()), line, anchor, tag.as_deref())?
+                }
+                // Only a closing bracket has width; a block's end is found at the next thing in the file.
+                Event::SequenceEnd | Event::MappingEnd => self.close((!span.is_empty()).then_some(line))?,
+                Event::StreamEnd => break,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn scalar(&self, text: String, style: ScalarStyle, span: Span) -> Value {
+        let first_line = self.lines_before + span.start.line() as u32;
+        let end = self.lines_before + span.end.line() as u32;
+        let is_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
+        if style == ScalarStyle::Plain && matches!(text.as_str(), "" | "~" | "null" | "Null" | "NULL") {
+            let key_line =
+                self.open.last().and_then(|open| open.key.as_ref()).map_or(first_line, |key| key.1);
+            return Value { first_line: key_line, last_line: key_line, data: Data::Null };
+        }
+        let last_line = if is_block { (end - 1).max(first_line) } else { end };
+        Value { first_line, last_line, data: Data::Text(text) }
+    }
+
+    fn start(&mut self, data: Data, line: u32, anchor: usize, tag: Option<&Tag>) -> Result<(), Problem> {
+        // A tag adds a level of its own.
+        if self.open.len() * 2 >= MAX_DEPTH {
+            return Err(too_deep(line));
+        }
+        let value = Value { first_line: line, last_line: line, data };
+        self.open.push(Open { value, anchor, function: function(tag), key: None, merged: Vec::new() });
+        Ok(())
+    }
+
+    fn close(&mut self, bracket_line: Option<u32>) -> Result<(), Problem> {
+        let Some(Open { mut value, anchor, function, merged, .. }) = self.open.pop() else { return Ok(()) };
+        value.last_line = value.last_line.max(bracket_line.unwrap_or(0));
+        for (key, inherited) in merged.iter().flat_map(Value::items).flat_map(Value::entries) {
+            if !value[key].exists()
+                && let Data::Map(entries) = &mut value.data
+            {
+                entries.push((key.to_owned(), inherited.clone()));
+            }
+        }
+        self.finish(value, anchor, function)
+    }
+
+    fn finish(&mut self, mut value: Value, anchor: usize, function: Option<String>) -> Result<(), Problem> {
+        if let Some(function) = function {
+            value = Value { data: Data::Map(vec![(function, value.clone())]), ..value };
+        }
+        if anchor != 0 {
+            self.charge(&value, value.first_line)?;
+            self.anchors.insert(anchor, value.clone());
+        }
+        let last_line = value.last_line;
+        self.attach(value, last_line)
+    }
+
+    /// What is inside an aliased value keeps its anchor's lines, since that is where it is edited.
+    fn attach(&mut self, value: Value, last_line: u32) -> Result<(), Problem> {
+        let Some(parent) = self.open.last_mut() else {
+            self.roots.push(value);
+            return Ok(());
+        };
+        parent.value.last_line = parent.value.last_line.max(last_line);
+        match (&mut parent.value.data, parent.key.take()) {
+            (Data::List(items), _) => items.push(value),
+            (Data::Map(_), Some((key, _))) if key == "<<" => parent.merged.push(value),
+            (Data::Map(entries), Some((key, first_line))) => {
+                entries.push((key, Value { first_line, last_line: last_line.max(first_line), ..value }));
+            }
+            // `{{ x }}` is valid YAML, a map as a map's key, but nobody means that.
+            _ if matches!(value.data, Data::Map(_) | Data::List(_)) => {
+                return Err(syntax_error("YAML", last_line));
+            }
+            _ => parent.key = Some((value.string().unwrap_or_default(), value.first_line)),
+        }
+        Ok(())
+    }
+
+    /// Bounds what aliases of aliases can grow to, in size and in depth.
+    fn charge(&mut self, value: &Value, line: u32) -> Result<(), Problem> {
+        let size = |(key, it): (&str, &Value)| size_of::<Value>() + key.len() + it.text().map_or(0, str::len);
+        self.copied += value.descendants().map(size).sum::<usize>();
+        if self.copied > MAX_COPIED_BYTES {
+            let reason = format!("YAML aliases expand to more than {} MiB", MAX_COPIED_BYTES >> 20);
+            return Err(Problem { line, reason });
+        }
+        if (self.open.len() + depth(value)) * 2 > MAX_DEPTH { Err(too_deep(line)) } else { Ok(()) }
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match &value.data {
+        Data::List(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Data::Map(entries) => 1 + entries.iter().map(|(_, it)| depth(it)).max().unwrap_or(0),
+        Data::Null | Data::Text(_) => 0,
+    }
+}
+
+/// The long form of a short tag: `!GetAtt x` is `{"Fn::GetAtt": x}`.
+fn function(tag: Option<&Tag>) -> Option<String> {
+    let name = &tag.filter(|tag| tag.handle == "!" && tag.suffix.starts_with(char::is_uppercase))?.suffix;
+    Some(if matches!(name.as_str(), "Ref" | "Condition") { name.clone() } else { format!("Fn::{name}") })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lines(value: &Value) -> (u32, u32) {
+        (value.first_line, value.last_line)
+    }
+
+    #[test]
+    fn values_span_exactly_their_own_lines() {
+        let text = "a:\n  b: |\n    x\n    y\n  c:\n\n# note\nd: [\n  1,\n]\ne:\n  - f: 1\n    g: 2\nh: 1\n---\ni: |\n  z\n  z";
+        let documents = parse(text, &mut Vec::new());
+        let [first, second] = documents.as_slice() else { panic!("{documents:?}") };
+        let found = [&first["a"]["b"], &first["a"]["c"], &first["a"], &first["d"], &first["e"], &second["i"]];
+        assert_eq!(found.map(lines), [(2, 4), (5, 5), (1, 5), (8, 10), (11, 13), (16, 18)]);
+    }
+
+    #[test]
+    fn merge_keys_and_short_tags_are_expanded() {
+        let root =
+            &parse("x: &base {a: 1, b: 2}\ny:\n  <<: *base\n  b: !GetAtt Queue.Arn\n", &mut Vec::new())[0];
+        assert_eq!((root["y"]["a"].text(), lines(&root["y"]["a"])), (Some("1"), (1, 1)));
+        assert_eq!(root["y"]["b"]["Fn::GetAtt"].text(), Some("Queue.Arn"));
+    }
+
+    #[test]
+    fn an_error_costs_only_the_rest_of_its_document() {
+        let mut problems = Vec::new();
+        let documents = parse("a: 1\nb: {{ .Values.b }}\n---\nc: 3\n", &mut problems);
+        assert_eq!((documents[0]["a"].text(), documents[1]["c"].text()), (Some("1"), Some("3")));
+        assert_eq!(problems, [syntax_error("YAML", 2)]);
+    }
+
+    #[test]
+    fn aliases_that_multiply_and_deep_nesting_are_refused() {
+        let level = |n: usize| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9));
+        let bomb = format!("a0: &a0 x\n{}", (1..30).map(level).collect::<String>());
+        for (text, reason) in [(bomb, "aliases expand"), ("- ".repeat(50_000), "nested more")] {
+            let mut problems = Vec::new();
+            parse(&text, &mut problems);
+            assert!(problems[0].reason.contains(reason), "{problems:?}");
+        }
+    }
+}
