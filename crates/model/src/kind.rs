@@ -74,7 +74,7 @@ impl NodeKind {
 
     /// Whether a change to a node of this kind is also a change to its owner.
     pub const fn changes_owner(self) -> bool {
-        matches!(self, Self::Field | Self::EnumValue | Self::Column | Self::ConfigKey)
+        matches!(self, Self::Field | Self::EnumValue | Self::Column)
     }
 }
 
