@@ -65,7 +65,7 @@ pub struct Resource {
     /// How references name it.
     pub address: Option<Address>,
     pub standing: Standing,
-    /// What selectors match, sorted.
+    /// What selectors match.
     pub labels: Vec<(String, String)>,
     /// The scope of its members, when they are declared elsewhere: a Terraform module's folder.
     pub opens: Option<String>,
@@ -76,6 +76,8 @@ pub struct Resource {
     pub hosts: Vec<String>,
     /// What tells whose code a workload runs: one list for each container, the best clue first.
     pub runs: Vec<Vec<Clue>>,
+    /// Whether it runs to completion, and so serves no requests.
+    pub is_batch: bool,
     pub setting: Option<Setting>,
 }
 
@@ -95,6 +97,7 @@ impl Resource {
             channel: None,
             hosts: Vec::new(),
             runs: Vec::new(),
+            is_batch: false,
             setting: None,
         }
     }
@@ -138,8 +141,12 @@ pub enum Scope {
     Path(String),
     /// Matches only the same namespace. A [`Bundle`] may set it.
     Namespace(String),
-    /// Matches the same schema, or failing that, any when either side names none.
-    Schema(Option<String>),
+    /// Anywhere, the nearest first. A schema matches the same, or failing that, one that is not named.
+    Anywhere { schema: Option<String> },
+}
+
+impl Scope {
+    pub const ANYWHERE: Self = Self::Anywhere { schema: None };
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -207,21 +214,18 @@ pub enum Target {
         of: Address,
         name: Option<String>,
     },
-    /// The resources in a namespace that carry all of `labels`.
+    /// The workloads in `scope` that carry all of `labels`.
     Selected {
-        namespace: String,
+        scope: Scope,
         labels: Vec<(String, String)>,
     },
     /// The first of these files that exists.
     File(Vec<String>),
-    /// What files declare at their top level, for each file that a [`Bundle`] takes in.
-    Bundled {
-        named: Option<String>,
-        image: Option<String>,
-        directly: bool,
-    },
-    /// A function in the file whose path, less its extension, is or ends with `module`.
+    /// Top-level resources of the files that this file's [`Bundle`] takes in.
+    Bundled(Filter),
+    /// A function under `folder`, in the file or package whose path ends with `module`.
     Function {
+        folder: String,
         module: String,
         name: String,
     },
@@ -234,6 +238,14 @@ pub enum Target {
         system: SmolStr,
         name: String,
     },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Filter {
+    /// Those of the files that it names itself.
+    Direct,
+    /// At any depth, those that fit all that is given.
+    Matching { family: Option<String>, name: Option<String>, image: Option<String> },
 }
 
 impl From<Address> for Target {

@@ -1,4 +1,18 @@
 //! Resolves infrastructure, schemas and dependencies.
+//!
+//! Invariant: nothing here knows a file format. Readers report addresses, and [`matcher`] alone picks
+//! the resources that they mean.
+
+mod bundles;
+mod code;
+mod environment;
+mod inventory;
+mod matcher;
+mod module_calls;
+mod packages;
+mod routes;
+mod wiring;
+mod workloads;
 
 use blastline_model::FileFacts;
 
@@ -6,6 +20,14 @@ use crate::builder::GraphBuilder;
 use crate::units;
 
 /// Runs after code and its endpoints are in the graph.
-pub(crate) fn resolve(_files: &[FileFacts], builder: &mut GraphBuilder) {
+pub(crate) fn resolve(files: &[FileFacts], builder: &mut GraphBuilder) {
+    units::mark_services(&mut builder.graph);
+    packages::resolve(files, builder);
+
+    let code = code::Code::of(&builder.graph);
+    let inventory = inventory::Inventory::add_to(builder, files);
+    let wired = wiring::wire(&inventory, &code, builder);
+    let running = workloads::tie_to_code(&inventory, &wired, &code, builder);
+    environment::resolve(&inventory, &wired, &running, &code, builder);
     units::mark_services(&mut builder.graph);
 }

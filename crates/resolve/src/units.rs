@@ -3,11 +3,14 @@
 //! Invariant: every file is in the unit of the nearest marked folder above it, or else the root's, and
 //! no two units share a name.
 
-use std::collections::BTreeMap;
+pub(crate) mod images;
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use blastline_model::declared::Clue;
 use blastline_model::graph::{CodeGraph, NodeFlags, Unit, UnitIndex};
 use blastline_model::{FileFacts, paths};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Folders that say nothing of what they hold, so that a unit is named after the one above.
 const GENERIC: &[&str] = &["app", "application", "code", "lib", "main", "source", "sources", "src"];
@@ -33,6 +36,9 @@ pub(crate) fn find(repo: &str, files: &[FileFacts]) -> Units {
             *marked.entry(described_folder(facts)).or_insert(false) |= builds_image;
         }
     }
+    for folder in workload_folders(files, &marked) {
+        marked.insert(folder, true);
+    }
     if files.iter().any(|facts| !paths::upward(paths::folder(&facts.path)).any(|it| marked.contains_key(it)))
     {
         marked.insert("", false);
@@ -51,8 +57,31 @@ pub(crate) fn find(repo: &str, files: &[FileFacts]) -> Units {
             ..Unit::default()
         })
         .collect();
-    tell_namesakes_apart(&mut all);
-    Units { all, of_file: files.iter().map(unit_of).collect() }
+    let of_file: Vec<_> = files.iter().map(unit_of).collect();
+    let with_code =
+        files.iter().zip(&of_file).filter_map(|(facts, &unit)| unit.filter(|_| facts.code.is_some()));
+    tell_namesakes_apart(&mut all, &with_code.collect());
+    Units { all, of_file }
+}
+
+/// Folders of code outside every marked one, which a workload is built from or named after.
+fn workload_folders<'a>(files: &'a [FileFacts], marked: &BTreeMap<&str, bool>) -> BTreeSet<&'a str> {
+    let (mut built, mut names) = (FxHashSet::default(), FxHashSet::default());
+    for clue in
+        files.iter().flat_map(|facts| &facts.declarations.resources).flat_map(|it| it.runs.iter().flatten())
+    {
+        match clue {
+            Clue::Dockerfile(path) => _ = built.insert(paths::folder(path)),
+            Clue::Image(image) if !images::is_stock(image) => _ = names.insert(images::name(image)),
+            _ => {}
+        }
+    }
+    let folders = files.iter().filter(|facts| facts.code.is_some()).map(|facts| paths::folder(&facts.path));
+    let unmarked = folders.filter(|folder| !paths::upward(folder).any(|it| marked.contains_key(it)));
+    let is_run = |folder: &&str| built.contains(folder) || names.contains(paths::file_name(folder));
+    unmarked
+        .filter_map(|folder| paths::upward(folder).filter(|it| !it.is_empty()).filter(is_run).last())
+        .collect()
 }
 
 /// Makes a service of each unit that has an entry point or endpoints outside its tests.
@@ -78,7 +107,7 @@ fn holds_tests(folder: &str) -> bool {
     folder.split('/').any(|name| TESTS.contains(&name))
 }
 
-fn name(repo: &str, folder: &str) -> String {
+pub(crate) fn name(repo: &str, folder: &str) -> String {
     let own = paths::file_name(folder);
     match own.to_ascii_lowercase().as_str() {
         "" => repo.to_owned(),
@@ -88,17 +117,23 @@ fn name(repo: &str, folder: &str) -> String {
     }
 }
 
-/// Units that would share a name go by their folders. The root, or else the only one that is a
-/// service by its Dockerfile, keeps the name.
-fn tell_namesakes_apart(units: &mut [Unit]) {
+/// Units that would share a name go by their folders, unless one has the best claim to it.
+fn tell_namesakes_apart(units: &mut [Unit], with_code: &FxHashSet<UnitIndex>) {
     let mut by_name = BTreeMap::<String, Vec<usize>>::new();
     for (place, unit) in units.iter().enumerate() {
         by_name.entry(unit.name.clone()).or_default().push(place);
     }
     for namesakes in by_name.values().filter(|places| places.len() > 1) {
-        let services: Vec<_> = namesakes.iter().copied().filter(|&place| units[place].is_service).collect();
-        let has_root = namesakes.iter().any(|&place| units[place].folder.is_empty());
-        let keeper = if let [only] = services[..] { Some(only) } else { has_root.then_some(namesakes[0]) };
+        let claim = |place: usize| {
+            (
+                with_code.contains(&UnitIndex::new(place)),
+                units[place].is_service,
+                units[place].folder.is_empty(),
+            )
+        };
+        let best = namesakes.iter().copied().max_by_key(|&place| claim(place));
+        let keeper =
+            best.filter(|&best| namesakes.iter().all(|&other| other == best || claim(other) < claim(best)));
         for &place in namesakes.iter().filter(|&&place| Some(place) != keeper) {
             let unit = &mut units[place];
             unit.name = match unit.folder.as_str() {

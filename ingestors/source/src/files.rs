@@ -13,6 +13,7 @@ mod discovery;
 mod document;
 mod folders;
 mod format;
+mod infra;
 mod manifests;
 pub(crate) mod sql;
 mod text;

@@ -2,12 +2,12 @@
 
 use blastline_model::{FileFacts, paths};
 
-use super::manifests;
+use super::{infra, manifests, sql};
 
 #[derive(Clone, Copy)]
 pub(super) enum Format {
     Manifest(&'static str, manifests::Reader),
-    Dockerfile,
+    Declarations(&'static str, fn(&str, &mut FileFacts)),
 }
 
 impl Format {
@@ -16,7 +16,22 @@ impl Format {
             return Some(Self::Manifest(language, reader));
         }
         let name = paths::file_name(path).to_ascii_lowercase();
-        is_dockerfile(path, &name).then_some(Self::Dockerfile)
+        Some(match paths::extension(&name) {
+            _ if is_dockerfile(path, &name) => {
+                Self::Declarations("dockerfile", |_, facts| facts.declarations.builds_image = true)
+            }
+            "yaml" | "yml" | "template" if !name.starts_with(".env") => {
+                Self::Declarations("yaml", infra::read_document)
+            }
+            "json" => Self::Declarations("json", infra::read_document),
+            "tf" | "tofu" | "tfvars" => Self::Declarations("terraform", infra::terraform::read),
+            "sql" | "ddl" | "pgsql" | "psql" => Self::Declarations("sql", sql::read),
+            "css" => Self::Declarations("css", infra::css::read),
+            extension if extension == "env" || (name.starts_with(".env.") && !crate::code::reads(path)) => {
+                Self::Declarations("dotenv", infra::dotenv::read)
+            }
+            _ => return None,
+        })
     }
 
     pub fn read(self, text: &str, facts: &mut FileFacts) {
@@ -25,9 +40,9 @@ impl Format {
                 facts.language = language.into();
                 facts.manifest = Some(read(&facts.path, text, &mut facts.problems));
             }
-            Self::Dockerfile => {
-                facts.language = "dockerfile".into();
-                facts.declarations.builds_image = true;
+            Self::Declarations(language, read) => {
+                facts.language = language.into();
+                read(text, facts);
             }
         }
     }

@@ -1,8 +1,11 @@
 //! SQL: schemas and migrations, and the queries in code's strings.
 
 mod embedded;
+mod schema;
+mod statements;
 mod tokens;
 mod uses;
 
 #[allow(unused_imports)]
 pub(crate) use embedded::tables_named;
+pub(super) use schema::read;

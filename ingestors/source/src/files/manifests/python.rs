@@ -47,6 +47,7 @@ pub(super) fn read_toml(_: &str, text: &str, problems: &mut Vec<Problem>) -> Man
     let (poetry, setuptools) = (&tool["poetry"], &tool["setuptools"]);
     let mut manifest = Manifest::new(Ecosystem::Python);
     set_name(&mut manifest, if project["name"].exists() { project } else { poetry });
+    manifest.name = manifest.name.as_deref().map(normal_name);
     manifest.members = tool["uv"]["workspace"]["members"].strings();
 
     let groups =
@@ -93,7 +94,7 @@ pub(super) fn read_setup_cfg(_: &str, text: &str, _: &mut Vec<Problem>) -> Manif
         match (section, key) {
             _ if value.is_empty() => {}
             ("metadata", "name") => {
-                (manifest.name, manifest.name_lines) = (Some(value.to_owned()), Some((number, number)));
+                (manifest.name, manifest.name_lines) = (Some(normal_name(value)), Some((number, number)));
                 manifest.marks_unit = true;
             }
             ("options", "install_requires" | "tests_require") | ("options.extras_require", _) => {
@@ -129,7 +130,7 @@ pub(super) fn read_setup_py(_: &str, text: &str, _: &mut Vec<Problem>) -> Manife
     let lines = Lines::of(&text);
     if let Some(name) = NAME.captures(&text).and_then(|found| found.get(1)) {
         (manifest.name, manifest.name_lines) =
-            (Some(name.as_str().to_owned()), Some(lines.spanning(name.range())));
+            (Some(normal_name(name.as_str())), Some(lines.spanning(name.range())));
     }
     manifest.source_roots = ROOT.captures_iter(&text).map(|found| found[1].to_owned()).collect();
     manifest.source_roots.dedup();

@@ -3,13 +3,13 @@
 use super::tokens::{self, Kind, Token};
 use super::uses;
 
-const OPENERS: &str = "select insert update delete with merge replace upsert create alter drop truncate copy explain lock begin";
+const OPENERS: &str = "select insert update delete with merge replace upsert create alter drop truncate copy explain lock begin call exec";
 /// How a piece of a concatenated query starts.
 const FRAGMENT_OPENERS: &str = "from join left right inner full cross union where and";
 /// Words of English that no query holds outside its quotes.
 const PROSE: &str = "the your please this these those an my our their its you";
 
-/// The tables that `sql` names: in lower case, without their schemas, sorted. Empty for text that is not SQL.
+/// The tables that `sql` names, or the procedure that it calls: in lower case, without their schemas, sorted. Empty for text that is not SQL.
 #[allow(dead_code)]
 pub(crate) fn tables_named(sql: &str) -> Vec<String> {
     if !could_be_sql(sql) {
@@ -20,7 +20,15 @@ pub(crate) fn tables_named(sql: &str) -> Vec<String> {
     if !reads_as_sql(tokens) {
         return Vec::new();
     }
-    let mut names: Vec<_> = uses::tables(tokens).iter().map(|table| table.name.to_lowercase()).collect();
+    let procedure = tokens
+        .split_first()
+        .filter(|(first, _)| first.is_any("call exec"))
+        .and_then(|(_, rest)| uses::name(rest));
+    let mut names: Vec<_> = uses::tables(tokens)
+        .into_iter()
+        .chain(procedure.map(|(name, _)| name))
+        .map(|table| table.name.to_lowercase())
+        .collect();
     names.sort_unstable();
     names.dedup();
     names
@@ -59,6 +67,9 @@ fn reads_as_sql(tokens: &[Token<'_>]) -> bool {
         "with" => has("as") && has("("),
         "create" | "alter" | "drop" | "lock" => has("table view") && (shouts(first) || next_is("table")),
         "truncate" => shouts(first) || next_is("table"),
+        "call" | "exec" => {
+            shouts(first) || rest.get(1).is_some_and(|token| token.is("(") || token.text.starts_with('@'))
+        }
         "copy" => has("stdin stdout"),
         _ => {
             let is_shouted = tokens.iter().any(|token| token.is_any("from join") && shouts(token));
@@ -112,6 +123,7 @@ mod tests {
             ("SELECT * FROM (SELECT a, b FROM t1) x, t2 ORDER BY a, b", "t1 t2"),
             (" LEFT JOIN refunds r ON r.id = o.id", "refunds"),
             ("id, total FROM orders WHERE id = ?", "orders"),
+            ("call shop.restock(?, ?)", "restock"),
             ("TRUNCATE TABLE a, b", "a b"),
             ("create table if not exists kv (k text references keys (k))", "keys kv"),
         ] {

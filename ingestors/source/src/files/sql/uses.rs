@@ -116,3 +116,15 @@ fn common_tables<'a>(tokens: &[Token<'a>]) -> Vec<&'a str> {
     });
     defined.collect()
 }
+
+/// The procedures and functions that `tokens` may call, built-in ones included.
+pub(super) fn routines<'a>(tokens: &[Token<'a>]) -> Vec<Name<'a>> {
+    let called = (1..tokens.len()).filter_map(|place| {
+        let (before, (routine, rest)) = (&tokens[place - 1], name(&tokens[place..])?);
+        let has_arguments = rest.first().is_some_and(|next| next.is("("));
+        let takes_columns = before.is_any(". exists into key references table view");
+        let is_call = (has_arguments && !takes_columns) || before.is_any("call exec execute");
+        (is_call && !is_reserved(&tokens[place])).then_some(routine)
+    });
+    called.collect()
+}

@@ -1,0 +1,174 @@
+//! What declarations need to know about the code that is already in the graph.
+
+use std::cell::OnceCell;
+
+use blastline_model::graph::{CodeGraph, Node, NodeFlags, NodeIndex, Outcome, UnitIndex};
+use blastline_model::{EdgeKind, Flow, Key, Need, NodeKind, Port, paths};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
+
+use super::inventory::{nearest, prefer};
+
+/// The indexes are built on first use, since most repositories need few of them.
+pub(super) struct Code {
+    node_count: usize,
+    relation_count: usize,
+    by_name: OnceCell<FxHashMap<SmolStr, Vec<NodeIndex>>>,
+    /// Pairs of a definition and what it uses, sorted.
+    uses: OnceCell<Vec<(NodeIndex, NodeIndex)>>,
+    libraries: OnceCell<FxHashSet<(UnitIndex, UnitIndex)>>,
+    start_up: OnceCell<FxHashSet<NodeIndex>>,
+}
+
+impl Code {
+    pub fn of(graph: &CodeGraph) -> Self {
+        Self {
+            node_count: graph.nodes.len(),
+            relation_count: graph.relations.len(),
+            by_name: OnceCell::new(),
+            uses: OnceCell::new(),
+            libraries: OnceCell::new(),
+            start_up: OnceCell::new(),
+        }
+    }
+
+    /// The nodes of code, tests left out.
+    pub fn nodes<'g>(&self, graph: &'g CodeGraph) -> impl Iterator<Item = (NodeIndex, &'g Node)> + use<'g> {
+        let nodes = graph.nodes[..self.node_count].iter().enumerate();
+        nodes
+            .map(|(place, node)| (NodeIndex::new(place), node))
+            .filter(|(_, node)| !node.flags.contains(NodeFlags::TEST))
+    }
+
+    /// The one function `name` that best fits a handler's `module` under `folder`.
+    pub fn function(
+        &self,
+        graph: &CodeGraph,
+        from: &str,
+        folder: &str,
+        module: &str,
+        name: &str,
+    ) -> Option<NodeIndex> {
+        let by_name = self.by_name.get_or_init(|| {
+            let mut by_name = FxHashMap::<_, Vec<_>>::default();
+            let may_handle = |kind: NodeKind| {
+                kind.is_callable() || matches!(kind, NodeKind::Variable | NodeKind::Constant)
+            };
+            for (index, node) in self.nodes(graph).filter(|(_, node)| may_handle(node.kind)) {
+                by_name.entry(node.name.clone()).or_default().push(index);
+            }
+            by_name
+        });
+        let path =
+            |node: &NodeIndex| graph.node(*node).file.map_or("", |file| graph.file(file).path.as_str());
+        let module_of = |node: &NodeIndex| path(node).rsplit_once('.').map_or("", |(module, _)| module);
+        let ends_with = |path: &str| {
+            path.strip_suffix(module).is_some_and(|start| start.is_empty() || start.ends_with('/'))
+        };
+        // A handler may name the built file, whose source has the same name in another folder.
+        let is_namesake = |node: &NodeIndex| {
+            let owner = graph.node(*node).owner.map(|owner| graph.node(owner).name.as_str());
+            let names =
+                [Some(paths::stem(path(node))), Some(paths::file_name(paths::folder(path(node)))), owner];
+            module.is_empty() || names.contains(&Some(paths::file_name(module)))
+        };
+        let mut found: Vec<_> = by_name.get(name)?.iter().copied().filter(is_namesake).collect();
+        let exact = paths::join(folder, module);
+        prefer(&mut found, |node| Some(module_of(node)) == exact.as_deref());
+        if !prefer(&mut found, |node| paths::inside(folder, path(node)).is_some()) {
+            found.retain(|node| paths::inside(from, path(node)).is_some() && !module.is_empty());
+        }
+        prefer(&mut found, |node| ends_with(module_of(node)));
+        let found = nearest(from, found, |node| paths::folder(path(node)));
+        // Overloads share a file.
+        found.first().copied().filter(|first| found.iter().all(|other| path(other) == path(first)))
+    }
+
+    /// The definitions that read each environment variable.
+    pub fn variable_readers(&self, graph: &CodeGraph) -> FxHashMap<String, Vec<NodeIndex>> {
+        let mut readers = FxHashMap::<_, Vec<_>>::default();
+        for relation in &graph.relations[..self.relation_count] {
+            if let Some(Key::Env { name }) = needed(graph.node(relation.target)) {
+                readers.entry(name.clone()).or_default().push(relation.source);
+            }
+        }
+        readers
+    }
+
+    /// `starts` and all that they use, at any depth.
+    pub fn used_by(
+        &self,
+        graph: &CodeGraph,
+        starts: impl IntoIterator<Item = NodeIndex>,
+    ) -> FxHashSet<NodeIndex> {
+        let uses = self.uses(graph);
+        let (mut seen, mut pending) = (FxHashSet::default(), Vec::from_iter(starts));
+        while let Some(node) = pending.pop() {
+            if seen.insert(node) {
+                let own = uses[uses.partition_point(|pair| pair.0 < node)..]
+                    .iter()
+                    .take_while(|pair| pair.0 == node);
+                pending.extend(own.map(|pair| pair.1));
+            }
+        }
+        seen
+    }
+
+    /// Whether `node` runs when its program starts, and behind no endpoint.
+    pub fn runs_only_at_start(&self, graph: &CodeGraph, node: NodeIndex) -> bool {
+        let start_up = self.start_up.get_or_init(|| {
+            let from = |is_start: fn(&Node) -> bool| {
+                self.used_by(graph, self.nodes(graph).filter(|it| is_start(it.1)).map(|it| it.0))
+            };
+            let starting =
+                from(|node| node.kind == NodeKind::File || node.flags.contains(NodeFlags::ENTRY_POINT));
+            &starting - &from(|node| node.kind.is_operation())
+        });
+        start_up.contains(&node)
+    }
+
+    /// Whether code of `unit` uses code of `library`, directly or through other units.
+    pub fn uses_unit(&self, graph: &CodeGraph, unit: UnitIndex, library: UnitIndex) -> bool {
+        let direct = self.libraries.get_or_init(|| {
+            let unit_of = |node| {
+                Some(graph.node(node))
+                    .filter(|it| !it.flags.intersects(NodeFlags::TEST | NodeFlags::BRIDGE))?
+                    .unit
+            };
+            let pairs = self.uses(graph).iter().filter_map(|&(user, used)| unit_of(user).zip(unit_of(used)));
+            pairs.filter(|(user, used)| user != used).collect()
+        });
+        let (mut seen, mut pending) = (FxHashSet::default(), vec![unit]);
+        while let Some(user) = pending.pop() {
+            if seen.insert(user) {
+                pending.extend(direct.iter().filter(|pair| pair.0 == user).map(|pair| pair.1));
+            }
+        }
+        seen.contains(&library)
+    }
+
+    fn uses(&self, graph: &CodeGraph) -> &[(NodeIndex, NodeIndex)] {
+        self.uses.get_or_init(|| {
+            let sites = graph.sites.iter().filter_map(|site| match site.outcome {
+                Outcome::Resolved(target) => Some((site.source, target)),
+                _ => None,
+            });
+            let relations = graph.relations[..self.relation_count].iter().filter_map(|it| match it.kind {
+                EdgeKind::Overrides => Some((it.target, it.source)),
+                kind => matches!(kind.flow(), Flow::ToSource | Flow::ToSourceFromSeed)
+                    .then_some((it.source, it.target)),
+            });
+            let mut pairs: Vec<_> = sites.chain(relations).collect();
+            pairs.sort_unstable();
+            pairs
+        })
+    }
+}
+
+/// The key that a stand-in stands for.
+pub(super) fn needed(node: &Node) -> Option<&Key> {
+    match node.port.as_deref()? {
+        Port::Needs(Need { key, .. }) if node.kind == NodeKind::StandIn => Some(key),
+        _ => None,
+    }
+}

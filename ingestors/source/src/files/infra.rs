@@ -1,0 +1,84 @@
+//! Reads infrastructure, API and style files into [`Declarations`].
+
+mod aws;
+mod compose;
+pub(super) mod css;
+pub(super) mod dotenv;
+mod kubernetes;
+mod kustomize;
+mod openapi;
+mod settings;
+mod syntax;
+pub(super) mod terraform;
+
+use blastline_model::declared::Declarations;
+use blastline_model::{FileFacts, Problem, paths};
+
+use super::document::{self, Value};
+
+type Reader = fn(&str, &[Value], &mut Declarations);
+
+/// Reads a YAML or JSON file if it is of a known kind. Any other is not even parsed.
+pub(super) fn read_document(text: &str, facts: &mut FileFacts) {
+    let Some((language, read)) = recognise(&facts.path, text) else { return };
+    let mut problems = Vec::new();
+    let mut documents = if facts.language == "json" {
+        vec![document::json(text, &mut problems)]
+    } else {
+        document::yaml(text, &mut problems)
+    };
+    if let Some(first) = problems.first().filter(|_| is_template(text)) {
+        let reason = "a Helm or other template that is not YAML; index its rendered output".to_owned();
+        problems = vec![Problem { line: first.line, reason }];
+        documents.clear();
+    }
+    read(&facts.path, &documents, &mut facts.declarations);
+    if facts.declarations != Declarations::default() {
+        facts.language = language.into();
+    }
+    facts.problems.extend(problems);
+}
+
+fn recognise(path: &str, text: &str) -> Option<(&'static str, Reader)> {
+    let name = paths::stem(path).to_ascii_lowercase();
+    let is_json = text.trim_start().starts_with('{') && !text.trim_start().starts_with("{{");
+    let has_key = |key: &str| {
+        text.match_indices(key).any(|(at, _)| {
+            let before = text[..at].trim_end_matches(['"', '\'']);
+            let is_key = text[at + key.len()..].trim_start_matches(['"', '\'', ' ']).starts_with(':');
+            is_key && (is_json || before.is_empty() || before.trim_end_matches(' ').ends_with('\n'))
+        })
+    };
+    Some(if name == "kustomization" {
+        ("kustomize", kustomize::read)
+    } else if name.contains("compose") && has_key("services") {
+        ("compose", compose::read)
+    } else if has_key("provider") && has_key("service") && (has_key("functions") || name == "serverless") {
+        ("serverless", aws::read_serverless)
+    } else if has_key("Resources") && text.contains("AWS::") {
+        ("cloudformation", aws::read_template)
+    } else if has_key("apiVersion") && has_key("kind") {
+        ("kubernetes", kubernetes::read)
+    } else if has_key("openapi")
+        || has_key("swagger")
+        || (!is_json && (has_key("$ref") || has_key("schemas")))
+    {
+        ("openapi", openapi::read)
+    } else if !is_json && has_key("services") && (has_key("image") || has_key("build")) {
+        ("compose", compose::read)
+    } else {
+        return None;
+    })
+}
+
+/// `${{ }}` is a CI system's, and `{{resolve:` CloudFormation's.
+fn is_template(text: &str) -> bool {
+    text.match_indices("{{")
+        .any(|(at, _)| !text[..at].ends_with(['$', '"', '\'']) && !text[at..].starts_with("{{resolve:"))
+}
+
+/// Where `relative`, as written in the file at `path`, leads. `None` outside the repository.
+fn beside(path: &str, relative: &str) -> Option<String> {
+    let is_local = !relative.starts_with(['/', '~']) && !relative.contains([':', '$']);
+    paths::join(paths::folder(path), &relative.replace('\\', "/")).filter(|_| is_local)
+}
