@@ -4,6 +4,7 @@
 //! linked afterwards, so traces then index equals index then traces.
 
 mod age;
+pub mod changes;
 mod latency;
 mod party;
 mod traffic;
@@ -147,10 +148,8 @@ named_enum! {
         Oversized = (6, "spans_in_oversized_traces"),
         /// Batches answered with "try again".
         Deferred = (7, "batches_deferred"),
-        /// Links past a span's cap.
-        LinksDropped = (8, "links_dropped"),
         /// Entries of the span log that could not be read back.
-        Corrupt = (9, "log_entries_corrupt"),
+        Corrupt = (8, "log_entries_corrupt"),
     }
 }
 

@@ -1,1 +1,22 @@
-//! Folds span records into calls between operations.
+//! Folds span records into calls between operations. No I/O.
+//!
+//! Invariant: what a trace counts for is a function of the *set* of its spans. When more of a trace
+//! comes, the fold withdraws what the earlier spans counted for and adds what all of them do, so no
+//! order, batching or duplication changes a count.
+//!
+//! Checked by `tests::any_order_batching_and_duplication_gives_the_same_counts`.
+
+mod batch;
+mod catalog;
+mod entry;
+mod fold;
+mod ledger;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod trace;
+
+pub use batch::{Flags, SpanBatch, SpanRecord};
+pub use entry::{CorruptEntry, EncodedEntry, Entry, encode_entries, trace_hash};
+pub use fold::{Fold, Pass};
+pub use shape::{Code, Kind, Path, Resource, Shape, Step, Subject, Text};

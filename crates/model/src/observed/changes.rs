@@ -1,0 +1,161 @@
+//! What pairing hands to the store: signed changes to daily counts.
+//!
+//! Invariant: counts only ever add, so changes may be merged and applied in any order. A negative
+//! count withdraws what an earlier change recorded before the rest of its trace came.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{CodeHint, Counter, Deployment, Latency, MAX_TRACE_IDS, Party, PartyId, ServiceName, TraceId};
+use crate::named_enum;
+
+pub const SECONDS_A_DAY: i64 = 86_400;
+const MAX_WITHDRAWN_IDS: usize = 32;
+
+named_enum! {
+    /// What a daily count counts.
+    pub enum Relation as "relation" {
+        /// Requests that an operation served. It is both source and target.
+        Served = (0, "served"),
+        Calls = (1, "calls"),
+        Rpc = (2, "rpc"),
+        Produces = (3, "produces"),
+        Consumes = (4, "consumes"),
+        /// From producer to consumer, via a topic.
+        Flow = (5, "flow"),
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TallyKey {
+    /// Days since 1970, in UTC.
+    pub day: i64,
+    pub relation: Relation,
+    pub source: PartyId,
+    pub target: PartyId,
+    pub via: Option<PartyId>,
+    /// Empty where spans name none.
+    pub environment: String,
+}
+
+/// The counts of [`super::Traffic`], for one day.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub calls: i64,
+    pub unanswered: i64,
+    pub errors: i64,
+    /// In thousandths, so that a withdrawal is exact.
+    pub estimated: i64,
+    pub synthetic: i64,
+    pub calling_requests: i64,
+    pub latency: Latency,
+}
+
+impl Counts {
+    /// Everything that was seen, whatever came of it.
+    pub fn seen(&self) -> i64 {
+        self.calls + self.unanswered + self.synthetic
+    }
+
+    fn numbers(&mut self) -> [&mut i64; 6] {
+        let Self { calls, unanswered, errors, estimated, synthetic, calling_requests, latency: _ } = self;
+        [calls, unanswered, errors, estimated, synthetic, calling_requests]
+    }
+
+    /// Forgets withdrawals that found nothing to withdraw.
+    pub fn clamp(&mut self) {
+        for number in self.numbers() {
+            *number = (*number).max(0);
+        }
+        self.latency.clamp();
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Tally {
+    pub counts: Counts,
+    /// Seconds since 1970.
+    pub first_seen: i64,
+    pub last_seen: i64,
+    pub trace_ids: Vec<TraceId>,
+    /// Traces that no longer serve as examples.
+    pub withdrawn_ids: Vec<TraceId>,
+}
+
+impl Default for Tally {
+    fn default() -> Self {
+        Self {
+            counts: Counts::default(),
+            first_seen: i64::MAX,
+            last_seen: i64::MIN,
+            trace_ids: Vec::new(),
+            withdrawn_ids: Vec::new(),
+        }
+    }
+}
+
+impl Tally {
+    pub fn add_example(&mut self, trace: TraceId) {
+        if self.withdrawn_ids.last() == Some(&trace) {
+            self.withdrawn_ids.pop();
+        }
+        if self.trace_ids.len() < MAX_TRACE_IDS && !self.trace_ids.contains(&trace) {
+            self.trace_ids.push(trace);
+        }
+    }
+
+    pub fn withdraw_example(&mut self, trace: TraceId) {
+        self.trace_ids.retain(|&id| id != trace);
+        if self.withdrawn_ids.len() < MAX_WITHDRAWN_IDS && self.withdrawn_ids.last() != Some(&trace) {
+            self.withdrawn_ids.push(trace);
+        }
+    }
+
+    /// Adds a later change. Its examples come first, since tracing backends keep only recent traces.
+    pub fn merge(&mut self, mut later: Self) {
+        for (sum, term) in self.counts.numbers().into_iter().zip(later.counts.numbers()) {
+            *sum = sum.saturating_add(*term);
+        }
+        self.counts.latency.merge(&later.counts.latency);
+        self.first_seen = self.first_seen.min(later.first_seen);
+        self.last_seen = self.last_seen.max(later.last_seen);
+        self.trace_ids.retain(|id| !later.withdrawn_ids.contains(id) && !later.trace_ids.contains(id));
+        self.trace_ids.splice(..0, later.trace_ids);
+        self.trace_ids.truncate(MAX_TRACE_IDS);
+        self.withdrawn_ids.append(&mut later.withdrawn_ids);
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SeenParty {
+    pub party: Party,
+    pub declared_route: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Changes {
+    /// Holds every party that `tallies` names.
+    pub parties: BTreeMap<PartyId, SeenParty>,
+    pub tallies: BTreeMap<TallyKey, Tally>,
+    pub code: BTreeSet<(PartyId, CodeHint)>,
+    pub deployments: Vec<(ServiceName, Deployment)>,
+    pub counters: BTreeMap<Counter, u64>,
+}
+
+impl Changes {
+    pub fn add_party(&mut self, party: Party, declared_route: bool) -> PartyId {
+        let id = party.id();
+        self.parties.entry(id).or_insert(SeenParty { party, declared_route }).declared_route |=
+            declared_route;
+        id
+    }
+
+    pub fn add_tally(&mut self, key: TallyKey, tally: Tally) {
+        self.tallies.entry(key).or_default().merge(tally);
+    }
+
+    pub fn count(&mut self, counter: Counter, by: u64) {
+        if by > 0 {
+            *self.counters.entry(counter).or_default() += by;
+        }
+    }
+}

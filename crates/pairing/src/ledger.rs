@@ -1,0 +1,116 @@
+//! Sums sightings by day, and turns the catalog's numbers back into names for the store.
+
+use std::collections::BTreeMap;
+
+use blastline_model::observed::changes::{Changes, Counts, Relation, SECONDS_A_DAY, Tally, TallyKey};
+use blastline_model::observed::{Counter, Deployment, TraceId};
+use chrono::DateTime;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::catalog::{Catalog, End};
+use crate::trace::Sighting;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    day: u32,
+    relation: Relation,
+    source: End,
+    target: End,
+    via: Option<End>,
+    environment: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sign {
+    Add = 1,
+    Withdraw = -1,
+}
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    tallies: FxHashMap<Key, Tally>,
+    pub code: FxHashSet<(End, u32)>,
+    /// First and last seen.
+    deployments: FxHashMap<u32, (u32, u32)>,
+    counters: BTreeMap<Counter, u64>,
+}
+
+impl Ledger {
+    pub fn record(&mut self, sighting: &Sighting, sign: Sign, example: Option<TraceId>) {
+        let Sighting { relation, source, target, via, facts, by_request } = *sighting;
+        let day = facts.seen / SECONDS_A_DAY as u32;
+        let key = Key { day, relation, source, target, via, environment: facts.environment };
+        let tally = self.tallies.entry(key).or_default();
+        let (counts, one) = (&mut tally.counts, sign as i64);
+        if facts.synthetic {
+            counts.synthetic += one;
+        } else {
+            *if facts.unanswered { &mut counts.unanswered } else { &mut counts.calls } += one;
+            counts.errors += one * i64::from(facts.error);
+            counts.estimated += one * (f64::from(facts.weight) * 1000.0).round() as i64;
+            counts.calling_requests += one * i64::from(by_request.is_some());
+            // A duration of zero means that the source gave none.
+            if facts.duration > 0.0 {
+                counts.latency.record(facts.duration as u64, one);
+            }
+        }
+        tally.first_seen = tally.first_seen.min(facts.seen.into());
+        tally.last_seen = tally.last_seen.max(facts.seen.into());
+        match (example, sign) {
+            (Some(trace), Sign::Add) => tally.add_example(trace),
+            (Some(trace), Sign::Withdraw) => tally.withdraw_example(trace),
+            (None, _) => {}
+        }
+    }
+
+    pub fn see_deployment(&mut self, deployment: u32, seen: u32) {
+        let (first, last) = self.deployments.entry(deployment).or_insert((seen, seen));
+        (*first, *last) = (seen.min(*first), seen.max(*last));
+    }
+
+    pub fn count(&mut self, counter: Counter, by: u64) {
+        *self.counters.entry(counter).or_default() += by;
+    }
+
+    pub fn drain_into(self, catalog: &Catalog, changes: &mut Changes) {
+        let mut ids = FxHashMap::default();
+        for (key, tally) in self.tallies.into_iter().filter(|(_, tally)| tally.counts != Counts::default()) {
+            let mut id = |end: End| {
+                *ids.entry(end).or_insert_with(|| {
+                    let (party, declared_route) = catalog.party(end);
+                    changes.add_party(party, declared_route)
+                })
+            };
+            let key = TallyKey {
+                day: key.day.into(),
+                relation: key.relation,
+                source: id(key.source),
+                target: id(key.target),
+                via: key.via.map(id),
+                environment: key
+                    .environment
+                    .map(|it| catalog.environments.get(it).clone())
+                    .unwrap_or_default(),
+            };
+            changes.add_tally(key, tally);
+        }
+        for (end, hint) in self.code {
+            changes.code.insert((catalog.party(end).0.id(), catalog.code.get(hint).clone()));
+        }
+        let time = |seconds: u32| DateTime::from_timestamp(seconds.into(), 0).unwrap_or_default();
+        for (number, (first, last)) in self.deployments {
+            let build = catalog.deployments.get(number).clone();
+            let deployment = Deployment {
+                first_seen: time(first),
+                last_seen: time(last),
+                environment: build.environment.map(|it| catalog.environments.get(it).clone()),
+                version: build.version,
+                revision: build.revision,
+            };
+            changes.deployments.push((catalog.services.get(build.service).clone(), deployment));
+        }
+        for (counter, by) in self.counters {
+            changes.count(counter, by);
+        }
+    }
+}
