@@ -158,6 +158,6 @@ named_enum! {
 pub struct IngestStatus {
     /// Every [`Counter`], by name.
     pub counters: BTreeMap<String, u64>,
-    /// Log entries that are acknowledged and not yet counted.
+    /// Spans that are acknowledged and not yet counted.
     pub backlog: u64,
 }

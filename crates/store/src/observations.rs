@@ -1,5 +1,26 @@
-//! What traces have shown.
+//! What traces have shown: the span log, and the daily counts that it is folded into.
+//!
+//! Invariant: counts and the log positions that they stand for are committed together, and only if
+//! the positions are still those that the fold started from. Any number of processes may therefore
+//! fold one log, and be killed at any moment, without a span being lost or counted twice.
 
-use crate::sql::Schema;
+mod aliases;
+mod collect;
+mod counts;
+mod log;
+mod quota;
+mod read;
+
+pub use collect::Collected;
+pub use counts::{Advance, Offsets};
+pub use log::{NewEntry, ShardState, StoredEntry};
+
+use crate::sql::{Schema, Session};
+use crate::{Result, values};
 
 pub(crate) const SCHEMA: Schema = crate::schema!("observations": "0001_observations");
+
+/// Waits for other writers of counts, and tells readers that their copies are old.
+async fn advance_version(session: &mut Session) -> Result<()> {
+    session.execute("UPDATE observations_version SET version = version + 1", values![]).await.map(drop)
+}
