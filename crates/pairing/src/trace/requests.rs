@@ -131,13 +131,13 @@ impl Placer<'_> {
         })
     }
 
-    /// A root with no kind that names an endpoint serves it, unless another service answers it so.
+    /// A root with no telling kind that names an endpoint serves it, unless its child does.
     fn serves_without_a_kind(&self, at: usize) -> bool {
         let traits = self.trace.traits(at);
         let answers = |(child, &parent): (usize, &Parent)| {
             parent == Parent::At(at) && self.trace.traits(child).operation == traits.operation
         };
-        traits.kind == Kind::Unset
+        traits.role == Role::Local
             && traits.specificity >= Specificity::Path
             && !self.trace.tree.parents.iter().enumerate().any(answers)
     }

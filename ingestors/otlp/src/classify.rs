@@ -1,0 +1,113 @@
+//! Says what a span is about, from its kind, name and attributes.
+
+mod database;
+mod http;
+mod messaging;
+mod rpc;
+mod sql;
+mod template;
+
+use blastline_pairing::{Code, Kind, Path, Shape, Subject, Text};
+
+use crate::attributes::{Attribute, Attributes, clean, lower_case, part};
+use crate::rules::Synthetic;
+use crate::span::{Span, Status};
+
+/// Client spans that some libraries make for the steps of opening a connection.
+const CONNECTION_STEPS: [&str; 6] =
+    ["dns.lookup", "tcp.connect", "tls.connect", "ipc.connect", "connect", "CONNECT"];
+
+pub fn shape<'a>(span: &Span<'a>, synthetic: &Synthetic) -> Shape<'a> {
+    let attributes = &span.attributes;
+    let name = clean(span.name);
+    let subject = (messaging::subject(span, &name))
+        .or_else(|| database::subject(span))
+        .or_else(|| rpc::subject(span, &name))
+        .or_else(|| http::subject(span, &name))
+        .unwrap_or_else(|| Subject::Named(template::name(name)));
+    let kind = match (&subject, span.kind) {
+        (Subject::Named(name), Kind::Client) if CONNECTION_STEPS.contains(&&**name) => Kind::Internal,
+        (Subject::Http { .. }, Kind::Unset) if http::is_served(attributes) => Kind::Server,
+        (_, kind) => kind,
+    };
+    let peer = match (kind, &subject) {
+        (Kind::Server, _) => span.logged.flatten().map(|caller| clean(caller.as_bytes())),
+        (Kind::Client, Subject::Named(_) | Subject::Http { .. } | Subject::Rpc { .. }) => peer(attributes),
+        _ => None,
+    };
+    Shape {
+        synthetic: is_synthetic(attributes, &subject, synthetic),
+        kind,
+        subject,
+        peer,
+        code: code(attributes),
+    }
+}
+
+pub fn failed(span: &Span<'_>, kind: Kind) -> bool {
+    let (attributes, serves) = (&span.attributes, kind != Kind::Client);
+    match span.status {
+        Status::Ok => false,
+        Status::Error => true,
+        Status::Unset => {
+            attributes.holds(Attribute::Error)
+                || attributes
+                    .integer(Attribute::Status)
+                    .is_some_and(|status| status >= if serves { 500 } else { 400 })
+                || rpc::failed(attributes, serves)
+        }
+    }
+}
+
+fn is_synthetic(attributes: &Attributes<'_>, subject: &Subject<'_>, rules: &Synthetic) -> bool {
+    let by_endpoint = match subject {
+        Subject::Http { path: Path::Templated(path) | Path::Declared(path), .. } => rules.has_path(path),
+        Subject::Rpc { service, method } => rules.has_rpc(service, method),
+        _ => false,
+    };
+    by_endpoint
+        || attributes.holds(Attribute::Marked)
+        || (rules.defaults && attributes.has(Attribute::SyntheticAgent))
+        || attributes.bytes(Attribute::UserAgent).is_some_and(|agent| rules.has_agent(agent))
+}
+
+/// Whom a client called, by the most telling name that it gives.
+fn peer<'a>(attributes: &Attributes<'a>) -> Option<Text<'a>> {
+    // Istio names a cluster `outbound|80|subset|host`.
+    let cluster =
+        || Some(part(&attributes.text(Attribute::Cluster)?, |it| it.rsplit('|').next().unwrap_or(it)));
+    let address = (attributes.text(Attribute::PeerService))
+        .or_else(|| attributes.text(Attribute::Host))
+        .or_else(|| {
+            Some(clean(http::split_url(attributes.bytes(Attribute::Url)?).0)).filter(|it| !it.is_empty())
+        })
+        .or_else(cluster)
+        .or_else(|| attributes.text(Attribute::Address))?;
+    Some(lower_case(part(&address, |address| split_port(address).0)))
+        .filter(|host| !host.is_empty() && host != "-")
+}
+
+fn split_port(address: &str) -> (&str, Option<i64>) {
+    match address.rsplit_once(':') {
+        Some((host, port))
+            if (!host.contains(':') || host.ends_with(']'))
+                && let Ok(port) = port.parse() =>
+        {
+            (host, Some(port))
+        }
+        _ => (address, None),
+    }
+}
+
+fn code<'a>(attributes: &Attributes<'a>) -> Code<'a> {
+    let composed = || {
+        let function = attributes.text(Attribute::BareFunction)?;
+        let Some(owner) = attributes.text(Attribute::FunctionOwner) else { return Some(function) };
+        Some(format!("{owner}.{function}").into())
+    };
+    Code {
+        function: attributes.text(Attribute::Function).or_else(composed),
+        file: attributes.text(Attribute::File),
+        line: attributes.integer(Attribute::Line).and_then(|line| line.try_into().ok()),
+    }
+}

@@ -1,0 +1,87 @@
+//! Database spans: which datastore, and which tables.
+
+use blastline_pairing::{Kind, Subject, Text};
+
+use super::http::split_url;
+use super::{split_port, sql};
+use crate::attributes::{Attribute, Attributes, clean, lower_case, part};
+use crate::span::Span;
+
+const UNNAMED_SQL: &str = "sql";
+/// Old or informal names, with the current one.
+const RENAMED: [(&str, &str); 8] = [
+    ("postgres", "postgresql"),
+    ("mssql", "microsoft.sql_server"),
+    ("oracle", "oracle.db"),
+    ("db2", "ibm.db2"),
+    ("h2", "h2database"),
+    ("dynamodb", "aws.dynamodb"),
+    ("cosmosdb", "azure.cosmosdb"),
+    ("other_sql", UNNAMED_SQL),
+];
+const USUAL_PORTS: [(&str, i64); 11] = [
+    ("postgresql", 5432),
+    ("mysql", 3306),
+    ("mariadb", 3306),
+    ("redis", 6379),
+    ("valkey", 6379),
+    ("mongodb", 27017),
+    ("memcached", 11211),
+    ("cassandra", 9042),
+    ("elasticsearch", 9200),
+    ("microsoft.sql_server", 1433),
+    ("oracle.db", 1521),
+];
+/// Their statements hold keys and documents, which must not be taken for tables.
+const NOT_SQL: [&str; 8] =
+    ["redis", "valkey", "memcached", "mongodb", "elasticsearch", "opensearch", "aws.dynamodb", "neo4j"];
+
+pub fn subject<'a>(span: &Span<'a>) -> Option<Subject<'a>> {
+    let attributes = &span.attributes;
+    let statement =
+        attributes.bytes(Attribute::DbStatement).or_else(|| attributes.bytes(Attribute::SqlStatement));
+    let system = match attributes.text(Attribute::DbSystem).map(lower_case) {
+        _ if span.kind == Kind::Server => return None,
+        Some(system) => RENAMED.iter().find(|(old, _)| *old == system).map_or(system, |&(_, new)| new.into()),
+        None => statement.map(|_| UNNAMED_SQL.into())?,
+    };
+    let mut tables = statement.filter(|_| !NOT_SQL.contains(&&*system)).map(sql::tables).unwrap_or_default();
+    tables.extend(attributes.text(Attribute::DbTable).map(|table| {
+        lower_case(part(&table, |table| {
+            table.rsplit('.').next().unwrap_or(table).trim_matches(['"', '`', '[', ']'])
+        }))
+    }));
+    tables.retain(|table| !table.is_empty());
+    tables.sort();
+    tables.dedup();
+    // `db.namespace` may add a schema after the database, which `db.name` never did.
+    let name = attributes.text(Attribute::DbName).map(|name| match &*system {
+        "postgresql" => part(&name, |name| name.split('|').next().unwrap_or(name)),
+        _ => name,
+    });
+    Some(Subject::Query { host: host(attributes, &system), system, name, tables })
+}
+
+fn host<'a>(attributes: &Attributes<'a>, system: &str) -> Option<Text<'a>> {
+    let address = (attributes.text(Attribute::Host))
+        .or_else(|| host_in_url(attributes.bytes(Attribute::DbUrl)?))
+        .or_else(|| attributes.text(Attribute::PeerService))
+        .or_else(|| attributes.text(Attribute::Address))?;
+    let host = lower_case(part(&address, |address| split_port(address).0));
+    Some(match split_port(&address).1.or_else(|| attributes.integer(Attribute::Port)) {
+        Some(port) if port > 0 && !USUAL_PORTS.contains(&(system, port)) => format!("{host}:{port}").into(),
+        _ => host,
+    })
+}
+
+/// A connection string that is no URL may hold a password anywhere, so none of it is kept.
+fn host_in_url(url: &[u8]) -> Option<Text<'_>> {
+    let after_scheme = memchr::memmem::find(url, b"://")? + 3;
+    let mut ats = memchr::memchr_iter(b'@', url);
+    let start = match (ats.next(), ats.next()) {
+        (None, _) => after_scheme,
+        (Some(at), None) if !url[..at].contains(&b'=') => at + 1,
+        _ => return None,
+    };
+    Some(clean(split_url(&url[start..]).0)).filter(|host| !host.is_empty())
+}

@@ -1,0 +1,100 @@
+//! Unwraps a file's compression and text encoding.
+
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+
+use encoding_rs::{Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+use crate::{Compression, decompressor};
+
+pub const HEAD_BYTES: usize = 4096;
+const BUFFER_BYTES: usize = 128 << 10;
+/// Two layers of compression, and an encoding.
+const MAX_LAYERS: usize = 3;
+
+pub type Source<'a> = BufReader<Box<dyn Read + 'a>>;
+
+pub fn compression_of(bytes: &[u8]) -> Option<Compression> {
+    match bytes {
+        [0x1f, 0x8b, ..] => Some(Compression::Gzip),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Compression::Zstd),
+        _ => None,
+    }
+}
+
+/// The plain content, and a copy of its first bytes.
+pub fn open<'a>(input: impl Read + 'a) -> io::Result<(Vec<u8>, Source<'a>)> {
+    let mut input: Box<dyn Read + 'a> = Box::new(input);
+    for _ in 0..=MAX_LAYERS {
+        let mut head = Vec::with_capacity(HEAD_BYTES);
+        match input.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head) {
+            Err(cause) if head.is_empty() => return Err(io::Error::new(cause.kind(), describe(&cause))),
+            // What came before the damage is still worth reading.
+            Err(cause) => input = Box::new(Failing(Some(cause))),
+            Ok(_) => {}
+        }
+        let source: Source<'a> =
+            BufReader::with_capacity(BUFFER_BYTES, Box::new(Cursor::new(head.clone()).chain(input)));
+        input = match (compression_of(&head), encoding_of(&head)) {
+            (Some(compression), _) => decompressor(source, compression)?,
+            (_, Some(encoding)) => {
+                Box::new(Transcoder { source, decoder: encoding.new_decoder(), ready: Cursor::default() })
+            }
+            _ => return Ok((head, source)),
+        };
+    }
+    Err(io::Error::other("it is compressed too many times over"))
+}
+
+pub fn describe(cause: &io::Error) -> String {
+    if cause.kind() == io::ErrorKind::UnexpectedEof {
+        "the file is cut short".to_owned()
+    } else {
+        cause.to_string()
+    }
+}
+
+/// `None` for UTF-8 with no byte order mark, and for what is not text.
+fn encoding_of(head: &[u8]) -> Option<&'static Encoding> {
+    match head {
+        [0xef, 0xbb, 0xbf, ..] => Some(UTF_8),
+        [0xff, 0xfe, ..] | [1..=127, 0, 1..=127, 0, 1..=127, 0, ..] => Some(UTF_16LE),
+        [0xfe, 0xff, ..] | [0, 1..=127, 0, 1..=127, 0, 1..=127, ..] => Some(UTF_16BE),
+        _ => None,
+    }
+}
+
+struct Failing(Option<io::Error>);
+
+impl Read for Failing {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        self.0.take().map_or(Ok(0), Err)
+    }
+}
+
+struct Transcoder<'a> {
+    source: Source<'a>,
+    decoder: Decoder,
+    ready: Cursor<String>,
+}
+
+impl Read for Transcoder<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.ready.fill_buf()?.is_empty() {
+            let bytes = self.source.fill_buf()?;
+            if bytes.is_empty() {
+                break;
+            }
+            let mut text = String::with_capacity(3 * bytes.len() + 16);
+            let (_, used, _) = self.decoder.decode_to_string(bytes, &mut text, false);
+            self.source.consume(used);
+            self.ready = Cursor::new(text);
+        }
+        self.ready.read(buffer)
+    }
+}
+
+/// Adds the next line to `line`, and gives its full length. What passes `limit` is not kept.
+pub fn read_line(source: &mut Source<'_>, line: &mut Vec<u8>, limit: usize) -> io::Result<usize> {
+    let kept = source.take(limit as u64 + 1).read_until(b'\n', line)?;
+    Ok(if kept > limit && !line.ends_with(b"\n") { kept + source.skip_until(b'\n')? } else { kept })
+}
