@@ -27,7 +27,7 @@ pub(super) fn read_document(text: &str, facts: &mut FileFacts) {
     } else {
         document::yaml(text, &mut problems)
     };
-    if let Some(first) = problems.first().filter(|_| is_template(text)) {
+    if let Some(first) = problems.first().filter(|problem| is_template(&facts.path, text, problem.line)) {
         let reason = "a Helm or other template that is not YAML; index its rendered output".to_owned();
         problems = vec![Problem { line: first.line, reason }];
         documents.clear();
@@ -71,10 +71,11 @@ fn recognise(path: &str, text: &str) -> Option<(&'static str, Reader)> {
     })
 }
 
-/// `${{ }}` is a CI system's, and `{{resolve:` CloudFormation's.
-fn is_template(text: &str) -> bool {
-    text.match_indices("{{")
-        .any(|(at, _)| !text[..at].ends_with(['$', '"', '\'']) && !text[at..].starts_with("{{resolve:"))
+/// Rendered files hold `{{` too, in the alerts and dashboards that they carry as text.
+fn is_template(path: &str, text: &str, failed_line: u32) -> bool {
+    let in_chart = paths::folder(path).split('/').any(|folder| folder == "templates");
+    (in_chart && text.contains("{{"))
+        || text.lines().nth(failed_line.saturating_sub(1) as usize).is_some_and(|line| line.contains("{{"))
 }
 
 /// Where `relative`, as written in the file at `path`, leads. `None` outside the repository.

@@ -2,6 +2,8 @@
 //!
 //! Each document is parsed apart, so an error costs only the rest of its own document.
 
+use std::borrow::Cow;
+
 use blastline_model::Problem;
 use rustc_hash::FxHashMap;
 use saphyr_parser::{Event, Parser, ScalarStyle, Span, Tag};
@@ -10,6 +12,9 @@ use super::{Data, MAX_DEPTH, Value, syntax_error, too_deep};
 
 /// How many bytes of values the anchors and aliases of one file may copy.
 const MAX_COPIED_BYTES: usize = 16 << 20;
+/// Bounds how often one document is parsed again after [`indent`].
+const MAX_REPARSED_BYTES: usize = 8 << 20;
+const EXTRA_INDENT: usize = 32;
 
 /// The file's documents that hold anything.
 pub(in crate::files) fn parse(text: &str, problems: &mut Vec<Problem>) -> Vec<Value> {
@@ -17,8 +22,21 @@ pub(in crate::files) fn parse(text: &str, problems: &mut Vec<Problem>) -> Vec<Va
     // A block scalar is taken to end on the line before the parser stops.
     let text = format!("{text}{}", if text.ends_with('\n') { "" } else { "\n" });
     for (lines_before, text) in split(&text) {
-        let mut tree = Tree { lines_before, copied, ..Tree::default() };
-        problems.extend(tree.read(text).err());
+        let mut text = Cow::Borrowed(text);
+        let mut repairs_left = MAX_REPARSED_BYTES / text.len().max(1 << 16);
+        let mut tree = loop {
+            let mut tree = Tree { lines_before, copied, ..Tree::default() };
+            let problem = tree.read(&text).err();
+            match tree.shallow_line {
+                Some(line) if repairs_left > 0 => {
+                    (text, repairs_left) = (indent(&text, line).into(), repairs_left - 1)
+                }
+                _ => {
+                    problems.extend(problem);
+                    break tree;
+                }
+            }
+        };
         while !tree.open.is_empty() {
             _ = tree.close(None);
         }
@@ -26,6 +44,26 @@ pub(in crate::files) fn parse(text: &str, problems: &mut Vec<Problem>) -> Vec<Va
         documents.extend(tree.roots.into_iter().filter(|root| root.data != Data::Null));
     }
     documents
+}
+
+/// The standard wants every line inside brackets or quotes indented past its key, and no common tool
+/// does. Indents `line`, and each line that closes a bracket, as the likeliest to fail next.
+fn indent(text: &str, line: usize) -> String {
+    let deeper = " ".repeat(EXTRA_INDENT);
+    let lines = (1..).zip(text.split_inclusive('\n')).flat_map(|(number, text)| {
+        let closes = text.trim_start().starts_with([']', '}']) && !text.starts_with(&deeper);
+        [if number == line || closes { deeper.as_str() } else { "" }, text]
+    });
+    lines.collect()
+}
+
+/// The first line after `line` that is indented no deeper.
+fn next_as_shallow(text: &str, line: usize) -> Option<usize> {
+    let mut indents = (1..).zip(text.lines()).skip(line.saturating_sub(1));
+    let first = indents.next()?.1.find(|letter| letter != ' ')?;
+    indents
+        .find(|(_, text)| text.find(|letter| letter != ' ').is_some_and(|it| it <= first))
+        .map(|(number, _)| number)
 }
 
 /// Each document's text, after the number of lines before it.
@@ -53,6 +91,8 @@ struct Tree {
     roots: Vec<Value>,
     anchors: FxHashMap<usize, Value>,
     copied: usize,
+    /// The line of this document that the parser found indented too little.
+    shallow_line: Option<usize>,
 }
 
 /// A list or map whose end has not come.
@@ -68,8 +108,15 @@ impl Tree {
     fn read(&mut self, text: &str) -> Result<(), Problem> {
         let mut parser = Parser::new_from_str(text);
         while let Some(event) = parser.next_event() {
-            let (event, span) = event
-                .map_err(|error| syntax_error("YAML", self.lines_before + error.marker().line() as u32))?;
+            let (event, span) = event.map_err(|error| {
+                let line = error.marker().line();
+                self.shallow_line = match error.info() {
+                    "invalid indentation" | "invalid indentation in flow construct" => Some(line),
+                    "invalid indentation in quoted scalar" => next_as_shallow(text, line),
+                    _ => None,
+                };
+                syntax_error("YAML", self.lines_before + line as u32)
+            })?;
             let line = self.lines_before + span.start.line() as u32;
             match event {
                 Event::Scalar(text, style, anchor, tag) => {
@@ -207,6 +254,21 @@ mod tests {
         let [first, second] = documents.as_slice() else { panic!("{documents:?}") };
         let found = [&first["a"]["b"], &first["a"]["c"], &first["a"], &first["d"], &first["e"], &second["i"]];
         assert_eq!(found.map(lines), [(2, 4), (5, 5), (1, 5), (8, 10), (11, 13), (16, 18)]);
+    }
+
+    #[test]
+    fn brackets_and_quotes_may_be_indented_as_common_tools_allow() {
+        let mut problems = Vec::new();
+        let root = &parse(
+            "a:\n  b: [\n  x,\n  \"y\"\n  ]\n  c: \"long\n  text\"\n  d: {\n    e: 1\n}\nf: 2\n",
+            &mut problems,
+        )[0];
+        assert_eq!(problems, []);
+        assert_eq!(
+            (root["a"]["b"].strings().concat(), root["a"]["c"].text()),
+            ("xy".to_owned(), Some("long text"))
+        );
+        assert_eq!(lines(&root["f"]), (11, 11));
     }
 
     #[test]

@@ -68,7 +68,10 @@ fn reads_as_sql(tokens: &[Token<'_>]) -> bool {
         "create" | "alter" | "drop" | "lock" => has("table view") && (shouts(first) || next_is("table")),
         "truncate" => shouts(first) || next_is("table"),
         "call" | "exec" => {
-            shouts(first) || rest.get(1).is_some_and(|token| token.is("(") || token.text.starts_with('@'))
+            shouts(first)
+                || uses::name(rest)
+                    .and_then(|(_, after)| after.first())
+                    .is_some_and(|next| next.is("(") || next.text.starts_with('@'))
         }
         "copy" => has("stdin stdout"),
         _ => {
