@@ -1,20 +1,84 @@
 //! Taking spans in, and ageing them out.
+//!
+//! Invariant: a span is acknowledged only once it is in the store's log, and everything else is made
+//! again from that log. Receivers and imports append to it; a [`folder::Folder`] turns it into counts.
 
-use serde::Deserialize;
+mod config;
+mod folder;
+mod history;
+mod import;
+mod index;
+mod intake;
+mod pipeline;
+mod upkeep;
 
-/// The `[traces]` table of `blastline.toml`.
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Config {}
+use std::fmt::Write;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub use blastline_otlp::{Compression, Encoding};
+use blastline_pairing::{EncodedEntry, SpanBatch, encode_entries};
+use blastline_store::observations::NewEntry;
+use chrono::Utc;
+
+pub use config::{Config, Schedule};
+pub use import::{FileReport, Format, Import, ImportReport, Input};
+pub use intake::{Intake, Receipt, Refusal, Reservation};
+pub use pipeline::Pipeline;
+pub use upkeep::GcReport;
+
+use crate::{Engine, Result};
 
 /// What trace intake keeps for the life of the engine.
 #[derive(Default)]
-pub(crate) struct State {}
+pub(crate) struct State {
+    /// Writers of this process queue here. SQLite's own queue is not fair, and would starve the fold.
+    turn: tokio::sync::Mutex<()>,
+    waiting_spans: AtomicU64,
+    kept_spans: AtomicU64,
+    buffered_bytes: AtomicU64,
+    acknowledged_spans: AtomicU64,
+    folded_spans: AtomicU64,
+    deferred_requests: AtomicU64,
+    invalid_requests: AtomicU64,
+    fold_failures: AtomicU64,
+}
 
-impl crate::Engine {
+impl Engine {
     /// Trace intake's lines of `/metrics`, in Prometheus's text format.
     pub fn trace_metrics(&self) -> String {
-        let State {} = self.0.traces;
-        String::new()
+        let state = &self.0.traces;
+        let mut text = String::new();
+        for (name, value, help) in [
+            ("spans_acknowledged_total", &state.acknowledged_spans, "Spans that this process acknowledged."),
+            ("spans_folded_total", &state.folded_spans, "Span records that this process folded into counts."),
+            ("otlp_deferred_total", &state.deferred_requests, "Requests that were told to try again."),
+            ("otlp_invalid_total", &state.invalid_requests, "Requests that were undecodable or too large."),
+            ("fold_failures_total", &state.fold_failures, "Times that folding failed and was begun again."),
+            ("spans_waiting", &state.waiting_spans, "Span records that are in the log and not yet folded."),
+            ("spans_kept", &state.kept_spans, "Span records kept in the log for late halves and duplicates."),
+            ("otlp_buffered_bytes", &state.buffered_bytes, "Bytes of the requests in flight."),
+        ] {
+            let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+            _ = writeln!(text, "# HELP blastline_{name} {help}\n# TYPE blastline_{name} {kind}");
+            _ = writeln!(text, "blastline_{name} {}", value.load(Relaxed));
+        }
+        text
     }
+
+    /// Returns once the batch is durable.
+    async fn append_spans(&self, batch: &SpanBatch, shards: usize) -> Result<()> {
+        let entry = |EncodedEntry { shard, records, bytes }| NewEntry { shard, spans: records, bytes };
+        let entries: Vec<_> = encode_entries(batch, shards).into_iter().map(entry).collect();
+        if !entries.is_empty() {
+            let _turn = self.0.traces.turn.lock().await;
+            self.store().append_spans(entries, arrival_clock()).await?;
+            self.0.traces.waiting_spans.fetch_add(batch.records.len() as u64, Relaxed);
+        }
+        Ok(())
+    }
+}
+
+/// Milliseconds since 1970. The log runs on real time, even when `--now` stops the engine's clock.
+fn arrival_clock() -> i64 {
+    Utc::now().timestamp_millis()
 }

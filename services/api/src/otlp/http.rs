@@ -1,0 +1,178 @@
+//! OTLP over HTTP, in protobuf or JSON.
+
+use axum::Router;
+use axum::body::BodyDataStream;
+use axum::extract::{Request, State};
+use axum::http::header::{ALLOW, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, EXPECT, RETRY_AFTER};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use blastline_engine::traces::{Compression, Encoding, Intake, Receipt, Refusal, Reservation};
+use bytes::Bytes;
+use futures_util::StreamExt;
+use prost::Message;
+use serde::Serialize;
+use serde_json::json;
+use tonic::Code;
+
+use super::{BODY_WAIT, response_to};
+
+const PATH: &str = "/v1/traces";
+const PROTOBUF: &str = "application/x-protobuf";
+const JSON: &str = "application/json";
+/// The most that is set aside for a body on the word of its `Content-Length` alone.
+const TRUSTED_LENGTH: usize = 1 << 20;
+
+/// `google.rpc.Status`.
+#[derive(Message, Serialize)]
+struct RpcStatus {
+    #[prost(int32, tag = "1")]
+    code: i32,
+    #[prost(string, tag = "2")]
+    message: String,
+}
+
+enum Failure {
+    Refused(Refusal),
+    Unsupported(StatusCode, &'static str),
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+pub fn routes() -> Router<Intake> {
+    Router::new().fallback(answer)
+}
+
+async fn answer(State(intake): State<Intake>, request: Request) -> Response {
+    let (head, body) = request.into_parts();
+    let mut body = body.into_data_stream();
+    let encoding = encoding_of(&head.headers);
+    let outcome = match (head.uri.path(), &head.method, encoding) {
+        (PATH, &Method::POST, Some(encoding)) => export(&intake, &head.headers, &mut body, encoding).await,
+        (PATH, &Method::POST, None) => Err(Failure::Unsupported(
+            StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            "Content-Type must be application/x-protobuf or application/json",
+        )),
+        (PATH, ..) => Err(Failure::Unsupported(StatusCode::METHOD_NOT_ALLOWED, "traces are sent with POST")),
+        _ => Err(Failure::Unsupported(StatusCode::NOT_FOUND, "this port takes only traces, at /v1/traces")),
+    };
+    let encoding = encoding.unwrap_or(Encoding::Json);
+    outcome.map_or_else(
+        |failure| {
+            // A sender that is cut off in mid-body never reads the answer, and tries again for ever.
+            if !head.headers.contains_key(EXPECT) {
+                tokio::spawn(tokio::time::timeout(
+                    BODY_WAIT,
+                    body.all(|chunk| std::future::ready(chunk.is_ok())),
+                ));
+            }
+            refuse(&intake, failure, encoding)
+        },
+        |receipt| acknowledge(receipt, encoding),
+    )
+}
+
+async fn export(
+    intake: &Intake,
+    headers: &HeaderMap,
+    body: &mut BodyDataStream,
+    encoding: Encoding,
+) -> Result<Receipt, Failure> {
+    let compression = match &*header(headers, CONTENT_ENCODING) {
+        "" | "identity" => None,
+        "gzip" | "x-gzip" => Some(Compression::Gzip),
+        "zstd" => Some(Compression::Zstd),
+        _ => {
+            let message = "Content-Encoding must be gzip, zstd or absent";
+            return Err(Failure::Unsupported(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
+        }
+    };
+    let (limit, length) = (intake.max_request_bytes(), header(headers, CONTENT_LENGTH).parse().unwrap_or(0));
+    if length > limit {
+        return Err(Refusal::TooLarge(limit).into());
+    }
+    let mut reservation = intake.reserve()?;
+    let reading = tokio::time::timeout(BODY_WAIT, read(body, length, limit, &mut reservation));
+    let body = reading.await.map_err(|_| Refusal::Retry("the body came too slowly"))??;
+    Ok(intake.accept(reservation, body, encoding, compression).await?)
+}
+
+async fn read(
+    body: &mut BodyDataStream,
+    length: usize,
+    limit: usize,
+    reservation: &mut Reservation,
+) -> Result<Bytes, Refusal> {
+    let mut whole = Vec::new();
+    while let Some(chunk) = body.next().await {
+        let chunk = chunk.map_err(|_| Refusal::Retry("the body was cut short"))?;
+        if whole.len() + chunk.len() > limit {
+            return Err(Refusal::TooLarge(limit));
+        }
+        reservation.grow(chunk.len())?;
+        if chunk.len() == length {
+            return Ok(chunk);
+        }
+        whole.reserve(length.min(TRUSTED_LENGTH).saturating_sub(whole.len()));
+        whole.extend_from_slice(&chunk);
+    }
+    Ok(whole.into())
+}
+
+/// In lower case, without parameters.
+fn header(headers: &HeaderMap, name: HeaderName) -> String {
+    let value = headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes())).unwrap_or_default();
+    value.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+fn encoding_of(headers: &HeaderMap) -> Option<Encoding> {
+    match &*header(headers, CONTENT_TYPE) {
+        PROTOBUF | "application/protobuf" => Some(Encoding::Protobuf),
+        JSON => Some(Encoding::Json),
+        _ => None,
+    }
+}
+
+fn acknowledge(receipt: Receipt, encoding: Encoding) -> Response {
+    let response = response_to(receipt);
+    reply(encoding, &response, || match &response.partial_success {
+        None => json!({}),
+        Some(partial) => json!({"partialSuccess": {
+            "rejectedSpans": partial.rejected_spans.to_string(),
+            "errorMessage": partial.error_message,
+        }}),
+    })
+}
+
+fn refuse(intake: &Intake, failure: Failure, encoding: Encoding) -> Response {
+    let (status, code, message) = match failure {
+        Failure::Unsupported(status, message) => (status, Code::Unimplemented, message.to_owned()),
+        Failure::Refused(refusal) => {
+            intake.count(&refusal);
+            let (status, code) = match refusal {
+                Refusal::Invalid(_) => (StatusCode::BAD_REQUEST, Code::InvalidArgument),
+                Refusal::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, Code::ResourceExhausted),
+                Refusal::Retry(_) => (StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable),
+            };
+            (status, code, refusal.to_string())
+        }
+    };
+    let body = RpcStatus { code: code as i32, message };
+    let mut response = (status, reply(encoding, &body, || json!(body))).into_response();
+    response.headers_mut().extend(match status {
+        StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, HeaderValue::from_static("1"))),
+        StatusCode::METHOD_NOT_ALLOWED => Some((ALLOW, HeaderValue::from_static("POST"))),
+        _ => None,
+    });
+    response
+}
+
+fn reply(encoding: Encoding, message: &impl Message, json: impl FnOnce() -> serde_json::Value) -> Response {
+    match encoding {
+        Encoding::Protobuf => ([(CONTENT_TYPE, PROTOBUF)], message.encode_to_vec()).into_response(),
+        Encoding::Json => ([(CONTENT_TYPE, JSON)], json().to_string()).into_response(),
+    }
+}

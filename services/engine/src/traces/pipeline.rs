@@ -1,0 +1,162 @@
+//! The work behind a server's receivers: writing the log, folding it, and upkeep.
+
+use std::num::NonZeroU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use blastline_model::observed::Counter;
+use blastline_pairing::SpanBatch;
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::folder::{Folder, Settle};
+use super::intake::{Intake, Submission};
+use super::{Schedule, arrival_clock};
+use crate::{Engine, Error, Result};
+
+/// A longer rest pairs more traces in one go, and shows them later.
+const FOLD_REST: Duration = Duration::from_millis(500);
+const TRIM_EVERY: Duration = Duration::from_secs(5);
+/// The spans that one transaction takes before it stops taking further requests.
+const GROUP_SPANS: usize = 50_000;
+/// A connection that is silent for this long has been lost without a word.
+const APPEND_WAIT: Duration = Duration::from_secs(60);
+/// What is left after this is durable, and is folded at the next start.
+const DRAIN_WAIT: Duration = Duration::from_secs(15);
+
+pub struct Pipeline {
+    engine: Engine,
+    queue: mpsc::UnboundedReceiver<Submission>,
+    shards: usize,
+    schedule: Schedule,
+}
+
+impl Engine {
+    /// The arguments take the place of the configuration's.
+    pub async fn open_intake(
+        &self,
+        max_request_bytes: Option<NonZeroU32>,
+        gc_schedule: Option<Schedule>,
+    ) -> Result<(Intake, Pipeline)> {
+        let config = &self.config().traces;
+        let shards = self.store().span_shards().await?.len();
+        let (sender, queue) = mpsc::unbounded_channel();
+        let limit = max_request_bytes.unwrap_or(config.max_request_bytes).get() as usize;
+        let schedule = gc_schedule.unwrap_or_else(|| config.gc_schedule.clone());
+        Ok((
+            Intake::new(self.clone(), limit, sender),
+            Pipeline { engine: self.clone(), queue, shards, schedule },
+        ))
+    }
+}
+
+impl Pipeline {
+    /// Works until `stop` is cancelled, and then counts everything that was acknowledged.
+    pub async fn run(self, stop: CancellationToken) -> Result<()> {
+        let Self { engine, queue, shards, schedule } = self;
+        let mut scheduler = engine.schedule_gc(&schedule).await?;
+        let written = CancellationToken::new();
+        let writer = on_own_thread(write(engine.clone(), queue, shards, stop));
+        let folder = on_own_thread(fold(engine, written.clone()));
+        let writer = async {
+            let _guard = written.drop_guard();
+            writer.await
+        };
+        tokio::try_join!(writer, folder)?;
+        _ = scheduler.shutdown().await;
+        Ok(())
+    }
+}
+
+/// Keeps long stretches of computing off the threads that answer requests.
+fn on_own_thread(work: impl Future<Output = ()> + Send + 'static) -> JoinHandle<()> {
+    let runtime = tokio::runtime::Handle::current();
+    tokio::task::spawn_blocking(move || runtime.block_on(work))
+}
+
+/// Logs a run of failures once, and its end.
+struct Trouble {
+    work: &'static str,
+    last: Option<String>,
+}
+
+impl Trouble {
+    fn note<T>(&mut self, outcome: Result<T>) -> Option<T> {
+        let cause = outcome.as_ref().err().map(Error::to_string);
+        match (&self.last, &cause) {
+            (last, Some(cause)) if last.as_ref() != Some(cause) => {
+                tracing::warn!("cannot {}: {cause}", self.work)
+            }
+            (Some(_), None) => tracing::info!("can {} again", self.work),
+            _ => {}
+        }
+        self.last = cause;
+        outcome.ok()
+    }
+}
+
+/// Appends all the requests that are waiting in one transaction.
+async fn write(
+    engine: Engine,
+    mut queue: mpsc::UnboundedReceiver<Submission>,
+    shards: usize,
+    stop: CancellationToken,
+) {
+    let mut trouble = Trouble { work: "store spans", last: None };
+    let mut deferred_stored = 0;
+    while let Some(Some(mut first)) = stop.run_until_cancelled(queue.recv()).await {
+        let mut batch: SpanBatch = std::mem::take(&mut first.batch);
+        let mut group = vec![first];
+        while batch.records.len() < GROUP_SPANS
+            && let Ok(mut next) = queue.try_recv()
+        {
+            batch.absorb(&std::mem::take(&mut next.batch));
+            group.push(next);
+        }
+        let deferred = engine.0.traces.deferred_requests.load(Relaxed);
+        batch.count(Counter::Deferred, deferred - deferred_stored);
+        let appended = tokio::time::timeout(APPEND_WAIT, engine.append_spans(&batch, shards)).await;
+        if trouble
+            .note(appended.unwrap_or_else(|_| Err(Error::Busy("the store is silent".to_owned()))))
+            .is_some()
+        {
+            deferred_stored = deferred;
+            group.into_iter().for_each(|submission| _ = submission.stored.send(()));
+        }
+    }
+}
+
+async fn fold(engine: Engine, stop: CancellationToken) {
+    let (config, gauges) = (&engine.config().traces, &engine.0.traces);
+    let window = config.pairing_window_millis();
+    let mut folder = Folder::new(engine.clone());
+    let mut folding = Trouble { work: "pair spans", last: None };
+    let mut trimming = Trouble { work: "trim the span log", last: None };
+    let (started, mut trimmed) = (arrival_clock(), Instant::now());
+    let work = async {
+        loop {
+            let more = folding.note(folder.step(Settle::WhenDue).await).unwrap_or_else(|| {
+                gauges.fold_failures.fetch_add(1, Relaxed);
+                false
+            });
+            // Time spent stopped is not held against a span whose other half could not be delivered.
+            let is_full = gauges.kept_spans.load(Relaxed) >= config.max_kept_spans.get();
+            let before = arrival_clock() - window;
+            if is_full || (before >= started && trimmed.elapsed() >= TRIM_EVERY) {
+                trimming.note(engine.trim_span_log(before).await);
+                trimmed = Instant::now();
+            }
+            if !more {
+                tokio::time::sleep(FOLD_REST).await;
+            }
+        }
+    };
+    stop.run_until_cancelled(work).await;
+    match tokio::time::timeout(DRAIN_WAIT, folder.drain()).await {
+        Ok(drained) => drop(folding.note(drained)),
+        Err(_) => {
+            tracing::warn!("stopping with spans still to pair; they are stored, and count at the next start")
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Collection of what has aged out, now or on a schedule.
+//!
+//! Invariant: no answer depends on it. Confidence decays as a function of the time of reading.
+
+use serde::Serialize;
+use tokio_cron_scheduler::{Job, JobScheduler};
+
+use super::folder::Folder;
+use super::{Schedule, arrival_clock};
+use crate::{Engine, Error, Result};
+
+/// What a collection deleted.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct GcReport {
+    /// Rows of one edge or operation on one day.
+    pub daily_counts: u64,
+    /// Operations, topics, datastores and peers.
+    pub nodes: u64,
+    pub deployments: u64,
+    /// Spans that were counted, and had left the pairing window.
+    pub spans: u64,
+}
+
+impl Engine {
+    /// Counts what a killed server left in the log, and deletes what has aged out.
+    pub async fn gc(&self) -> Result<GcReport> {
+        let shards = self.store().span_shards().await?;
+        if shards.iter().any(|shard| shard.offsets.settled < shard.head) {
+            self.progress().start("pairing spans", None);
+            Folder::new(self.clone()).drain().await?;
+        }
+        self.progress().start("collecting", None);
+        let now = self.now().timestamp_millis().max(arrival_clock());
+        let spans = self.trim_span_log(now - self.config().traces.pairing_window_millis()).await?;
+        let report = self.collect().await?;
+        self.progress().finish();
+        Ok(GcReport { spans, ..report })
+    }
+
+    async fn collect(&self) -> Result<GcReport> {
+        let turn = &self.0.traces.turn;
+        let collected = {
+            let _turn = turn.lock().await;
+            self.store().collect_observations(self.now()).await?
+        };
+        let mut shrinks = true;
+        while shrinks {
+            let _turn = turn.lock().await;
+            shrinks = self.store().shrink_observations().await?;
+        }
+        let (daily_counts, deployments) = (collected.daily_counts, collected.deployments);
+        Ok(GcReport { daily_counts, nodes: collected.parties, deployments, spans: 0 })
+    }
+
+    /// Deletes the counted entries that arrived before a time, and counts their spans.
+    pub(super) async fn trim_span_log(&self, before: i64) -> Result<u64> {
+        let mut total = 0;
+        for shard in 0..self.store().span_shards().await?.len() {
+            loop {
+                let _turn = self.0.traces.turn.lock().await;
+                let Some(spans) = self.store().trim_span_log(shard, before).await? else { break };
+                total += spans;
+            }
+        }
+        Ok(total)
+    }
+
+    pub(super) async fn schedule_gc(&self, schedule: &Schedule) -> Result<JobScheduler> {
+        let engine = self.clone();
+        let job = Job::new_async(&schedule.0, move |_, _| {
+            let engine = engine.clone();
+            Box::pin(async move {
+                match engine.collect().await {
+                    Ok(GcReport { daily_counts: 0, .. }) => tracing::debug!("found nothing to collect"),
+                    Ok(report) => tracing::info!("collected {} daily counts", report.daily_counts),
+                    Err(cause) => tracing::warn!("cannot collect old observations: {cause}"),
+                }
+            })
+        });
+        let start = async {
+            let scheduler = JobScheduler::new().await?;
+            scheduler.add(job?).await?;
+            scheduler.start().await.map(|()| scheduler)
+        };
+        start.await.map_err(|cause| Error::Failed(format!("cannot schedule collection: {cause}")))
+    }
+}
