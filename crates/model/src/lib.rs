@@ -14,6 +14,7 @@ pub mod observed;
 pub mod paths;
 pub mod report;
 pub mod rules;
+pub mod stored;
 
 pub use facts::{FileFacts, Problem};
 pub use key::{ANY_METHOD, Key, Need, Port};

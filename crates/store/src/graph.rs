@@ -1,4 +1,18 @@
-//! The code graph.
+//! The code graph: many repositories, each published one generation at a time.
+//!
+//! Invariant: a [`GraphReader`] sees one whole generation of each repository, and a run that fails
+//! or is killed leaves the last one in place, because a [`GraphWriter`] is one transaction.
+
+mod inputs;
+mod reader;
+mod rows;
+mod walk;
+mod writer;
+
+pub use inputs::{Answers, CachedFile, Digest, FileStamp, Head};
+pub use reader::GraphReader;
+pub use walk::{Walk, Walked};
+pub use writer::{Generation, GraphWriter};
 
 use crate::sql::Schema;
 

@@ -1,0 +1,159 @@
+//! What can be asked.
+
+use std::fmt;
+use std::str::FromStr;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::observed::{RETENTION_DAYS, WINDOW_DAYS};
+use crate::{EdgeKind, named_enum};
+
+named_enum! {
+    pub enum Direction as "direction" {
+        /// What breaks if the targets change.
+        Dependents = (0, "dependents"),
+        /// What the targets need.
+        Dependencies = (1, "dependencies"),
+    }
+}
+
+/// Which traffic counts.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Scope {
+    /// Count only this environment.
+    pub env: Option<String>,
+    /// How far back to count, such as `7d`. The default is 30 days.
+    #[param(value_type = Option<String>)]
+    pub window: Option<Length>,
+    /// Answer as of this time.
+    pub now: Option<DateTime<Utc>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ImpactRequest {
+    /// Each a `path:LINE`, a path, a name, an endpoint or an id.
+    #[serde(alias = "target", deserialize_with = "one_or_many")]
+    pub targets: Vec<String>,
+    /// Services to take as failing, with all their endpoints.
+    #[serde(alias = "service", deserialize_with = "one_or_many")]
+    pub services: Vec<String>,
+    /// The repository in which to look for targets first.
+    pub repo: Option<String>,
+    /// `dependents` by default.
+    pub direction: Option<Direction>,
+    pub max_depth: Option<u32>,
+    /// Cross no edge of a lower confidence.
+    pub min_confidence: Option<f64>,
+    /// Cross only these kinds of edge; all when empty.
+    pub edge_kinds: Vec<EdgeKind>,
+    /// List at most this much code. Endpoints and services are always listed.
+    pub limit: Option<u32>,
+    /// Count only this environment.
+    pub env: Option<String>,
+    pub window: Option<Length>,
+    /// Answer as of this time.
+    pub now: Option<DateTime<Utc>>,
+}
+
+impl ImpactRequest {
+    pub fn new(targets: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { targets: targets.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    pub fn direction(&self) -> Direction {
+        self.direction.unwrap_or(Direction::Dependents)
+    }
+
+    pub fn scope(&self) -> Scope {
+        Scope { env: self.env.clone(), window: self.window, now: self.now }
+    }
+}
+
+fn one_or_many<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a string or a list of strings")]
+    enum Either {
+        One(String),
+        Many(Vec<String>),
+    }
+    Ok(match Either::deserialize(deserializer)? {
+        Either::One(one) => vec![one],
+        Either::Many(many) => many,
+    })
+}
+
+/// A window's length: `12h`, `7d` or `4w`, up to the 90 days that are kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schema(value_type = String, example = "30d")]
+pub struct Length(TimeDelta);
+
+impl Length {
+    pub const fn get(self) -> TimeDelta {
+        self.0
+    }
+}
+
+impl Default for Length {
+    fn default() -> Self {
+        Self(TimeDelta::days(WINDOW_DAYS))
+    }
+}
+
+impl FromStr for Length {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let lower = text.trim().to_ascii_lowercase();
+        let hours = [("h", 1), ("d", 24), ("w", 7 * 24), ("", 24)]
+            .into_iter()
+            .find_map(|(unit, hours)| Some(i64::from(lower.strip_suffix(unit)?.parse::<u32>().ok()?) * hours));
+        match hours {
+            Some(hours) if hours > RETENTION_DAYS * 24 => {
+                Err(format!("a window of `{text}` is longer than the {RETENTION_DAYS} days that are kept"))
+            }
+            Some(hours @ 1..) => Ok(Self(TimeDelta::hours(hours))),
+            _ => Err(format!("`{text}` is no window; expected a length such as 12h, 7d or 4w")),
+        }
+    }
+}
+
+impl fmt::Display for Length {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.num_hours() {
+            hours if hours % 24 == 0 => write!(formatter, "{}d", hours / 24),
+            hours => write!(formatter, "{hours}h"),
+        }
+    }
+}
+
+impl TryFrom<String> for Length {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Length> for String {
+    fn from(length: Length) -> Self {
+        length.to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_window_is_read_in_any_unit_and_bounded() {
+        let read = |text: &str| text.parse::<Length>().map(|length| length.to_string()).ok();
+        assert_eq!(["48h", "2W", "7", "36h"].map(read), ["2d", "14d", "7d", "36h"].map(|it| Some(it.to_owned())));
+        assert_eq!(["0d", "91d", "-1d", "soon", ""].map(read), [const { None }; 5]);
+    }
+}

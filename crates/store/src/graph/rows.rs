@@ -1,0 +1,104 @@
+//! Between the model's types and their columns.
+
+use blastline_model::graph::{EdgeFlags, NodeFlags};
+use blastline_model::stored::{Reach, Repository, StoredEdge, StoredNode, Tie, Vertex};
+use blastline_model::{NodeKind, Provenance};
+use chrono::DateTime;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::sql::{FromRow, Row, Value};
+use crate::{Error, Result};
+
+/// Of `nodes n`.
+pub(super) const NODE: &str = "n.vertex, n.id, n.kind, n.name, n.file, n.line, n.first_line, n.signature_line, \
+    n.last_line, n.owner, n.unit, n.flags";
+pub(super) const NODE_COLUMNS: usize = 12;
+
+/// Of `edges e`.
+pub(super) const EDGE: &str = "e.cause, e.effect, e.kind, e.provenance, e.gate, e.yields, e.flags, e.evidence";
+
+/// Of [`PUBLISHED`].
+pub(super) const REPOSITORY: &str = "r.number, r.name, r.root, r.generation, g.commit_id, g.indexed_at";
+pub(super) const PUBLISHED: &str = "repos r JOIN generations g ON g.repo = r.number AND g.generation = r.generation";
+
+fn known<T>(decoded: Option<T>, what: &str) -> Result<T> {
+    decoded.ok_or_else(|| Error::Damaged(format!("an unknown {what}")))
+}
+
+impl FromRow for StoredNode {
+    fn from_row(row: &Row) -> Result<Self> {
+        Ok(Self {
+            vertex: Vertex(row.get(0)?),
+            id: row.get::<String>(1)?.into(),
+            kind: known(NodeKind::from_code(row.get(2)?), "node kind")?,
+            name: row.get::<String>(3)?.into(),
+            file: row.get::<Option<String>>(4)?.map(Into::into),
+            line: row.get(5)?,
+            first_line: row.get(6)?,
+            signature_line: row.get(7)?,
+            last_line: row.get(8)?,
+            owner: row.get::<Option<i64>>(9)?.map(Vertex),
+            unit: row.get::<Option<String>>(10)?.map(Into::into),
+            flags: NodeFlags::from_bits_truncate(row.get(11)?),
+        })
+    }
+}
+
+impl FromRow for StoredEdge {
+    fn from_row(row: &Row) -> Result<Self> {
+        let (cause, effect) = (Vertex(row.get(0)?), Vertex(row.get(1)?));
+        let tie = known(Tie::from_code(row.get(2)?), "edge kind")?;
+        let (source, target) = if tie.flows_to_target() { (cause, effect) } else { (effect, cause) };
+        Ok(Self {
+            source,
+            target,
+            tie,
+            provenance: known(Provenance::from_code(row.get(3)?), "provenance")?,
+            gate: known(Reach::from_code(row.get(4)?), "gate")?,
+            yields: known(Reach::from_code(row.get(5)?), "reach")?,
+            flags: EdgeFlags::from_bits_truncate(row.get(6)?),
+            evidence: postcard::from_bytes(&row.get::<Vec<u8>>(7)?)?,
+        })
+    }
+}
+
+impl FromRow for Repository {
+    fn from_row(row: &Row) -> Result<Self> {
+        Ok(Self {
+            number: row.get(0)?,
+            name: row.get(1)?,
+            root: row.get(2)?,
+            generation: row.get(3)?,
+            commit: row.get(4)?,
+            indexed_at: known(DateTime::from_timestamp(row.get(5)?, 0), "time")?,
+        })
+    }
+}
+
+pub(super) fn vertices(vertices: impl IntoIterator<Item = Vertex>) -> Value {
+    let mut numbers: Vec<_> = vertices.into_iter().map(|vertex| vertex.0).collect();
+    numbers.sort_unstable();
+    numbers.dedup();
+    Value::Integers(numbers)
+}
+
+/// The first and last vertex that a repository can have.
+pub(super) fn range(repo: u32) -> (i64, i64) {
+    (Vertex::node(repo, 0).0, Vertex::node(repo, u32::MAX).0)
+}
+
+/// One bit for each code, to test with `($mask >> code) & 1`.
+pub(super) fn mask(codes: impl IntoIterator<Item = u8>) -> i64 {
+    codes.into_iter().fold(0, |mask, code| mask | 1 << code)
+}
+
+/// JSON, so that a later release can add fields and still read it.
+pub(super) fn pack(value: &impl Serialize) -> Result<Vec<u8>> {
+    Ok(zstd::encode_all(serde_json::to_vec(value)?.as_slice(), 1)?)
+}
+
+pub(super) fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let json = zstd::decode_all(bytes).map_err(|cause| Error::Damaged(cause.to_string()))?;
+    Ok(serde_json::from_slice(&json)?)
+}
