@@ -1,3 +1,28 @@
-//! Ranking, witness paths and reports. No I/O.
+//! The rules of the walk, witness paths and reports. No I/O.
+//!
+//! Invariant: an answer depends on the graph's ids and contents, never on how the store numbered
+//! or ordered them, so an updated index answers as a rebuilt one does.
 
+pub mod drift;
+mod export;
+mod gaps;
+mod lower;
+mod map;
+mod plan;
+mod radius;
+pub mod render;
+mod report;
+mod search;
+mod share;
+mod steps;
+pub mod target;
+mod view;
 pub mod words;
+
+pub use export::export;
+pub use gaps::Unknowns;
+pub use lower::lower;
+pub use map::service_map;
+pub use plan::{Plan, Seed};
+pub use radius::Radius;
+pub use view::View;

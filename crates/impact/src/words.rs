@@ -23,6 +23,19 @@ pub fn count(value: impl TryInto<u64>, noun: &str) -> String {
     format!("{} {noun}{}", number(value), if value == 1 { "" } else { "s" })
 }
 
+/// `a, b and c`, or `a, b and 3 more` past `most` items.
+pub fn list(items: impl IntoIterator<Item = impl ToString>, most: usize) -> String {
+    let mut items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.len() > most + 1 {
+        let rest = items.split_off(most).len();
+        items.push(format!("{} more", number(rest as u64)));
+    }
+    match items.split_last() {
+        Some((last, before @ [_, ..])) => format!("{} and {last}", before.join(", ")),
+        _ => items.concat(),
+    }
+}
+
 /// `3 hours`, in the largest unit that fits twice.
 pub fn duration(length: TimeDelta) -> String {
     match length.num_seconds().max(0) {

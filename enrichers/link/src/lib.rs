@@ -1,1 +1,41 @@
 //! Joins keys and observations to the nodes that serve them.
+//!
+//! Invariant: links are derived from each repository's [`Surface`] and the observations, and never
+//! stored, so the order in which repositories were indexed and traces arrived makes no difference.
+
+pub mod hints;
+mod names;
+mod operations;
+pub mod shape;
+mod requests;
+mod services;
+mod surface;
+mod system;
+mod topics;
+
+use std::sync::Arc;
+
+use blastline_model::observed::{Observations, Window};
+use blastline_model::stored::{Repository, StoredNode, Surface};
+
+pub use names::same_operation;
+pub use surface::surface;
+pub use system::{Endpoint, Link, Place, Request, Service, System, TRACES_PREFIX};
+
+/// Links every repository to the others and to what traces have shown. `hinted` holds the nodes
+/// that [`hints`] asked for.
+pub fn link(
+    repos: Vec<(Repository, Arc<Surface>)>,
+    observations: Arc<Observations>,
+    window: Window,
+    hinted: &[StoredNode],
+) -> System {
+    let mut system = System::new(repos, observations.clone(), window);
+    let hinted = hints::resolve(&observations, hinted);
+    services::join(&mut system, &observations, &hinted);
+    topics::join(&mut system, &observations);
+    operations::join(&mut system, &observations, &hinted);
+    requests::join(&mut system, &observations);
+    operations::link_calls(&mut system, &observations);
+    system
+}

@@ -1,0 +1,221 @@
+//! The service map: who calls whom, in code and in traces.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use blastline_link::{Service as Linked, System};
+use blastline_model::EdgeKind;
+use blastline_model::observed::{Party, PartyId, Traffic};
+use blastline_model::report::{DatastoreUse, Entry, JoinedBy, Length, MapEdge, Service, ServiceMap};
+use blastline_model::stored::Vertex;
+use rustc_hash::FxHashMap;
+
+use crate::View;
+
+#[derive(Default)]
+struct Tally {
+    in_code: bool,
+    traffic: Option<Traffic>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Callee<'a> {
+    Service(usize),
+    External(&'a str),
+}
+
+struct Mapper<'a> {
+    view: &'a View<'a>,
+    system: &'a System,
+    /// The service of each observed operation.
+    services: FxHashMap<PartyId, usize>,
+    edges: BTreeMap<(usize, Callee<'a>, Option<&'a str>), Tally>,
+}
+
+pub fn service_map(system: &System, window: Length) -> ServiceMap {
+    let view = View::new(system, Vec::new());
+    let traced = system.services.iter().enumerate().filter_map(|(at, it)| Some((&it.traced.as_ref()?.name, at)));
+    let traced: FxHashMap<_, _> = traced.collect();
+    let parties = system.observations.parties.iter();
+    let services = parties.filter_map(|(&id, it)| Some((id, *traced.get(it.party.service()?)?))).collect();
+    let mut mapper = Mapper { view: &view, system, services, edges: BTreeMap::new() };
+    mapper.add_calls();
+    mapper.add_requests();
+    mapper.add_messages();
+    ServiceMap {
+        services: system.services.iter().enumerate().map(|(at, service)| mapper.service(at, service)).collect(),
+        edges: mapper.edges(),
+        datastores: mapper.datastores(),
+        entries: mapper.entries(),
+        environments: system.observations.environments.clone(),
+        basis: view.basis(window),
+    }
+}
+
+impl<'a> Mapper<'a> {
+    fn party(&self, id: PartyId) -> Option<&'a Party> {
+        self.system.observations.parties.get(&id).map(|observed| &observed.party)
+    }
+
+    fn services_at(&self, vertex: Vertex) -> &'a [usize] {
+        self.system.nodes.get(&vertex).map_or(&[], |node| self.system.services_of(node))
+    }
+
+    fn tally(&mut self, from: usize, to: Callee<'a>, via: Option<&'a str>) -> &mut Tally {
+        self.edges.entry((from, to, via)).or_default()
+    }
+
+    fn add_calls(&mut self) {
+        let system = self.system;
+        for edge in system.observations.edges.iter().filter(|it| matches!(it.kind, EdgeKind::RuntimeCalls | EdgeKind::RuntimeRpc)) {
+            let Some(&from) = self.services.get(&edge.source) else { continue };
+            let to = match (self.services.get(&edge.target), self.party(edge.target)) {
+                (Some(&service), _) => Callee::Service(service),
+                (None, Some(Party::Peer { name, .. })) => {
+                    let mut vertices = system.parties.get(&edge.target).into_iter().flatten();
+                    let service = vertices.find_map(|&vertex| self.services_at(vertex).first());
+                    service.map_or(Callee::External(name), |&service| Callee::Service(service))
+                }
+                _ => continue,
+            };
+            self.tally(from, to, None).traffic.get_or_insert_default().merge(&edge.traffic);
+        }
+    }
+
+    fn add_requests(&mut self) {
+        let system = self.system;
+        for request in &system.requests {
+            for place in request.users.iter().map(|&place| &system.places[place]) {
+                for &target in &request.targets {
+                    let callees = self.services_at(target).iter().filter(|to| !place.services.contains(to));
+                    for (&from, &to) in callees.flat_map(|to| place.services.iter().map(move |from| (from, to))) {
+                        self.tally(from, Callee::Service(to), None).in_code = true;
+                    }
+                }
+            }
+        }
+    }
+
+    fn add_messages(&mut self) {
+        let system = self.system;
+        for flow in &system.observations.flows {
+            let ends = (self.services.get(&flow.producer), self.services.get(&flow.consumer), self.party(flow.topic));
+            if let (Some(&from), Some(&to), Some(Party::Topic(topic))) = ends {
+                self.tally(from, Callee::Service(to), Some(&topic.name)).traffic.get_or_insert_default().merge(&flow.traffic);
+            }
+        }
+        // For each topic, its producers and its consumers, and whether each is in code.
+        let mut topics = BTreeMap::<Vertex, [BTreeSet<(usize, bool)>; 2]>::new();
+        for it in &system.messaging {
+            let places = it.users.iter().filter_map(|folder| system.place_at(it.source.repo()?, folder));
+            let side = &mut topics.entry(it.topic).or_default()[usize::from(it.kind == EdgeKind::Subscribes)];
+            side.extend(places.flat_map(|place| &system.places[place].services).map(|&service| (service, true)));
+        }
+        for link in system.links.iter().filter(|it| matches!(it.kind, EdgeKind::RuntimeProduces | EdgeKind::RuntimeConsumes)) {
+            let side = &mut topics.entry(link.target).or_default()[usize::from(link.kind == EdgeKind::RuntimeConsumes)];
+            side.extend(self.services_at(link.source).iter().map(|&service| (service, false)));
+        }
+        for (topic, [producers, consumers]) in topics {
+            let name = system.nodes.get(&topic).map(|node| node.name.as_str());
+            for (&(from, sends), &(to, receives)) in producers.iter().flat_map(|from| consumers.iter().map(move |to| (from, to))) {
+                let tally = self.tally(from, Callee::Service(to), name);
+                tally.in_code |= sends && receives;
+                if !sends && !receives {
+                    tally.traffic.get_or_insert_default();
+                }
+            }
+        }
+    }
+
+    fn edges(&self) -> Vec<MapEdge> {
+        let name = |at: usize| self.system.services[at].name.to_string();
+        let edges = self.edges.iter().map(|((from, to, via), tally)| MapEdge {
+            from: name(*from),
+            to: match to {
+                Callee::Service(service) => name(*service),
+                Callee::External(peer) => (*peer).to_owned(),
+            },
+            via: via.map(str::to_owned),
+            in_code: tally.in_code,
+            in_traces: tally.traffic.is_some(),
+            external: matches!(to, Callee::External(_)),
+            traffic: tally.traffic.as_ref().map(|traffic| self.view.traffic(traffic, &[*from])).unwrap_or_default(),
+        });
+        edges.collect()
+    }
+
+    fn datastores(&self) -> Vec<DatastoreUse> {
+        let mut uses = BTreeMap::<_, (Traffic, BTreeSet<&String>)>::new();
+        for edge in &self.system.observations.edges {
+            match (self.services.get(&edge.source), self.party(edge.target)) {
+                (Some(&from), Some(Party::Datastore(store))) => uses.entry((from, store)).or_default().0.merge(&edge.traffic),
+                (Some(&from), Some(Party::Table { datastore, name })) => _ = uses.entry((from, datastore)).or_default().1.insert(name),
+                _ => {}
+            }
+        }
+        let uses = uses.into_iter().map(|((from, store), (traffic, tables))| DatastoreUse {
+            from: self.system.services[from].name.to_string(),
+            name: store.to_string(),
+            system: store.system.clone(),
+            tables: tables.into_iter().cloned().collect(),
+            traffic: self.view.traffic(&traffic, &[from]),
+        });
+        uses.collect()
+    }
+
+    fn entries(&self) -> Vec<Entry> {
+        let mut entries = BTreeMap::<_, Traffic>::new();
+        for edge in self.system.observations.edges.iter().filter(|it| !self.services.contains_key(&it.source)) {
+            let vertex = self.system.parties.get(&edge.target).and_then(|vertices| vertices.first());
+            if let (Some(from), Some(&service), Some(vertex)) = (self.party(edge.source), self.services.get(&edge.target), vertex) {
+                let operation = self.system.nodes[vertex].name.to_string();
+                entries.entry((service, operation, from.to_string())).or_default().merge(&edge.traffic);
+            }
+        }
+        let entries = entries.into_iter().map(|((service, operation, from), traffic)| Entry {
+            from,
+            service: self.system.services[service].name.to_string(),
+            operation,
+            traffic: self.view.traffic(&traffic, &[service]),
+        });
+        entries.collect()
+    }
+
+    fn service(&self, at: usize, service: &Linked) -> Service {
+        let system = self.system;
+        let (place, traced) = (service.place.map(|place| &system.places[place]), service.traced.as_ref());
+        let mut served = Traffic::default();
+        let own = system.observations.parties.iter().filter(|(id, _)| self.services.get(id) == Some(&at));
+        own.for_each(|(_, observed)| served.merge(&observed.traffic));
+        let endpoints = system.operations_of(at).map(|node| &system.endpoints[&node.vertex]);
+        Service {
+            name: service.name.to_string(),
+            namespace: traced.and_then(|it| it.name.namespace.clone()),
+            repo: place.map(|place| place.repo_name.clone()),
+            folder: place.map(|place| if place.unit.folder.is_empty() { ".".to_owned() } else { place.unit.folder.clone() }),
+            traced: traced.is_some(),
+            joined_by: traced.and(service.joined_by),
+            reason: reason(service),
+            endpoints: endpoints.filter(|it| !it.is_placeholder && it.method_of.is_none()).count() as u32,
+            traffic: traced.map(|_| self.view.traffic(&served, &[at])),
+            first_seen: traced.map(|it| it.first_seen),
+            last_seen: traced.map(|it| it.last_seen),
+            deployments: traced.map(|it| it.deployments.clone()).unwrap_or_default(),
+        }
+    }
+}
+
+fn reason(service: &Linked) -> String {
+    let reason = match (&service.traced, service.joined_by) {
+        (None, _) => "found in code; it has sent no traces",
+        (Some(_), None) => {
+            return format!("no folder matches; name it in blastline.toml, under [services]: {:?} = \"its/folder\"", service.name);
+        }
+        (_, Some(JoinedBy::Config)) => "joined by blastline.toml",
+        (_, Some(JoinedBy::DeclaredName)) => "joined by OTEL_SERVICE_NAME in its Compose or Kubernetes file",
+        (_, Some(JoinedBy::Name)) => "joined by the folder's name",
+        (_, Some(JoinedBy::Host)) => "joined by the name of its Compose or Kubernetes service",
+        (_, Some(JoinedBy::Endpoints)) => "joined by the endpoints that it serves",
+        (_, Some(JoinedBy::CodeAttributes)) => "joined by the code that its spans name",
+    };
+    reason.to_owned()
+}

@@ -1,0 +1,14 @@
+//! Reports for people. Each is built once, as a [`Document`], and written as text or Markdown.
+
+mod document;
+mod drift;
+mod figures;
+mod impact;
+mod map;
+mod status;
+
+pub use document::Document;
+pub use drift::drift;
+pub use impact::{Detail, impact};
+pub use map::service_map;
+pub use status::{index, status};

@@ -1,0 +1,66 @@
+//! The cells and lines that several reports share.
+
+use blastline_model::report::{Basis, Node, Traffic};
+
+use crate::words::{ago, count, list, number};
+
+/// A daily rate once a day has been watched, and until then the plain count.
+pub(super) fn calls(traffic: &Traffic) -> String {
+    let attempts = traffic.calls + traffic.unanswered;
+    let is_sampled = traffic.estimated_calls.round() > attempts as f64;
+    let about = if is_sampled { "~" } else { "" };
+    match traffic.calls_per_day {
+        _ if attempts == 0 && traffic.synthetic > 0 => "checks only".to_owned(),
+        _ if attempts == 0 => "no calls".to_owned(),
+        _ if traffic.calls == 0 => format!("{} unanswered", number(traffic.unanswered)),
+        Some(rate) if rate >= 1.0 => format!("{about}{}/day", count(rate.round() as u64, "call")),
+        _ if is_sampled => format!("~{}", count(traffic.estimated_calls.round() as u64, "call")),
+        _ => count(traffic.calls, "call"),
+    }
+}
+
+pub(super) fn errors(traffic: &Traffic) -> String {
+    traffic.error_rate.filter(|_| traffic.errors > 0).map(|rate| format!("{} errors", percent(rate))).unwrap_or_default()
+}
+
+pub(super) fn latency(traffic: &Traffic) -> String {
+    match traffic.latency_ms.map(|latency| latency.p99) {
+        Some(ms @ 1000.0..) => format!("p99 {:.1} s", ms / 1000.0),
+        Some(ms @ 10.0..) => format!("p99 {ms:.0} ms"),
+        Some(ms) => format!("p99 {ms:.1} ms"),
+        None => String::new(),
+    }
+}
+
+pub(super) fn percent(share: f64) -> String {
+    match share * 100.0 {
+        percent @ 10.0.. => format!("{percent:.0}%"),
+        percent @ 0.1.. => format!("{percent:.1}%"),
+        _ => "<0.1%".to_owned(),
+    }
+}
+
+/// `path:LINE`, after the repository's name when the store has several.
+pub(super) fn location(node: &Node, basis: &Basis) -> String {
+    let Some(file) = &node.file else { return String::new() };
+    let repo = node.repo.as_ref().filter(|_| basis.repos.len() > 1).map(|repo| format!("{repo}:")).unwrap_or_default();
+    format!("{repo}{file}:{}", node.line.unwrap_or(1))
+}
+
+pub(super) fn services(node: &Node) -> String {
+    if node.services.len() > 2 { list(&node.services, 1) } else { node.services.join(", ") }
+}
+
+/// How old the two graphs are, and which traffic was counted.
+pub(super) fn basis(basis: &Basis) -> String {
+    let index = match basis.repos.iter().map(|repo| repo.indexed_at).min() {
+        None => "no code indexed".to_owned(),
+        Some(time) if basis.repos.len() == 1 => format!("indexed {}", ago(basis.now - time)),
+        Some(time) => format!("{} repositories, the oldest indexed {}", basis.repos.len(), ago(basis.now - time)),
+    };
+    let env = basis.env.as_ref().map(|env| format!(" in {env}")).unwrap_or_default();
+    match basis.newest_span {
+        None => format!("{index}; no traces{env}"),
+        Some(time) => format!("{index}; newest span {}; traffic{env} over the last {}", ago(basis.now - time), basis.window),
+    }
+}

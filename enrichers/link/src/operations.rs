@@ -1,0 +1,178 @@
+//! Joins what spans show to the routes, RPCs, consumers and tables in code.
+//!
+//! Invariant: a joined pair is one vertex, the code's. What has no match gets a vertex of its own.
+
+use std::collections::BTreeMap;
+
+use blastline_model::observed::{Observations, ObservedParty, Operation, Party, PartyId, ServiceName, Traffic};
+use blastline_model::stored::{StoredNode, Vertex};
+use blastline_model::{ANY_METHOD, EdgeKind, Key, NodeKind, Port};
+use rustc_hash::FxHashMap;
+
+use crate::hints::Hinted;
+use crate::names::{plain, same_operation};
+use crate::shape::{Shape, best};
+use crate::system::{Endpoint, System};
+
+/// The operations in a place's code that an observed one is. `is_template` says that its path is
+/// as the router declares it.
+pub(crate) fn in_place(system: &System, place: usize, operation: &Operation, is_template: bool) -> Vec<Vertex> {
+    let own = system.places[place].operations.iter().copied();
+    let own = own.filter(|vertex| system.nodes[vertex].kind == operation.kind());
+    match operation {
+        Operation::Route { method, path } => {
+            let asked = Shape::parse(path);
+            let fits = own.filter_map(|vertex| {
+                let (own_method, shape) = system.endpoints[&vertex].route()?;
+                // The router has said which route this is, so a catch-all did not take it.
+                let is_possible = !is_template || !shape.is_catch_all() || asked.is_catch_all() || path.ends_with('/');
+                Some((shape.fit(own_method, method, &asked).filter(|_| is_possible)?, vertex))
+            });
+            best(fits)
+        }
+        Operation::Job { name } => own.filter(|vertex| plain(&system.nodes[vertex].name) == plain(name)).collect(),
+        _ => {
+            let Some(key) = operation.key() else { return Vec::new() };
+            own.filter(|vertex| system.endpoints[vertex].key.as_ref().is_some_and(|own| same_operation(&key, own))).collect()
+        }
+    }
+}
+
+pub(crate) fn join(system: &mut System, observations: &Observations, hinted: &Hinted) {
+    let traced = system.services.iter().enumerate();
+    let services: FxHashMap<ServiceName, usize> =
+        traced.filter_map(|(at, service)| Some((service.traced.as_ref()?.name.clone(), at))).collect();
+    let mut methods = BTreeMap::new();
+    for (&id, observed) in &observations.parties {
+        let vertices = match &observed.party {
+            Party::Operation { service, operation } => {
+                let seen = Seen { id, observed, name: service, service: services.get(service).copied(), operation };
+                join_operation(system, &seen, hinted, &mut methods)
+            }
+            Party::Datastore(datastore) => {
+                let mut endpoint = Endpoint::default();
+                endpoint.count(&observed.traffic, None);
+                vec![system.observe("", &datastore.to_string(), NodeKind::Datastore, "", endpoint)]
+            }
+            Party::Table { datastore, name } => {
+                let tables = Some(tables_named(system, name)).filter(|tables| !tables.is_empty());
+                let observe = || vec![system.observe(&datastore.to_string(), name, NodeKind::Table, "", Endpoint::default())];
+                tables.unwrap_or_else(observe)
+            }
+            Party::Topic(_) | Party::Peer { .. } | Party::Outside | Party::UnknownCaller => continue,
+        };
+        system.parties.insert(id, vertices);
+    }
+    for ((route, _), vertex) in methods {
+        let traffic = system.endpoints[&vertex].traffic.clone().unwrap_or_default();
+        system.link_in_traces(vertex, EdgeKind::HandlesRoute, route, &traffic);
+    }
+}
+
+struct Seen<'a> {
+    id: PartyId,
+    observed: &'a ObservedParty,
+    name: &'a ServiceName,
+    service: Option<usize>,
+    operation: &'a Operation,
+}
+
+fn join_operation(
+    system: &mut System,
+    seen: &Seen<'_>,
+    hinted: &Hinted,
+    methods: &mut BTreeMap<(Vertex, String), Vertex>,
+) -> Vec<Vertex> {
+    let &Seen { observed, operation, service, .. } = seen;
+    let place = service.and_then(|service| system.services[service].place);
+    let mut vertices = place.map_or_else(Vec::new, |place| in_place(system, place, operation, observed.declared_route));
+    if vertices.is_empty() {
+        vertices.push(observe_operation(system, seen, place, hinted));
+    }
+    for vertex in &mut vertices {
+        let endpoint = system.endpoints.entry(*vertex).or_default();
+        endpoint.count(&observed.traffic, service);
+        if let (Some((ANY_METHOD, _)), Operation::Route { method, .. }) = (endpoint.route(), operation)
+            && method != ANY_METHOD
+        {
+            let route = *vertex;
+            *vertex = *methods.entry((route, method.clone())).or_insert_with(|| add_method(system, route, method));
+            system.endpoints.entry(*vertex).or_default().count(&observed.traffic, service);
+        }
+    }
+    vertices
+}
+
+/// An operation with no match in code still depends on the function that its spans name, and on its contract.
+fn observe_operation(system: &mut System, seen: &Seen<'_>, place: Option<usize>, hinted: &Hinted) -> Vertex {
+    let &Seen { operation, observed, .. } = seen;
+    let is_own = |node: &&StoredNode| place.is_some() && system.place_of(node) == place;
+    let handlers: Vec<_> = hinted.get(&seen.id).into_iter().flatten().filter(is_own).map(|node| node.vertex).collect();
+    let endpoint = Endpoint {
+        in_code: !handlers.is_empty(),
+        is_placeholder: operation.is_placeholder(),
+        ..Endpoint::serving(operation.key())
+    };
+    let suffix = match operation {
+        Operation::Consumer { topic } => topic.system.as_deref().unwrap_or_default(),
+        _ => "",
+    };
+    let vertex = system.observe(&seen.name.to_string(), &operation.to_string(), operation.kind(), suffix, endpoint);
+    for handler in handlers {
+        system.link_in_traces(vertex, EdgeKind::HandlesRoute, handler, &observed.traffic);
+    }
+    if let Operation::Rpc { .. } = operation {
+        let contract = Vertex::key(&Key::Contract { name: operation.to_string() });
+        system.link_in_traces(vertex, EdgeKind::References, contract, &observed.traffic);
+    }
+    vertex
+}
+
+fn add_method(system: &mut System, route: Vertex, method: &str) -> Vertex {
+    let node = &system.nodes[&route];
+    let path = node.name.split_once(' ').map_or("/", |(_, path)| path).to_owned();
+    let (id, name) = (format!("{}::{method}", node.id).into(), format!("{method} {path}").into());
+    let key = Key::Http { method: method.to_owned(), path };
+    let endpoint = Endpoint { in_code: true, method_of: Some(route), ..Endpoint::serving(Some(key)) };
+    system.add_observed(StoredNode { id, name, ..node.clone() }, endpoint)
+}
+
+fn tables_named(system: &System, name: &str) -> Vec<Vertex> {
+    let ports = system.repos.iter().flat_map(|(_, surface)| &surface.ports);
+    let tables = ports.filter(|it| matches!(&it.port, Some(Port::Serves(Key::Table { name: own })) if own == name));
+    tables.map(|it| it.node.vertex).collect()
+}
+
+/// Turns each runtime edge into links between the vertices that its ends were joined to.
+pub(crate) fn link_calls(system: &mut System, observations: &Observations) {
+    let mut calls = BTreeMap::<_, Traffic>::new();
+    for edge in &observations.edges {
+        let ends = |id| system.parties.get(id).cloned().unwrap_or_default();
+        let (sources, mut targets) = (ends(&edge.source), ends(&edge.target));
+        let caller = observations.parties.get(&edge.source).map(|it| &it.party);
+        for target in &targets {
+            let Some(endpoint) = system.endpoints.get_mut(target) else { continue };
+            endpoint.called_from_outside |= caller == Some(&Party::Outside) && edge.traffic.calls > 0;
+            endpoint.called_by_services |= !sources.is_empty();
+        }
+        for source in sources {
+            keep_own_tables(system, source, &mut targets);
+            for &target in targets.iter().filter(|&&target| target != source) {
+                calls.entry((source, edge.kind, target)).or_default().merge(&edge.traffic);
+            }
+        }
+    }
+    for ((source, kind, target), traffic) in calls {
+        system.link_in_traces(source, kind, target, &traffic);
+    }
+}
+
+/// Of like-named tables in several repositories, a service means those of its own.
+fn keep_own_tables(system: &System, source: Vertex, targets: &mut Vec<Vertex>) {
+    let place = system.services_of(&system.nodes[&source]).iter().find_map(|&it| system.services[it].place);
+    let repo = place.map(|place| system.places[place].repo);
+    let is_own_table = |target: &Vertex| repo.is_some() && target.repo() == repo && !system.endpoints.contains_key(target);
+    if targets.iter().any(is_own_table) {
+        targets.retain(is_own_table);
+    }
+}

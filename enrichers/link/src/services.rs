@@ -1,0 +1,190 @@
+//! Names the services, and joins each traced one to the unit that holds its code.
+//!
+//! Invariant: a stronger reason is tried for every service before a weaker one is tried for any, and
+//! a tie joins nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use blastline_model::Key;
+use blastline_model::observed::{Observations, Operation, Party, ServiceName, WatchedService};
+use blastline_model::report::JoinedBy;
+use smol_str::SmolStr;
+
+use crate::hints::Hinted;
+use crate::names::plain;
+use crate::operations::in_place;
+use crate::shape::Shape;
+use crate::system::{Service, System};
+
+/// Every service has these, so sharing one says nothing.
+const COMMON_WORDS: [&str; 9] =
+    ["health", "healthz", "healthcheck", "livez", "metrics", "ping", "ready", "readyz", "status"];
+
+/// A name that a repository gives one of its units.
+struct Label {
+    name: String,
+    place: usize,
+    by: JoinedBy,
+}
+
+pub(crate) fn join(system: &mut System, observations: &Observations, hinted: &Hinted) {
+    let labels = labels(system);
+    let watched = &observations.services;
+    let mut joins: Vec<Option<(usize, JoinedBy)>> = vec![None; watched.len()];
+    for &by in JoinedBy::ALL {
+        let taken: BTreeSet<_> = joins.iter().flatten().map(|&(place, _)| place).collect();
+        for (join, service) in joins.iter_mut().zip(watched).filter(|(join, _)| join.is_none()) {
+            let mut places = candidates(system, &labels, hinted, &service.name, by);
+            if by >= JoinedBy::Endpoints {
+                places.retain(|place| !taken.contains(place));
+            }
+            *join = choose(system, &service.name, places).map(|place| (place, by));
+        }
+    }
+
+    let mut services: Vec<_> = watched.iter().zip(&joins).map(|(it, &join)| traced(it, join, watched)).collect();
+    for (place, unit) in system.places.iter().map(|place| &place.unit).enumerate() {
+        let own: Vec<_> = labels.iter().filter(|label| label.place == place).collect();
+        let strongest = own.iter().map(|label| label.by).min();
+        let joined: Vec<_> = (0..watched.len()).filter(|&at| joins[at].is_some_and(|(it, _)| it == place)).collect();
+        let is_traced = |label: &Label| joined.iter().any(|&at| is_named(&watched[at].name, &label.name));
+        let untraced: Vec<_> = own.iter().filter(|label| Some(label.by) == strongest && !is_traced(label)).collect();
+        match (untraced.as_slice(), joined.as_slice()) {
+            // The user's name for the one service here, which traces call something else.
+            ([label], &[at]) if services[at].joined_by > Some(label.by) => services[at].name = label.name.as_str().into(),
+            ([], []) if unit.is_service => services.push(in_code(&unit.name, place, None)),
+            _ => services.extend(untraced.iter().map(|label| in_code(&label.name, place, Some(label.by)))),
+        }
+    }
+    tell_apart(system, &mut services);
+    services.sort_by(|left, right| left.name.cmp(&right.name));
+    for (at, service) in services.iter().enumerate() {
+        service.place.into_iter().for_each(|place| system.places[place].services.push(at));
+    }
+    system.services = services;
+}
+
+fn labels(system: &System) -> Vec<Label> {
+    let mut labels = Vec::new();
+    for (repository, surface) in &system.repos {
+        for (name, folder) in &surface.names {
+            let place = system.place_at(repository.number, &folder.into());
+            labels.extend(place.map(|place| Label { name: name.clone(), place, by: JoinedBy::Config }));
+        }
+    }
+    for (place, unit) in system.places.iter().map(|place| &place.unit).enumerate() {
+        let names: BTreeSet<_> = unit.declared_names.iter().collect();
+        labels.extend(names.into_iter().map(|name| Label { name: name.clone(), place, by: JoinedBy::DeclaredName }));
+    }
+    labels
+}
+
+fn is_named(service: &ServiceName, label: &str) -> bool {
+    label == service.name || label == service.to_string()
+}
+
+fn candidates(system: &System, labels: &[Label], hinted: &Hinted, service: &ServiceName, by: JoinedBy) -> Vec<usize> {
+    let name = plain(service.name.strip_prefix("unknown_service:").unwrap_or(&service.name));
+    let all = 0..system.places.len();
+    let places: BTreeSet<_> = match by {
+        JoinedBy::Config | JoinedBy::DeclaredName => {
+            let named = |text: &str| -> BTreeSet<_> {
+                labels.iter().filter(|label| label.by == by && label.name == text).map(|label| label.place).collect()
+            };
+            Some(named(&service.to_string())).filter(|places| !places.is_empty()).unwrap_or_else(|| named(&service.name))
+        }
+        JoinedBy::Name => all.filter(|&place| plain(&system.places[place].unit.name) == name).collect(),
+        JoinedBy::Host => all.filter(|&place| system.places[place].unit.hosts.iter().any(|it| plain(it) == name)).collect(),
+        JoinedBy::Endpoints => {
+            let operations = telling_operations(system, service);
+            let is_rpc = |operation: &&Operation| matches!(operation, Operation::Rpc { .. });
+            let convinces = |place: &usize| {
+                let served = served(system, *place, &operations);
+                served.iter().any(is_rpc) || (!served.is_empty() && served.len() * 2 >= operations.len())
+            };
+            all.filter(convinces).collect()
+        }
+        JoinedBy::CodeAttributes => {
+            let own = system.observations.parties.iter().filter(|(_, it)| it.party.service() == Some(service));
+            own.filter_map(|(id, _)| hinted.get(id)).flatten().filter_map(|node| system.place_of(node)).collect()
+        }
+    };
+    places.into_iter().collect()
+}
+
+/// The one place that serves the most of the service's operations, and is a service if any is.
+fn choose(system: &System, service: &ServiceName, places: Vec<usize>) -> Option<usize> {
+    if let [] | [_] = places[..] {
+        return places.first().copied();
+    }
+    let operations = telling_operations(system, service);
+    let score = |place: usize| (served(system, place, &operations).len(), system.places[place].unit.is_service);
+    let top = places.iter().map(|&place| score(place)).max()?;
+    let mut best = places.into_iter().filter(|&place| score(place) == top);
+    best.next().filter(|_| best.next().is_none())
+}
+
+fn served<'a>(system: &System, place: usize, operations: &[&'a Operation]) -> Vec<&'a Operation> {
+    let is_served = |operation: &&Operation| {
+        let is_catch_all = |vertex| system.endpoints[vertex].shape.as_ref().is_some_and(Shape::is_catch_all);
+        !in_place(system, place, operation, false).iter().all(is_catch_all)
+    };
+    operations.iter().copied().filter(is_served).collect()
+}
+
+/// The operations that could tell whose code a service runs: not those that it only passes on, as a proxy does.
+fn telling_operations<'a>(system: &'a System, service: &ServiceName) -> Vec<&'a Operation> {
+    let observations = &system.observations;
+    let operation_of = |id| match &observations.parties.get(id)?.party {
+        Party::Operation { operation, .. } | Party::Peer { operation: Some(operation), .. } => Some(operation),
+        _ => None,
+    };
+    let own = observations.parties.iter().filter(|(_, it)| it.party.service() == Some(service));
+    let telling = own.filter_map(|(id, _)| {
+        let operation = operation_of(id)?;
+        let key = operation.key()?;
+        let is_common = match &key {
+            Key::Http { path, .. } => {
+                !Shape::parse(path).has_literal() || path.rsplit('/').next().is_some_and(|it| COMMON_WORDS.contains(&it))
+            }
+            Key::Rpc { service, .. } => service.starts_with("grpc."),
+            _ => false,
+        };
+        let mut called = observations.edges.iter().filter(|edge| edge.source == *id && edge.target != *id);
+        let is_passed_on = called.any(|edge| operation_of(&edge.target).and_then(Operation::key).as_ref() == Some(&key));
+        (!is_common && !is_passed_on).then_some(operation)
+    });
+    telling.collect()
+}
+
+fn traced(service: &WatchedService, join: Option<(usize, JoinedBy)>, all: &[WatchedService]) -> Service {
+    let is_shared = all.iter().filter(|other| other.name.name == service.name.name).count() > 1;
+    let name = if is_shared { service.name.to_string() } else { service.name.name.clone() };
+    let (place, joined_by) = join.unzip();
+    Service { name: name.into(), place, traced: Some(service.clone()), joined_by }
+}
+
+fn in_code(name: &str, place: usize, named_by: Option<JoinedBy>) -> Service {
+    Service { name: name.into(), place: Some(place), traced: None, joined_by: named_by }
+}
+
+/// Adds the repository, or else the folder too, to the names of untraced services that share one.
+fn tell_apart(system: &System, services: &mut [Service]) {
+    let names: Vec<_> = services.iter().map(|service| service.name.clone()).collect();
+    for with_folder in [false, true] {
+        let mut uses = BTreeMap::<SmolStr, u32>::new();
+        services.iter().for_each(|service| *uses.entry(service.name.clone()).or_default() += 1);
+        for (service, name) in services.iter_mut().zip(&names) {
+            let Some(place) = service.place.filter(|_| service.traced.is_none() && uses[&service.name] > 1) else {
+                continue;
+            };
+            let place = &system.places[place];
+            service.name = match with_folder {
+                false => format!("{}/{name}", place.repo_name),
+                true if system.repos.len() == 1 => format!("{name} ({})", place.unit.folder),
+                true => format!("{name} ({}:{})", place.repo_name, place.unit.folder),
+            }
+            .into();
+        }
+    }
+}

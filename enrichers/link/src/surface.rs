@@ -1,0 +1,81 @@
+//! Picks out of a repository's graph what linking will need.
+
+use std::collections::BTreeSet;
+
+use blastline_model::graph::{CodeGraph, Edge, NodeFlags, NodeIndex};
+use blastline_model::stored::{Messaging, Record, Surface, SurfaceNode};
+use blastline_model::{EdgeKind, Flow, Key, NodeKind, Port};
+use rustc_hash::FxHashSet;
+use smol_str::SmolStr;
+
+/// `records` holds one record for each node of the graph, in order.
+pub fn surface(graph: &CodeGraph, edges: &[Edge], records: &[Record]) -> Surface {
+    let users = Users::new(graph, edges);
+    let mut ports = Vec::new();
+    for (at, (node, record)) in graph.nodes.iter().zip(records).enumerate() {
+        let port = node.port.as_deref();
+        let is_request = matches!(port, Some(Port::Needs(need)) if matches!(need.key, Key::Http { .. } | Key::Rpc { .. }));
+        let is_served = node.kind.is_operation()
+            || node.kind == NodeKind::Workload
+            || node.flags.contains(NodeFlags::ENTRY_POINT)
+            || matches!(port, Some(Port::Serves(Key::Http { .. } | Key::Topic { .. } | Key::Table { .. })));
+        if is_request || (is_served && !record.node.is_test()) {
+            let users = if is_request { users.of(NodeIndex::new(at)) } else { Vec::new() };
+            ports.push(SurfaceNode { node: record.node.clone(), port: port.cloned(), users });
+        }
+    }
+    ports.sort_unstable_by(|left, right| left.node.id.cmp(&right.node.id));
+
+    let messaging = edges
+        .iter()
+        .filter(|edge| matches!(edge.kind, EdgeKind::Publishes | EdgeKind::Subscribes))
+        .filter(|edge| !records[edge.source.get()].node.is_test())
+        .map(|edge| Messaging {
+            source: records[edge.source.get()].node.vertex,
+            topic: records[edge.target.get()].node.vertex,
+            kind: edge.kind,
+            provenance: edge.provenance,
+            users: users.of(edge.source),
+        });
+    Surface { units: graph.units.clone(), ports, messaging: messaging.collect(), ..Surface::default() }
+}
+
+/// Finds whose code runs a node, looking through libraries and generated clients.
+struct Users<'a> {
+    graph: &'a CodeGraph,
+    /// Each target and source, sorted.
+    dependants: Vec<(NodeIndex, NodeIndex)>,
+}
+
+impl<'a> Users<'a> {
+    fn new(graph: &'a CodeGraph, edges: &[Edge]) -> Self {
+        let dependants = edges.iter().filter_map(|edge| match edge.kind.flow() {
+            Flow::ToSource => Some((edge.target, edge.source)),
+            Flow::ToVirtualCallers => Some((edge.source, edge.target)),
+            _ => None,
+        });
+        let mut dependants: Vec<_> = dependants.collect();
+        dependants.sort_unstable();
+        Self { graph, dependants }
+    }
+
+    fn of(&self, start: NodeIndex) -> Vec<SmolStr> {
+        let (mut folders, mut seen, mut queue) = (BTreeSet::new(), FxHashSet::default(), vec![start]);
+        while let Some(at) = queue.pop() {
+            let node = self.graph.node(at);
+            if node.flags.contains(NodeFlags::TEST) || !seen.insert(at) {
+                continue;
+            }
+            let is_own_code = node.kind != NodeKind::StandIn && !node.flags.contains(NodeFlags::BRIDGE);
+            if let Some(unit) = node.unit.filter(|_| is_own_code).map(|unit| &self.graph.units[unit.get()]) {
+                folders.insert(SmolStr::new(&unit.folder));
+                if unit.is_service {
+                    continue;
+                }
+            }
+            let first = self.dependants.partition_point(|&(target, _)| target < at);
+            queue.extend(self.dependants[first..].iter().take_while(|&&(target, _)| target == at).map(|&(_, it)| it));
+        }
+        folders.into_iter().collect()
+    }
+}
