@@ -13,6 +13,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::View;
 
+/// The edges along which one piece of code runs another.
+pub const KINDS: [EdgeKind; 7] = {
+    use EdgeKind::{Accesses, Calls, Extends, HandlesRoute, Overrides, References, Requests};
+    [Accesses, Calls, Extends, HandlesRoute, Overrides, References, Requests]
+};
+
 /// For each of [`callers`], all that its code depends on within its process.
 pub type Closures = FxHashMap<Vertex, FxHashSet<Vertex>>;
 
@@ -20,7 +26,8 @@ pub type Closures = FxHashMap<Vertex, FxHashSet<Vertex>>;
 pub fn callers(system: &System) -> Vec<(Vertex, Vec<Vertex>)> {
     let sources: BTreeSet<_> = judged(system).map(|link| link.source).collect();
     let with_code = sources.into_iter().filter(|source| system.endpoints[source].in_code).map(|source| {
-        let handlers = system.links.iter().filter(|link| link.source == source && link.kind == EdgeKind::HandlesRoute);
+        let handlers =
+            system.links.iter().filter(|link| link.source == source && link.kind == EdgeKind::HandlesRoute);
         (source, handlers.map(|link| link.target).chain([source]).collect())
     });
     with_code.collect()
@@ -40,7 +47,9 @@ fn place(system: &System, operation: Vertex) -> Option<usize> {
     let services = system.services_of(system.nodes.get(&operation)?);
     let is_understood = |place: &usize| {
         let (repo, unit) = (system.places[*place].repo, &system.places[*place].unit);
-        let sends = |it: &Messaging| it.source.repo() == Some(repo) && it.users.iter().any(|user| *user == unit.folder);
+        let sends = |it: &Messaging| {
+            it.source.repo() == Some(repo) && it.users.iter().any(|user| *user == unit.folder)
+        };
         !system.places[*place].operations.is_empty()
             || system.requests.iter().any(|request| request.users.contains(place))
             || system.messaging.iter().any(sends)
@@ -50,7 +59,12 @@ fn place(system: &System, operation: Vertex) -> Option<usize> {
 
 pub fn drift(system: &System, closures: &Closures, window: Length) -> Drift {
     let view = View::new(system, Vec::new());
-    let mut operations: Vec<_> = system.endpoints.keys().map(|vertex| &system.nodes[vertex]).filter(|it| it.kind.is_operation()).collect();
+    let mut operations: Vec<_> = system
+        .endpoints
+        .keys()
+        .map(|vertex| &system.nodes[vertex])
+        .filter(|it| it.kind.is_operation())
+        .collect();
     operations.sort_by_key(|node| (system.services_of(node), &node.name, &node.id));
 
     let unexplained = judged(system).filter(|link| !is_explained(system, link, closures.get(&link.source)));
@@ -60,10 +74,14 @@ pub fn drift(system: &System, closures: &Closures, window: Length) -> Drift {
         Some(UnexplainedCall { from: view.node(from), to: view.node(to), kind: link.kind, traffic })
     });
     let mut unexplained_calls: Vec<_> = unexplained.collect();
-    unexplained_calls.sort_by_cached_key(|call| (call.from.service.clone(), call.from.id.clone(), call.to.id.clone()));
+    unexplained_calls
+        .sort_by_cached_key(|call| (call.from.service.clone(), call.from.id.clone(), call.to.id.clone()));
 
     let names = |keep: &dyn Fn(usize) -> bool| {
-        (0..system.services.len()).filter(|&at| keep(at)).map(|at| system.services[at].name.to_string()).collect()
+        (0..system.services.len())
+            .filter(|&at| keep(at))
+            .map(|at| system.services[at].name.to_string())
+            .collect()
     };
     let has_code = |at: usize| system.operations_of(at).any(|node| place(system, node.vertex).is_some());
     Drift {
@@ -79,7 +97,8 @@ pub fn drift(system: &System, closures: &Closures, window: Length) -> Drift {
 fn unused(view: &View<'_>, node: &StoredNode) -> Option<UnusedEndpoint> {
     let (system, endpoint) = (view.system, &view.system.endpoints[&node.vertex]);
     let is_idle = endpoint.traffic.as_ref().is_none_or(|traffic| traffic.calls + traffic.synthetic == 0);
-    let services = &system.places[system.place_of(node).filter(|_| is_idle && endpoint.method_of.is_none())?].services;
+    let services =
+        &system.places[system.place_of(node).filter(|_| is_idle && endpoint.method_of.is_none())?].services;
     let (watched_from, watched_until) = view.watched(services).filter(|_| !services.is_empty())?;
     let last_seen = endpoint.traffic.as_ref().and_then(|traffic| traffic.last_seen);
     Some(UnusedEndpoint { node: view.node(node), watched_from, watched_until, last_seen })
@@ -94,16 +113,25 @@ fn unhandled(view: &View<'_>, node: &StoredNode) -> Option<UnhandledEndpoint> {
 
 /// Whether the caller's own code makes such a call; without code for the operation, whether any of its unit's does.
 fn is_explained(system: &System, link: &Link, closure: Option<&FxHashSet<Vertex>>) -> bool {
-    let (Some(place), Some(key)) = (place(system, link.source), &system.endpoints[&link.target].key) else { return true };
+    let (Some(place), Some(key)) = (place(system, link.source), &system.endpoints[&link.target].key) else {
+        return true;
+    };
     if let Key::Topic { .. } = key {
         let (repo, folder) = (system.places[place].repo, &system.places[place].unit.folder);
-        let mut sends = system.messaging.iter().filter(|it| it.kind == EdgeKind::Publishes && it.topic == link.target);
-        let in_unit = |it: &Messaging| it.source.repo() == Some(repo) && it.users.iter().any(|user| user == folder);
+        let mut sends =
+            system.messaging.iter().filter(|it| it.kind == EdgeKind::Publishes && it.topic == link.target);
+        let in_unit =
+            |it: &Messaging| it.source.repo() == Some(repo) && it.users.iter().any(|user| user == folder);
         return sends.any(|it| closure.map_or_else(|| in_unit(it), |closure| closure.contains(&it.source)));
     }
     let target = system.endpoints[&link.target].method_of.unwrap_or(link.target);
-    let mut own = system.requests.iter().filter(|it| closure.map_or_else(|| it.users.contains(&place), |closure| closure.contains(&it.stand_in)));
+    let mut own = system.requests.iter().filter(|it| {
+        closure.map_or_else(|| it.users.contains(&place), |closure| closure.contains(&it.stand_in))
+    });
     // A request that is linked elsewhere still explains a call to a proxy in front of its endpoint.
     let is_elsewhere = |targets: &[Vertex]| !targets.is_empty() && target.repo().is_some();
-    own.any(|request| request.targets.contains(&target) || (!is_elsewhere(&request.targets) && same_operation(&request.key, key)))
+    own.any(|request| {
+        request.targets.contains(&target)
+            || (!is_elsewhere(&request.targets) && same_operation(&request.key, key))
+    })
 }

@@ -1,22 +1,24 @@
 //! The whole graph, as reports show it.
 
 use blastline_model::report::Export;
-use blastline_model::stored::{StoredEdge, StoredNode};
+use blastline_model::stored::StoredEdge;
 
 use crate::View;
 use crate::steps::{Step, fold};
 
-/// `view` must hold all the stored `nodes`.
-pub fn export(view: &View<'_>, nodes: &[StoredNode], edges: &[StoredEdge]) -> Export {
+/// `view` must hold every stored node.
+pub fn export(view: &View<'_>, edges: &[StoredEdge]) -> Export {
     let system = view.system;
     let observed = system.nodes.values().filter(|node| node.vertex.repo().is_none());
-    let shown = nodes.iter().chain(observed).filter(|node| view.shown(node.vertex).is_some());
-    let mut nodes: Vec<_> = shown.filter(|node| !system.aliases.contains_key(&node.vertex)).map(|node| view.node(node)).collect();
+    let shown = view.nodes.values().chain(observed).filter(|node| view.shown(node.vertex).is_some());
+    let mut nodes: Vec<_> =
+        shown.filter(|node| !system.aliases.contains_key(&node.vertex)).map(|node| view.node(node)).collect();
     nodes.sort_unstable_by(|left, right| left.id.cmp(&right.id));
 
     let stored = edges.iter().map(|edge| Step::stored(system, edge));
     let steps = fold(view, stored.chain(system.links.iter().map(|link| Step::link(system, link))));
-    let edges = steps.iter().filter_map(|step| Some(step.edge(view, view.shown(step.from)?, view.shown(step.to)?)));
+    let edges =
+        steps.iter().filter_map(|step| Some(step.edge(view, view.shown(step.from)?, view.shown(step.to)?)));
     let mut edges: Vec<_> = edges.collect();
     edges.sort_by_cached_key(|edge| {
         let first_site = edge.sites.first().map(|site| (site.line, site.column));
@@ -24,9 +26,11 @@ pub fn export(view: &View<'_>, nodes: &[StoredNode], edges: &[StoredEdge]) -> Ex
     });
     // Two requests that are spelled differently may reach one endpoint.
     edges.dedup_by(|next, kept| {
-        let is_same = (&next.source, &next.target, next.kind, next.provenance) == (&kept.source, &kept.target, kept.kind, kept.provenance);
+        let is_same = (&next.source, &next.target, next.kind, next.provenance)
+            == (&kept.source, &kept.target, kept.kind, kept.provenance);
         if is_same {
-            kept.sites.extend(next.sites.drain(..).filter(|site| !kept.sites.contains(site)).collect::<Vec<_>>());
+            kept.sites
+                .extend(next.sites.drain(..).filter(|site| !kept.sites.contains(site)).collect::<Vec<_>>());
         }
         is_same
     });

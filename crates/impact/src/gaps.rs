@@ -72,10 +72,15 @@ impl Radius<'_> {
         let cut = |reason| Gap::new(GapKind::Cut, reason);
         let mut gaps = Vec::new();
         gaps.extend(self.cut_at.map(|depth| {
-            cut(format!("the walk was cut at its size limit: complete to depth {depth}, and services may be missing"))
+            cut(format!(
+                "the walk was cut at its size limit: complete to depth {depth}, and services may be missing"
+            ))
         }));
         gaps.extend(self.stopped_at.map(|depth| cut(format!("complete to depth {depth}; more lies beyond"))));
-        gaps.extend((omitted > 0).then(|| cut(format!("{} reached but not listed", count(omitted, "more definition")))));
+        gaps.extend(
+            (omitted > 0)
+                .then(|| cut(format!("{} reached but not listed", count(omitted, "more definition")))),
+        );
         gaps.extend(capped(self.unresolved(&unknowns.mentions), "other reached names have unresolved uses"));
         gaps.extend(capped(self.ambiguous(), "other requests fit several services"));
         gaps.extend(capped(self.unparsed(&unknowns.problems), "other files were not read in full"));
@@ -97,8 +102,14 @@ impl Radius<'_> {
             // For a function only calls count; a like-named property is common, and rarely it.
             let only_calls = nodes.iter().all(|it| it.node.kind.is_callable());
             let uses = |mention: &Mention| mention.calls + if only_calls { 0 } else { mention.other_uses };
-            let Some((file, first)) = found.iter().filter(|it| uses(&it.1) > 0).min_by_key(|it| &it.0.id) else { continue };
-            let total = count(found.iter().map(|it| uses(&it.1)).sum::<u32>(), if only_calls { "call" } else { "use" });
+            let Some((file, first)) = found.iter().filter(|it| uses(&it.1) > 0).min_by_key(|it| &it.0.id)
+            else {
+                continue;
+            };
+            let total = count(
+                found.iter().map(|it| uses(&it.1)).sum::<u32>(),
+                if only_calls { "call" } else { "use" },
+            );
             let gap = Gap::new(GapKind::Unresolved, format!("{total} named `{name}` could not be resolved"));
             gaps.push((nodes[0].depth, at(gap, file, first.line)));
         }
@@ -116,19 +127,33 @@ impl Radius<'_> {
         });
         let reasons = matters.map(|request| {
             let stand_in = &system.nodes[&request.stand_in];
-            let caller = system.place_of(stand_in).map_or("the code", |place| &system.places[place].unit.name);
+            let caller =
+                system.place_of(stand_in).map_or("the code", |place| &system.places[place].unit.name);
             let rivals = request.rivals.iter().flat_map(|rival| system.services_of(&system.nodes[rival]));
             let rivals: BTreeSet<_> = rivals.map(|&at| system.services[at].name.as_str()).collect();
-            format!("{caller} requests `{}`, which fits more than one endpoint, in {}", request.key, list(rivals, 4))
+            format!(
+                "{caller} requests `{}`, which fits more than one endpoint, in {}",
+                request.key,
+                list(rivals, 4)
+            )
         });
-        reasons.collect::<BTreeSet<_>>().into_iter().map(|reason| Gap::new(GapKind::AmbiguousRequest, reason)).collect()
+        reasons
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(|reason| Gap::new(GapKind::AmbiguousRequest, reason))
+            .collect()
     }
 
     fn unparsed(&self, problems: &[(StoredNode, u32, String)]) -> Vec<Gap> {
-        let samples = self.reached.iter().map(|it| ((it.node.vertex.repo(), &it.node.unit, family(it.node), it.node.is_test()), it.node));
+        let samples = self
+            .reached
+            .iter()
+            .map(|it| ((it.node.vertex.repo(), &it.node.unit, family(it.node), it.node.is_test()), it.node));
         let samples: FxHashMap<_, _> = samples.collect();
         let mut first = BTreeMap::new();
-        for (file, line, reason) in problems.iter().filter(|it| samples.values().any(|node| self.can_see(&it.0, node))) {
+        for (file, line, reason) in
+            problems.iter().filter(|it| samples.values().any(|node| self.can_see(&it.0, node)))
+        {
             let known = first.entry(&file.id).or_insert((line, reason, file));
             *known = if (line, reason) < (known.0, known.1) { (line, reason, file) } else { *known };
         }
@@ -142,19 +167,33 @@ impl Radius<'_> {
     /// Source that was never read may request an endpoint, whatever its language.
     fn unread(&self) -> Option<Gap> {
         let system = self.view.system;
-        let has_endpoints = self.reached.iter().any(|it| it.node.kind.is_operation() || it.node.kind == NodeKind::Topic);
+        let has_endpoints =
+            self.reached.iter().any(|it| it.node.kind.is_operation() || it.node.kind == NodeKind::Topic);
         let repos = self.repos();
         let mut unread = BTreeMap::<_, u32>::new();
         for (repo, surface) in &system.repos {
             // A key that starts with a dot is the extension of a language that is not parsed.
-            let matters = |why: &str| if why.starts_with('.') { has_endpoints && self.is_forward() } else { repos.contains(&repo.number) };
-            surface.unread.iter().filter(|(why, _)| matters(why)).for_each(|(why, files)| *unread.entry(why).or_default() += files);
+            let matters = |why: &str| {
+                if why.starts_with('.') {
+                    has_endpoints && self.is_forward()
+                } else {
+                    repos.contains(&repo.number)
+                }
+            };
+            surface
+                .unread
+                .iter()
+                .filter(|(why, _)| matters(why))
+                .for_each(|(why, files)| *unread.entry(why).or_default() += files);
         }
         let total: u32 = unread.values().sum();
         let mut kinds: Vec<_> = unread.into_iter().collect();
         kinds.sort_by_key(|&(_, files)| std::cmp::Reverse(files));
         let kinds = list(kinds.iter().map(|(why, _)| why), 5);
-        let reason = format!("{} ({kinds}) not read; only traces can show what they call", count(total, "source file"));
+        let reason = format!(
+            "{} ({kinds}) not read; only traces can show what they call",
+            count(total, "source file")
+        );
         (total > 0).then(|| Gap::new(GapKind::Unparsed, reason))
     }
 
@@ -162,7 +201,8 @@ impl Radius<'_> {
     fn unjoined(&self) -> Vec<Gap> {
         let system = self.view.system;
         let reached: FxHashSet<_> = self.reached.iter().map(|it| it.node.vertex).collect();
-        let changed = self.reached.iter().filter(|it| it.is_seed && !it.node.is_test() && !it.node.kind.is_operation());
+        let changed =
+            self.reached.iter().filter(|it| it.is_seed && !it.node.is_test() && !it.node.kind.is_operation());
         let services: BTreeSet<_> = changed.flat_map(|it| system.services_of(it.node)).copied().collect();
         let mut gaps = Vec::new();
         for &service in services.iter().filter(|_| self.is_forward()) {
@@ -171,16 +211,25 @@ impl Radius<'_> {
                 let is_used = endpoint.traffic.as_ref().is_some_and(|traffic| traffic.calls > 0);
                 is_used && !endpoint.in_code && !endpoint.is_placeholder && !reached.contains(&node.vertex)
             });
-            let (loose, name): (Vec<_>, _) = (loose.map(|node| &node.name).collect(), &system.services[service].name);
+            let (loose, name): (Vec<_>, _) =
+                (loose.map(|node| &node.name).collect(), &system.services[service].name);
             if !loose.is_empty() {
-                let reason = format!("no handler is known for {} of {name} ({})", count(loose.len(), "traced endpoint"), list(loose, 2));
+                let reason = format!(
+                    "no handler is known for {} of {name} ({})",
+                    count(loose.len(), "traced endpoint"),
+                    list(loose, 2)
+                );
                 gaps.push(Gap::new(GapKind::Unknown, reason));
             }
         }
         let is_untraced = services.iter().any(|&at| system.services[at].traced.is_none());
-        let homeless: Vec<_> = system.services.iter().filter(|it| it.place.is_none()).map(|it| &it.name).collect();
+        let homeless: Vec<_> =
+            system.services.iter().filter(|it| it.place.is_none()).map(|it| &it.name).collect();
         if is_untraced && !homeless.is_empty() {
-            let reason = format!("the changed code has no traces, and no code was found for {}; see `blastline services`", list(homeless, 3));
+            let reason = format!(
+                "the changed code has no traces, and no code was found for {}; see `blastline services`",
+                list(homeless, 3)
+            );
             gaps.push(Gap::new(GapKind::Unknown, reason));
         }
         gaps

@@ -5,7 +5,9 @@
 use std::collections::BTreeMap;
 
 use blastline_model::graph::{CodeGraph, Edge, EdgeFlags, Node, NodeFlags, NodeIndex, Outcome};
-use blastline_model::stored::{Evidence, Mention, Reach, Record, StoredEdge, StoredNode, StoredSite, Tie, Vertex};
+use blastline_model::stored::{
+    Evidence, Mention, Reach, Record, StoredEdge, StoredNode, StoredSite, Tie, Vertex,
+};
 use blastline_model::{EdgeKind, Flow, Key, NodeKind, Port, Provenance};
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
@@ -37,8 +39,14 @@ pub fn lower(graph: &CodeGraph, edges: &[Edge], vertices: &[Vertex]) -> Vec<Reco
     for edge in edges {
         let source = graph.node(edge.source);
         let sites = edge.sites.iter().map(|&(file, at)| match source.file == Some(file) {
-            true => StoredSite { file: None, line: at.line as i32 - source.extent.first_line as i32, column: at.column },
-            false => StoredSite { file: Some(paths[file.get()].clone()), line: at.line as i32, column: at.column },
+            true => StoredSite {
+                file: None,
+                line: at.line as i32 - source.extent.first_line as i32,
+                column: at.column,
+            },
+            false => {
+                StoredSite { file: Some(paths[file.get()].clone()), line: at.line as i32, column: at.column }
+            }
         });
         let (gate, yields) = rule(edge, source, graph.node(edge.target));
         records[edge.source.get()].edges.push(StoredEdge {
@@ -64,7 +72,8 @@ pub fn lower(graph: &CodeGraph, edges: &[Edge], vertices: &[Vertex]) -> Vec<Reco
 
 /// The reach that a change needs to cross the edge, and the reach that it has beyond.
 fn rule(edge: &Edge, source: &Node, target: &Node) -> (Reach, Reach) {
-    let (cause, effect) = if Tie::Edge(edge.kind).flows_to_target() { (source, target) } else { (target, source) };
+    let (cause, effect) =
+        if Tie::Edge(edge.kind).flows_to_target() { (source, target) } else { (target, source) };
     let leaves_tests = cause.flags.contains(NodeFlags::TEST) && !effect.flags.contains(NodeFlags::TEST);
     let (gate, yields) = match edge.kind.flow() {
         _ if leaves_tests || edge.flags.contains(EdgeFlags::INERT) => (Reach::Never, Reach::Whole),
@@ -72,7 +81,9 @@ fn rule(edge: &Edge, source: &Node, target: &Node) -> (Reach, Reach) {
         Flow::ToVirtualCallers => (Reach::Slot, Reach::Slot),
         Flow::ToSourceOnce => (Reach::Whole, Reach::Last),
         // A package is hit only by a change to its own declaration, wherever that is.
-        Flow::ToSourceFromSeed if matches!(cause.kind, NodeKind::Package | NodeKind::StandIn) => (Reach::Whole, Reach::Whole),
+        Flow::ToSourceFromSeed if matches!(cause.kind, NodeKind::Package | NodeKind::StandIn) => {
+            (Reach::Whole, Reach::Whole)
+        }
         Flow::ToSourceFromSeed => (Reach::Seed, Reach::Whole),
         Flow::ToSource if edge.flags.contains(EdgeFlags::VIRTUAL) => (Reach::Slot, Reach::Whole),
         Flow::ToSource | Flow::ToTarget => (Reach::Whole, Reach::Whole),
@@ -97,7 +108,9 @@ fn add_keys(graph: &CodeGraph, records: &mut [Record]) {
         let gate = match key {
             // A caller in another repository may be calling a method through its interface.
             Key::Symbol { .. } if tie == Tie::Serves => Reach::Slot,
-            Key::Symbol { .. } | Key::Contract { .. } | Key::Package { .. } | Key::Table { .. } => Reach::Whole,
+            Key::Symbol { .. } | Key::Contract { .. } | Key::Package { .. } | Key::Table { .. } => {
+                Reach::Whole
+            }
             Key::Http { .. } | Key::Rpc { .. } | Key::Topic { .. } | Key::Env { .. } => continue,
         };
         record.edges.push(StoredEdge {
@@ -117,13 +130,17 @@ fn add_keys(graph: &CodeGraph, records: &mut [Record]) {
 fn mentions(graph: &CodeGraph) -> impl Iterator<Item = (NodeIndex, Mention)> {
     let mut mentions = BTreeMap::new();
     // A site has several rows when an index's answer stands beside a guess.
-    for rows in graph.sites.chunk_by(|left, right| (left.file, left.position) == (right.file, right.position)) {
+    for rows in graph.sites.chunk_by(|left, right| (left.file, left.position) == (right.file, right.position))
+    {
         if rows.iter().all(|site| matches!(site.outcome, Outcome::Unresolved | Outcome::Ambiguous)) {
             let site = &rows[0];
-            let new = || Mention { name: site.name.clone(), calls: 0, other_uses: 0, line: site.position.line };
+            let new =
+                || Mention { name: site.name.clone(), calls: 0, other_uses: 0, line: site.position.line };
             let mention = mentions.entry((graph.file(site.file).node, &site.name)).or_insert_with(new);
             match site.kind {
-                EdgeKind::Calls if mention.calls == 0 => (mention.calls, mention.line) = (1, site.position.line),
+                EdgeKind::Calls if mention.calls == 0 => {
+                    (mention.calls, mention.line) = (1, site.position.line)
+                }
                 EdgeKind::Calls => mention.calls += 1,
                 _ => mention.other_uses += 1,
             }

@@ -33,7 +33,8 @@ struct Mapper<'a> {
 
 pub fn service_map(system: &System, window: Length) -> ServiceMap {
     let view = View::new(system, Vec::new());
-    let traced = system.services.iter().enumerate().filter_map(|(at, it)| Some((&it.traced.as_ref()?.name, at)));
+    let traced =
+        system.services.iter().enumerate().filter_map(|(at, it)| Some((&it.traced.as_ref()?.name, at)));
     let traced: FxHashMap<_, _> = traced.collect();
     let parties = system.observations.parties.iter();
     let services = parties.filter_map(|(&id, it)| Some((id, *traced.get(it.party.service()?)?))).collect();
@@ -42,7 +43,12 @@ pub fn service_map(system: &System, window: Length) -> ServiceMap {
     mapper.add_requests();
     mapper.add_messages();
     ServiceMap {
-        services: system.services.iter().enumerate().map(|(at, service)| mapper.service(at, service)).collect(),
+        services: system
+            .services
+            .iter()
+            .enumerate()
+            .map(|(at, service)| mapper.service(at, service))
+            .collect(),
         edges: mapper.edges(),
         datastores: mapper.datastores(),
         entries: mapper.entries(),
@@ -66,7 +72,12 @@ impl<'a> Mapper<'a> {
 
     fn add_calls(&mut self) {
         let system = self.system;
-        for edge in system.observations.edges.iter().filter(|it| matches!(it.kind, EdgeKind::RuntimeCalls | EdgeKind::RuntimeRpc)) {
+        for edge in system
+            .observations
+            .edges
+            .iter()
+            .filter(|it| matches!(it.kind, EdgeKind::RuntimeCalls | EdgeKind::RuntimeRpc))
+        {
             let Some(&from) = self.services.get(&edge.source) else { continue };
             let to = match (self.services.get(&edge.target), self.party(edge.target)) {
                 (Some(&service), _) => Callee::Service(service),
@@ -87,7 +98,9 @@ impl<'a> Mapper<'a> {
             for place in request.users.iter().map(|&place| &system.places[place]) {
                 for &target in &request.targets {
                     let callees = self.services_at(target).iter().filter(|to| !place.services.contains(to));
-                    for (&from, &to) in callees.flat_map(|to| place.services.iter().map(move |from| (from, to))) {
+                    for (&from, &to) in
+                        callees.flat_map(|to| place.services.iter().map(move |from| (from, to)))
+                    {
                         self.tally(from, Callee::Service(to), None).in_code = true;
                     }
                 }
@@ -98,9 +111,16 @@ impl<'a> Mapper<'a> {
     fn add_messages(&mut self) {
         let system = self.system;
         for flow in &system.observations.flows {
-            let ends = (self.services.get(&flow.producer), self.services.get(&flow.consumer), self.party(flow.topic));
+            let ends = (
+                self.services.get(&flow.producer),
+                self.services.get(&flow.consumer),
+                self.party(flow.topic),
+            );
             if let (Some(&from), Some(&to), Some(Party::Topic(topic))) = ends {
-                self.tally(from, Callee::Service(to), Some(&topic.name)).traffic.get_or_insert_default().merge(&flow.traffic);
+                self.tally(from, Callee::Service(to), Some(&topic.name))
+                    .traffic
+                    .get_or_insert_default()
+                    .merge(&flow.traffic);
             }
         }
         // For each topic, its producers and its consumers, and whether each is in code.
@@ -108,15 +128,24 @@ impl<'a> Mapper<'a> {
         for it in &system.messaging {
             let places = it.users.iter().filter_map(|folder| system.place_at(it.source.repo()?, folder));
             let side = &mut topics.entry(it.topic).or_default()[usize::from(it.kind == EdgeKind::Subscribes)];
-            side.extend(places.flat_map(|place| &system.places[place].services).map(|&service| (service, true)));
+            side.extend(
+                places.flat_map(|place| &system.places[place].services).map(|&service| (service, true)),
+            );
         }
-        for link in system.links.iter().filter(|it| matches!(it.kind, EdgeKind::RuntimeProduces | EdgeKind::RuntimeConsumes)) {
-            let side = &mut topics.entry(link.target).or_default()[usize::from(link.kind == EdgeKind::RuntimeConsumes)];
+        for link in system
+            .links
+            .iter()
+            .filter(|it| matches!(it.kind, EdgeKind::RuntimeProduces | EdgeKind::RuntimeConsumes))
+        {
+            let side = &mut topics.entry(link.target).or_default()
+                [usize::from(link.kind == EdgeKind::RuntimeConsumes)];
             side.extend(self.services_at(link.source).iter().map(|&service| (service, false)));
         }
         for (topic, [producers, consumers]) in topics {
             let name = system.nodes.get(&topic).map(|node| node.name.as_str());
-            for (&(from, sends), &(to, receives)) in producers.iter().flat_map(|from| consumers.iter().map(move |to| (from, to))) {
+            for (&(from, sends), &(to, receives)) in
+                producers.iter().flat_map(|from| consumers.iter().map(move |to| (from, to)))
+            {
                 let tally = self.tally(from, Callee::Service(to), name);
                 tally.in_code |= sends && receives;
                 if !sends && !receives {
@@ -138,7 +167,11 @@ impl<'a> Mapper<'a> {
             in_code: tally.in_code,
             in_traces: tally.traffic.is_some(),
             external: matches!(to, Callee::External(_)),
-            traffic: tally.traffic.as_ref().map(|traffic| self.view.traffic(traffic, &[*from])).unwrap_or_default(),
+            traffic: tally
+                .traffic
+                .as_ref()
+                .map(|traffic| self.view.traffic(traffic, &[*from]))
+                .unwrap_or_default(),
         });
         edges.collect()
     }
@@ -147,8 +180,12 @@ impl<'a> Mapper<'a> {
         let mut uses = BTreeMap::<_, (Traffic, BTreeSet<&String>)>::new();
         for edge in &self.system.observations.edges {
             match (self.services.get(&edge.source), self.party(edge.target)) {
-                (Some(&from), Some(Party::Datastore(store))) => uses.entry((from, store)).or_default().0.merge(&edge.traffic),
-                (Some(&from), Some(Party::Table { datastore, name })) => _ = uses.entry((from, datastore)).or_default().1.insert(name),
+                (Some(&from), Some(Party::Datastore(store))) => {
+                    uses.entry((from, store)).or_default().0.merge(&edge.traffic)
+                }
+                (Some(&from), Some(Party::Table { datastore, name })) => {
+                    _ = uses.entry((from, datastore)).or_default().1.insert(name)
+                }
                 _ => {}
             }
         }
@@ -164,9 +201,12 @@ impl<'a> Mapper<'a> {
 
     fn entries(&self) -> Vec<Entry> {
         let mut entries = BTreeMap::<_, Traffic>::new();
-        for edge in self.system.observations.edges.iter().filter(|it| !self.services.contains_key(&it.source)) {
+        for edge in self.system.observations.edges.iter().filter(|it| !self.services.contains_key(&it.source))
+        {
             let vertex = self.system.parties.get(&edge.target).and_then(|vertices| vertices.first());
-            if let (Some(from), Some(&service), Some(vertex)) = (self.party(edge.source), self.services.get(&edge.target), vertex) {
+            if let (Some(from), Some(&service), Some(vertex)) =
+                (self.party(edge.source), self.services.get(&edge.target), vertex)
+            {
                 let operation = self.system.nodes[vertex].name.to_string();
                 entries.entry((service, operation, from.to_string())).or_default().merge(&edge.traffic);
             }
@@ -191,7 +231,9 @@ impl<'a> Mapper<'a> {
             name: service.name.to_string(),
             namespace: traced.and_then(|it| it.name.namespace.clone()),
             repo: place.map(|place| place.repo_name.clone()),
-            folder: place.map(|place| if place.unit.folder.is_empty() { ".".to_owned() } else { place.unit.folder.clone() }),
+            folder: place.map(|place| {
+                if place.unit.folder.is_empty() { ".".to_owned() } else { place.unit.folder.clone() }
+            }),
             traced: traced.is_some(),
             joined_by: traced.and(service.joined_by),
             reason: reason(service),
@@ -208,7 +250,10 @@ fn reason(service: &Linked) -> String {
     let reason = match (&service.traced, service.joined_by) {
         (None, _) => "found in code; it has sent no traces",
         (Some(_), None) => {
-            return format!("no folder matches; name it in blastline.toml, under [services]: {:?} = \"its/folder\"", service.name);
+            return format!(
+                "no folder matches; name it in blastline.toml, under [services]: {:?} = \"its/folder\"",
+                service.name
+            );
         }
         (_, Some(JoinedBy::Config)) => "joined by blastline.toml",
         (_, Some(JoinedBy::DeclaredName)) => "joined by OTEL_SERVICE_NAME in its Compose or Kubernetes file",

@@ -34,13 +34,22 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     /// `overrides` holds the edges down from each method whose signature changed.
-    pub fn new(system: &'a System, request: &'a ImpactRequest, seeds: &'a [Seed], overrides: &'a [StoredEdge]) -> Self {
+    pub fn new(
+        system: &'a System,
+        request: &'a ImpactRequest,
+        seeds: &'a [Seed],
+        overrides: &'a [StoredEdge],
+    ) -> Self {
         let direction = request.direction();
         let mut derived = Vec::new();
         let published = system.messaging.iter().filter(|it| it.kind == EdgeKind::Publishes);
-        let published = published.map(|it| Step::along(it.source, it.kind, it.topic, Label::Implied(it.kind, it.provenance)));
-        let (produced, links): (Vec<_>, Vec<_>) =
-            system.links.iter().map(|link| Step::link(system, link)).partition(|it| it.label.kind() == EdgeKind::RuntimeProduces);
+        let published = published
+            .map(|it| Step::along(it.source, it.kind, it.topic, Label::Implied(it.kind, it.provenance)));
+        let (produced, links): (Vec<_>, Vec<_>) = system
+            .links
+            .iter()
+            .map(|link| Step::link(system, link))
+            .partition(|it| it.label.kind() == EdgeKind::RuntimeProduces);
         let sends: Vec<_> = published.chain(produced.iter().copied()).collect();
         derived.extend(links.iter().map(|step| step.toward(direction)));
 
@@ -51,17 +60,24 @@ impl<'a> Plan<'a> {
             Direction::Dependents => {
                 derived.extend(produced);
                 derived.extend(seeds.iter().filter_map(|seed| to_owner(&seed.node)));
-                derived.extend(overrides.iter().map(|edge| Step::stored(system, edge).turned(Reach::Seed, Reach::Seed)));
+                derived.extend(
+                    overrides.iter().map(|edge| Step::stored(system, edge).turned(Reach::Seed, Reach::Seed)),
+                );
             }
             // A producer needs its topic as a consumer does, but neither needs the other.
             Direction::Dependencies => {
                 derived.extend(sends.iter().map(|step| Step { yields: Reach::Last, ..*step }));
-                let is_method = |step: &&Step<'_>| system.endpoints.get(&step.to).is_some_and(|it| it.method_of == Some(step.from));
+                let is_method = |step: &&Step<'_>| {
+                    system.endpoints.get(&step.to).is_some_and(|it| it.method_of == Some(step.from))
+                };
                 let methods = links.iter().filter(is_method).filter(|step| changed.contains(&step.from));
                 derived.extend(methods.map(|step| Step { gate: Reach::Seed, ..*step }));
             }
         }
-        derived.retain(|step| step.is_joint() || (allows(request, step.label.kind()) && trusts(request, step.label.confidence())));
+        derived.retain(|step| {
+            step.is_joint()
+                || (allows(request, step.label.kind()) && trusts(request, step.label.confidence()))
+        });
         Self { system, request, seeds, derived }
     }
 
@@ -71,7 +87,8 @@ impl<'a> Plan<'a> {
 
     /// The derived steps, and those between the vertices of one topic.
     pub fn links(&self) -> Vec<(Vertex, Vertex)> {
-        let aliases = self.system.aliases.iter().flat_map(|(&alias, &topic)| [(alias, topic), (topic, alias)]);
+        let aliases =
+            self.system.aliases.iter().flat_map(|(&alias, &topic)| [(alias, topic), (topic, alias)]);
         self.derived.iter().map(|step| (step.from, step.to)).chain(aliases).collect()
     }
 
@@ -87,7 +104,9 @@ impl<'a> Plan<'a> {
     }
 
     pub fn provenances(&self) -> Vec<Provenance> {
-        let is_trusted = |provenance: &Provenance| provenance.fixed_confidence().is_some_and(|it| trusts(self.request, it));
+        let is_trusted = |provenance: &Provenance| {
+            provenance.fixed_confidence().is_some_and(|it| trusts(self.request, it))
+        };
         Provenance::ALL.iter().copied().filter(is_trusted).collect()
     }
 }
@@ -102,8 +121,16 @@ fn trusts(request: &ImpactRequest, confidence: f64) -> bool {
 
 /// A part of a type changes the type. So does a fake's method, which tests use through the fake.
 fn to_owner(node: &StoredNode) -> Option<Step<'static>> {
-    let is_helper = node.kind == NodeKind::Method && node.is_test() && !node.flags.contains(NodeFlags::TEST_CASE);
+    let is_helper =
+        node.kind == NodeKind::Method && node.is_test() && !node.flags.contains(NodeFlags::TEST_CASE);
     let owner = node.owner.filter(|_| node.kind.changes_owner() || is_helper)?;
     let label = Label::Implied(EdgeKind::MemberOf, Provenance::AstInferred);
-    Some(Step { from: node.vertex, to: owner, gate: Reach::Seed, yields: Reach::Whole, label, from_source: true })
+    Some(Step {
+        from: node.vertex,
+        to: owner,
+        gate: Reach::Seed,
+        yields: Reach::Whole,
+        label,
+        from_source: true,
+    })
 }

@@ -33,19 +33,28 @@ pub(crate) struct Reached<'a> {
 
 impl<'a> Radius<'a> {
     /// `edges` and `visited` are what the store's walk returned; `is_cut` says that its cap ended it.
-    pub fn new(view: &'a View<'a>, plan: &'a Plan<'a>, edges: &'a [StoredEdge], visited: &[Vertex], is_cut: bool) -> Self {
+    pub fn new(
+        view: &'a View<'a>,
+        plan: &'a Plan<'a>,
+        edges: &'a [StoredEdge],
+        visited: &[Vertex],
+        is_cut: bool,
+    ) -> Self {
         let visited: FxHashSet<_> = visited.iter().copied().collect();
-        let stored = edges.iter().map(|edge| Step::stored(view.system, edge).toward(plan.request.direction()));
+        let stored =
+            edges.iter().map(|edge| Step::stored(view.system, edge).toward(plan.request.direction()));
         let derived = plan.derived.iter().copied().filter(|step| visited.contains(&step.from));
         let steps: Vec<_> = stored.chain(derived).collect();
         let unfinished = if is_cut { unfinished(view, &steps, &visited) } else { FxHashSet::default() };
         let steps = fold(view, steps);
 
         let seeds: FxHashSet<_> = plan.seeds().into_iter().collect();
-        let touched: FxHashSet<_> = steps.iter().flat_map(|step| [step.from, step.to]).chain(seeds.iter().copied()).collect();
+        let touched: FxHashSet<_> =
+            steps.iter().flat_map(|step| [step.from, step.to]).chain(seeds.iter().copied()).collect();
         let mut nodes: Vec<_> = touched.into_iter().filter_map(|vertex| view.shown(vertex)).collect();
         nodes.sort_unstable_by(|left, right| left.id.cmp(&right.id));
-        let numbers: FxHashMap<_, _> = nodes.iter().enumerate().map(|(number, node)| (node.vertex, number)).collect();
+        let numbers: FxHashMap<_, _> =
+            nodes.iter().enumerate().map(|(number, node)| (node.vertex, number)).collect();
         let open = steps.into_iter().filter(|step| step.gate != Reach::Never);
         let hops = open.map(|step| (numbers[&step.from], numbers[&step.to], step)).collect();
         let starts = (0..nodes.len()).filter(|&number| seeds.contains(&nodes[number].vertex)).collect();
@@ -61,8 +70,11 @@ impl<'a> Radius<'a> {
         let mut reached: Vec<_> = reached.collect();
         reached.sort_by_key(|it| (!it.is_seed, it.depth));
 
-        let stopped_at = (0..nodes.len()).any(|number| depths.of(number).is_some_and(|it| it > horizon)).then_some(horizon);
-        let edge_of_walk = unfinished.iter().filter_map(|vertex| depths.of_node_or_slot(*numbers.get(vertex)?));
+        let stopped_at = (0..nodes.len())
+            .any(|number| depths.of(number).is_some_and(|it| it > horizon))
+            .then_some(horizon);
+        let edge_of_walk =
+            unfinished.iter().filter_map(|vertex| depths.of_node_or_slot(*numbers.get(vertex)?));
         let cut_at = is_cut.then(|| edge_of_walk.min().unwrap_or(0));
         Self { view, plan, nodes, network, witnesses, reached, stopped_at, cut_at }
     }
@@ -75,7 +87,8 @@ impl<'a> Radius<'a> {
 
 /// The vertices from which a step leads, perhaps through keys and stand-ins, to one that the walk never visited.
 fn unfinished(view: &View<'_>, steps: &[Step<'_>], visited: &FxHashSet<Vertex>) -> FxHashSet<Vertex> {
-    let mut found: FxHashSet<_> = steps.iter().filter(|step| !visited.contains(&step.to)).map(|step| step.from).collect();
+    let mut found: FxHashSet<_> =
+        steps.iter().filter(|step| !visited.contains(&step.to)).map(|step| step.from).collect();
     for _ in 0..2 {
         let before = steps.iter().filter(|step| found.contains(&step.to) && view.shown(step.to).is_none());
         found.extend(before.map(|step| step.from).collect::<Vec<_>>());

@@ -42,7 +42,8 @@ impl Radius<'_> {
         let (seeds, mut others): (Vec<_>, Vec<_>) = self.reached.iter().partition(|it| it.is_seed);
         others.sort_by_key(|it| (section(it.node), it.witness.is_async));
         let endpoints = others.partition_point(|it| section(it.node) == Section::Endpoints);
-        let listed = others.len().min(endpoints + request.limit.unwrap_or(MAX_LISTED).min(MAX_LISTED) as usize);
+        let listed =
+            others.len().min(endpoints + request.limit.unwrap_or(MAX_LISTED).min(MAX_LISTED) as usize);
         let omitted = (others.len() - listed) as u32;
 
         let changed = seeds.iter().map(|it| Changed {
@@ -70,7 +71,10 @@ impl Radius<'_> {
         let shares = match self.plan.request.direction() {
             Direction::Dependents => {
                 let local = self.local_depths();
-                let changed = self.reached.iter().filter(|it| it.node.kind.is_operation() && local.of(it.number).is_some());
+                let changed = self
+                    .reached
+                    .iter()
+                    .filter(|it| it.node.kind.is_operation() && local.of(it.number).is_some());
                 shares(view.system, &changed.map(|it| it.node.vertex).collect())
             }
             Direction::Dependencies => FxHashMap::default(),
@@ -79,7 +83,11 @@ impl Radius<'_> {
         let mut edges = FxHashMap::default();
         let mut edge = |hop: usize| {
             let (from, to, step) = &self.network.hops[hop];
-            Arc::clone(edges.entry(hop).or_insert_with(|| Arc::new(step.edge(view, self.nodes[*from], self.nodes[*to]))))
+            Arc::clone(
+                edges
+                    .entry(hop)
+                    .or_insert_with(|| Arc::new(step.edge(view, self.nodes[*from], self.nodes[*to]))),
+            )
         };
         let impacted = listed.iter().map(|it| Impacted {
             node: view.node(it.node),
@@ -99,9 +107,15 @@ impl Radius<'_> {
         let system = self.view.system;
         let mut services = BTreeMap::new();
         for reached in self.reached.iter().filter(|it| !it.node.is_test()) {
-            let (depth, confidence, is_async) = (reached.depth, reached.witness.confidence, reached.witness.is_async);
+            let (depth, confidence, is_async) =
+                (reached.depth, reached.witness.confidence, reached.witness.is_async);
             for &at in system.services_of(reached.node) {
-                let new = || ImpactedService { name: system.services[at].name.to_string(), depth, confidence, is_async };
+                let new = || ImpactedService {
+                    name: system.services[at].name.to_string(),
+                    depth,
+                    confidence,
+                    is_async,
+                };
                 let service = services.entry(at).or_insert_with(new);
                 service.confidence = service.confidence.max(confidence);
                 service.is_async &= is_async;

@@ -49,7 +49,9 @@ fn state(node: usize, reach: Reach) -> usize {
 
 impl<'a> Network<'a> {
     pub fn new(nodes: usize, mut hops: Vec<(usize, usize, Step<'a>)>, seeds: Vec<usize>) -> Self {
-        hops.sort_by_key(|&(from, to, step)| (from, to, step.label.kind(), step.label.provenance(), step.gate, step.yields));
+        hops.sort_by_key(|&(from, to, step)| {
+            (from, to, step.label.kind(), step.label.provenance(), step.gate, step.yields)
+        });
         let starts = (0..=nodes).map(|node| hops.partition_point(|&(from, ..)| from < node)).collect();
         Self { hops, starts, seeds }
     }
@@ -61,7 +63,8 @@ impl<'a> Network<'a> {
     /// The hops that can be taken from a state, each with the state that it leads to.
     fn leaving(&self, at: usize) -> impl Iterator<Item = (usize, usize)> {
         let (node, reach) = (at / REACHES.len(), REACHES[at % REACHES.len()]);
-        let open = (self.starts[node]..self.starts[node + 1]).filter(move |&hop| self.hops[hop].2.gate <= reach);
+        let open =
+            (self.starts[node]..self.starts[node + 1]).filter(move |&hop| self.hops[hop].2.gate <= reach);
         open.map(|hop| (hop, state(self.hops[hop].1, self.hops[hop].2.yields)))
     }
 
@@ -73,7 +76,9 @@ impl<'a> Network<'a> {
                 continue;
             }
             depths[at] = Some(depth);
-            for (hop, next) in self.leaving(at).filter(|&(hop, next)| depths[next].is_none() && may_cross(&self.hops[hop].2)) {
+            for (hop, next) in
+                self.leaving(at).filter(|&(hop, next)| depths[next].is_none() && may_cross(&self.hops[hop].2))
+            {
                 match self.hops[hop].2.cost() {
                     0 => queue.push_front((next, depth)),
                     cost => queue.push_back((next, depth + cost)),
@@ -96,10 +101,13 @@ impl<'a> Network<'a> {
             if best[at].is_some_and(|known| (known.confidence, known.length) != (confidence, length)) {
                 continue;
             }
-            for (hop, next) in self.leaving(at / 2).filter(|&(_, next)| depths.0[next].is_some_and(|it| it <= horizon)) {
+            for (hop, next) in
+                self.leaving(at / 2).filter(|&(_, next)| depths.0[next].is_some_and(|it| it <= horizon))
+            {
                 let step = &self.hops[hop].2;
                 let next = next * 2 + usize::from(at % 2 == 1 || step.is_message());
-                let confidence = confidence.min((step.label.confidence() * f64::from(CERTAIN)).round() as u32);
+                let confidence =
+                    confidence.min((step.label.confidence() * f64::from(CERTAIN)).round() as u32);
                 let arrival = Arrival { confidence, length: length + 1, by: Some((at, hop)) };
                 if best[next].is_none_or(|known| arrival.rank() > known.rank()) {
                     best[next] = Some(arrival);
@@ -133,7 +141,8 @@ impl Witnesses {
     pub fn of(&self, node: usize) -> Option<Witness> {
         [false, true].into_iter().find_map(|is_async| {
             let states = REPORTED.into_iter().map(|reach| state(node, reach) * 2 + usize::from(is_async));
-            let (state, arrival) = states.filter_map(|at| Some((at, self.0[at]?))).max_by_key(|(_, it)| it.rank())?;
+            let (state, arrival) =
+                states.filter_map(|at| Some((at, self.0[at]?))).max_by_key(|(_, it)| it.rank())?;
             Some(Witness { confidence: f64::from(arrival.confidence) / f64::from(CERTAIN), is_async, state })
         })
     }
@@ -141,7 +150,8 @@ impl Witnesses {
     /// The hops from a seed.
     pub fn path(&self, witness: &Witness) -> Vec<usize> {
         let by = |at: usize| self.0[at].and_then(|arrival| arrival.by);
-        let mut hops: Vec<_> = std::iter::successors(by(witness.state), |&(at, _)| by(at)).map(|(_, hop)| hop).collect();
+        let mut hops: Vec<_> =
+            std::iter::successors(by(witness.state), |&(at, _)| by(at)).map(|(_, hop)| hop).collect();
         hops.reverse();
         hops
     }

@@ -12,11 +12,18 @@ use crate::view::rounded;
 
 /// `changed` holds the endpoints whose own code is hit. One with no traced chain to them has no share.
 pub(crate) fn shares(system: &System, changed: &FxHashSet<Vertex>) -> FxHashMap<Vertex, f64> {
-    let served = |vertex: &Vertex| system.endpoints.get(vertex)?.traffic.as_ref().map(|it| it.calls as f64).filter(|&it| it > 0.0);
+    let served = |vertex: &Vertex| {
+        system.endpoints.get(vertex)?.traffic.as_ref().map(|it| it.calls as f64).filter(|&it| it > 0.0)
+    };
     let mut calls = FxHashMap::<_, Vec<_>>::default();
-    for link in system.links.iter().filter(|it| matches!(it.kind, EdgeKind::RuntimeCalls | EdgeKind::RuntimeRpc)) {
+    for link in
+        system.links.iter().filter(|it| matches!(it.kind, EdgeKind::RuntimeCalls | EdgeKind::RuntimeRpc))
+    {
         if let (Some(traffic), Some(served)) = (&link.traffic, served(&link.source)) {
-            calls.entry(link.source).or_default().push((link.target, (traffic.calling_requests as f64 / served).min(1.0)));
+            calls
+                .entry(link.source)
+                .or_default()
+                .push((link.target, (traffic.calling_requests as f64 / served).min(1.0)));
         }
     }
     let mut known: FxHashMap<_, _> = changed.iter().map(|&vertex| (vertex, 1.0)).collect();
@@ -35,13 +42,21 @@ pub(crate) fn shares(system: &System, changed: &FxHashSet<Vertex>) -> FxHashMap<
     estimated.map(|(vertex, share)| (vertex, rounded(share))).collect()
 }
 
-fn share(vertex: Vertex, calls: &FxHashMap<Vertex, Vec<(Vertex, f64)>>, known: &mut FxHashMap<Vertex, f64>) -> f64 {
+fn share(
+    vertex: Vertex,
+    calls: &FxHashMap<Vertex, Vec<(Vertex, f64)>>,
+    known: &mut FxHashMap<Vertex, f64>,
+) -> f64 {
     if let Some(&share) = known.get(&vertex) {
         return share;
     }
     // A call that comes back round adds nothing.
     known.insert(vertex, 0.0);
-    let misses = calls.get(&vertex).into_iter().flatten().map(|&(target, part)| 1.0 - part * share(target, calls, known));
+    let misses = calls
+        .get(&vertex)
+        .into_iter()
+        .flatten()
+        .map(|&(target, part)| 1.0 - part * share(target, calls, known));
     let share = 1.0 - misses.product::<f64>();
     known.insert(vertex, share);
     share

@@ -74,13 +74,25 @@ impl<'a> Step<'a> {
             Tie::Edge(kind) => (Label::Stored(edge, kind), edge.tie.flows_to_target()),
             Tie::Serves | Tie::Needs => (Label::Joint, false),
         };
-        Self { from: system.canonical(from), to: system.canonical(to), gate: edge.gate, yields: edge.yields, label, from_source }
+        Self {
+            from: system.canonical(from),
+            to: system.canonical(to),
+            gate: edge.gate,
+            yields: edge.yields,
+            label,
+            from_source,
+        }
     }
 
     /// From cause to effect.
     pub fn link(system: &System, link: &'a Link) -> Self {
         let is_joint = system.nodes.get(&link.source).is_some_and(|node| node.kind == NodeKind::StandIn);
-        Self::along(link.source, link.kind, link.target, if is_joint { Label::Joint } else { Label::Link(link) })
+        Self::along(
+            link.source,
+            link.kind,
+            link.target,
+            if is_joint { Label::Joint } else { Label::Link(link) },
+        )
     }
 
     /// From cause to effect, over an edge of this kind.
@@ -104,7 +116,9 @@ impl<'a> Step<'a> {
         };
         match direction {
             Direction::Dependents => self,
-            Direction::Dependencies => self.turned(gate, if self.gate == Reach::Slot { Reach::Seed } else { Reach::Whole }),
+            Direction::Dependencies => {
+                self.turned(gate, if self.gate == Reach::Slot { Reach::Seed } else { Reach::Whole })
+            }
         }
     }
 
@@ -168,18 +182,24 @@ impl<'a> Step<'a> {
 
 /// Joins each chain through keys and stand-ins into one step between shown nodes.
 pub(crate) fn fold<'a>(view: &View<'_>, steps: impl IntoIterator<Item = Step<'a>>) -> Vec<Step<'a>> {
-    let (mut open, hidden): (Vec<_>, Vec<_>) = steps.into_iter().partition(|step| view.shown(step.from).is_some());
+    let (mut open, hidden): (Vec<_>, Vec<_>) =
+        steps.into_iter().partition(|step| view.shown(step.from).is_some());
     let mut onward = FxHashMap::<_, Vec<_>>::default();
     hidden.into_iter().for_each(|step| onward.entry(step.from).or_default().push(step));
 
     let mut folded = Vec::with_capacity(open.len());
     // A chain is at most a node, a key, a stand-in and a node.
     for _ in 0..3 {
-        let (done, halves): (Vec<_>, Vec<_>) = open.into_iter().partition(|step| view.shown(step.to).is_some());
+        let (done, halves): (Vec<_>, Vec<_>) =
+            open.into_iter().partition(|step| view.shown(step.to).is_some());
         folded.extend(done.into_iter().filter(|step| step.from != step.to));
         let joined = halves.iter().flat_map(|half| {
-            let rest = onward.get(&half.to).into_iter().flatten().filter(|next| next.gate <= half.yields || next.gate == Reach::Never);
-            rest.map(|next| {
+            let rest = onward
+                .get(&half.to)
+                .into_iter()
+                .flatten()
+                .filter(|next| next.gate <= half.yields || next.gate == Reach::Never);
+            rest.map(move |next| {
                 let shown = if half.is_joint() { next } else { half };
                 let gate = if next.gate == Reach::Never { next.gate } else { half.gate };
                 Step { from: half.from, to: next.to, gate, yields: next.yields, ..*shown }

@@ -12,7 +12,8 @@ use blastline_model::{ANY_METHOD, EdgeKind, NodeKind, paths};
 
 use crate::Seed;
 
-const METHODS: [&str; 10] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "CONNECT", ANY_METHOD];
+const METHODS: [&str; 10] =
+    ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "CONNECT", ANY_METHOD];
 pub const MAX_SUGGESTIONS: usize = 8;
 
 /// Splits `path:12`, `path:12-20` or `path:12:5` into the path and its lines.
@@ -29,16 +30,21 @@ pub fn split_lines(target: &str) -> Option<(&str, RangeInclusive<u32>)> {
 
 /// The innermost definitions of one file at a line; its file node, outside them all.
 pub fn at_line(nodes: &[StoredNode], line: u32) -> Vec<Seed> {
-    let holding: Vec<_> = nodes.iter().filter(|node| (node.first_line..=node.last_line).contains(&line)).collect();
+    let holding: Vec<_> =
+        nodes.iter().filter(|node| (node.first_line..=node.last_line).contains(&line)).collect();
     let size = |node: &StoredNode| (node.kind == NodeKind::File, node.last_line - node.first_line);
     let smallest = holding.iter().map(|node| size(node)).min();
     let tied: Vec<_> = holding.iter().copied().filter(|node| Some(size(node)) == smallest).collect();
     // On one line with its owner, a member is the inner one, unless it is declared in a function's own line.
-    let is_inner = |node: &&StoredNode| node.kind.is_callable() || !tied.iter().any(|it| it.owner == Some(node.vertex));
+    let is_inner =
+        |node: &&StoredNode| node.kind.is_callable() || !tied.iter().any(|it| it.owner == Some(node.vertex));
     let mut chosen: Vec<_> = tied.iter().copied().filter(is_inner).collect();
 
     // A route or a field may be declared on a line of a function's signature, which is then changed too.
-    let signed = holding.iter().copied().filter(|node| node.kind.is_callable() && (node.line..=node.signature_line).contains(&line));
+    let signed = holding
+        .iter()
+        .copied()
+        .filter(|node| node.kind.is_callable() && (node.line..=node.signature_line).contains(&line));
     if !chosen.iter().any(|node| node.kind.is_callable()) {
         chosen.extend(signed.min_by_key(|node| size(node)));
     }
@@ -64,7 +70,8 @@ pub fn is_named(node: &StoredNode, name: &str) -> bool {
     let name = name.replace("::", ".").replace('#', ".");
     let (file, qualified) = (node.file.as_deref().unwrap_or_default(), node.qualified_name());
     let folders = paths::folder(file).replace('/', ".");
-    let spellings = [format!(".{folders}.{qualified}"), format!(".{folders}.{}.{qualified}", paths::stem(file))];
+    let spellings =
+        [format!(".{folders}.{qualified}"), format!(".{folders}.{}.{qualified}", paths::stem(file))];
     node.name == name || spellings.iter().any(|spelling| spelling.ends_with(&format!(".{name}")))
 }
 
@@ -77,7 +84,9 @@ pub fn endpoints<'a>(system: &'a System, target: &str) -> Vec<&'a StoredNode> {
     });
     let mut found = in_service.unwrap_or_else(|| matching(system, all, target));
     // A topic's name is also that of its consumers, and an OpenAPI operation's that of its route.
-    for preferred in [|it: &StoredNode| it.kind != NodeKind::Consumer, |it: &StoredNode| it.kind != NodeKind::ApiOperation] {
+    for preferred in
+        [|it: &StoredNode| it.kind != NodeKind::Consumer, |it: &StoredNode| it.kind != NodeKind::ApiOperation]
+    {
         if found.iter().any(|node| preferred(node)) {
             found.retain(|node| preferred(node));
         }
@@ -88,22 +97,33 @@ pub fn endpoints<'a>(system: &'a System, target: &str) -> Vec<&'a StoredNode> {
 
 fn matching<'a>(system: &System, nodes: Vec<&'a StoredNode>, target: &str) -> Vec<&'a StoredNode> {
     let (method, path) = match target.split_once(' ') {
-        Some((method, path)) if METHODS.contains(&method.to_ascii_uppercase().as_str()) => (method.to_ascii_uppercase(), path.trim()),
+        Some((method, path)) if METHODS.contains(&method.to_ascii_uppercase().as_str()) => {
+            (method.to_ascii_uppercase(), path.trim())
+        }
         _ => (ANY_METHOD.to_owned(), target),
     };
     let name = target.trim_start_matches('/');
-    let is_rpc = |node: &StoredNode| node.kind == NodeKind::Rpc && (node.name == name || node.name.ends_with(&format!(".{name}")));
-    let named: Vec<_> = nodes.iter().copied().filter(|node| node.id == target || is_rpc(node) || (node.name == target && !path.starts_with('/'))).collect();
+    let is_rpc = |node: &StoredNode| {
+        node.kind == NodeKind::Rpc && (node.name == name || node.name.ends_with(&format!(".{name}")))
+    };
+    let named: Vec<_> = nodes
+        .iter()
+        .copied()
+        .filter(|node| node.id == target || is_rpc(node) || (node.name == target && !path.starts_with('/')))
+        .collect();
     if !named.is_empty() || !path.starts_with('/') {
         return named;
     }
     let is_parameter = |segment: &str| segment.starts_with([':', '<']);
-    let segments: Vec<_> = path.split('/').map(|segment| if is_parameter(segment) { "{}" } else { segment }).collect();
+    let segments: Vec<_> =
+        path.split('/').map(|segment| if is_parameter(segment) { "{}" } else { segment }).collect();
     let asked = Shape::parse(&segments.join("/"));
     best(nodes.into_iter().filter_map(|node| {
         let (own_method, shape) = system.endpoints[&node.vertex].route()?;
         // A catch-all would take any typo.
-        let fit = shape.fit(own_method, &method, &asked).filter(|_| !shape.is_catch_all() || asked.is_catch_all())?;
+        let fit = shape
+            .fit(own_method, &method, &asked)
+            .filter(|_| !shape.is_catch_all() || asked.is_catch_all())?;
         Some((fit, node))
     }))
 }
@@ -111,7 +131,8 @@ fn matching<'a>(system: &System, nodes: Vec<&'a StoredNode>, target: &str) -> Ve
 /// Whether these are one thing: the methods of a path in one service, or the copies of a contract.
 /// Generated code is dropped when something written has the name too.
 pub fn narrow(system: &System, nodes: &mut Vec<StoredNode>) -> bool {
-    let is_contract = |node: &StoredNode| node.file.as_deref().is_some_and(|file| paths::extension(file) == "proto");
+    let is_contract =
+        |node: &StoredNode| node.file.as_deref().is_some_and(|file| paths::extension(file) == "proto");
     let is_generated = |node: &StoredNode| node.flags.contains(NodeFlags::BRIDGE) && !is_contract(node);
     let is_declaration = |node: &StoredNode| node.kind == NodeKind::RpcDeclaration;
     for is_secondary in [&is_generated as &dyn Fn(&StoredNode) -> bool, &is_declaration] {
@@ -137,13 +158,26 @@ pub fn spelling(system: &System, node: &StoredNode) -> String {
 
 /// What stops when a service does: its endpoints, its workloads and the code that sends its
 /// messages. `with_programs` adds where its programs start, to find all that it needs.
-pub fn of_service(system: &System, service: usize, with_programs: bool) -> Vec<blastline_model::stored::Vertex> {
+pub fn of_service(
+    system: &System,
+    service: usize,
+    with_programs: bool,
+) -> Vec<blastline_model::stored::Vertex> {
     let mut vertices: Vec<_> = system.operations_of(service).map(|node| node.vertex).collect();
     let Some(place) = system.services[service].place else { return vertices };
-    let is_wanted = |node: &StoredNode| node.kind == NodeKind::Workload || (with_programs && node.flags.contains(NodeFlags::ENTRY_POINT));
-    vertices.extend(system.nodes.values().filter(|node| is_wanted(node) && system.place_of(node) == Some(place)).map(|node| node.vertex));
+    let is_wanted = |node: &StoredNode| {
+        node.kind == NodeKind::Workload || (with_programs && node.flags.contains(NodeFlags::ENTRY_POINT))
+    };
+    vertices.extend(
+        system
+            .nodes
+            .values()
+            .filter(|node| is_wanted(node) && system.place_of(node) == Some(place))
+            .map(|node| node.vertex),
+    );
     let (repo, folder) = (system.places[place].repo, system.places[place].unit.folder.as_str());
-    let sends = system.messaging.iter().filter(|it| it.kind == EdgeKind::Publishes && it.source.repo() == Some(repo));
+    let sends =
+        system.messaging.iter().filter(|it| it.kind == EdgeKind::Publishes && it.source.repo() == Some(repo));
     vertices.extend(sends.filter(|it| it.users == [folder]).map(|it| it.source));
     vertices
 }

@@ -1,17 +1,17 @@
 //! Stored nodes and observed traffic, in the shape that reports give them.
 
 use blastline_link::{System, TRACES_PREFIX};
+use blastline_model::NodeKind;
 use blastline_model::observed;
 use blastline_model::report::{Basis, IndexedRepo, Length, Node, Percentiles, Traffic};
 use blastline_model::stored::{StoredNode, Vertex};
-use blastline_model::NodeKind;
 use chrono::{DateTime, TimeDelta, Utc};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A linked system, and the stored nodes that one question needs.
 pub struct View<'a> {
     pub(crate) system: &'a System,
-    nodes: FxHashMap<Vertex, StoredNode>,
+    pub(crate) nodes: FxHashMap<Vertex, StoredNode>,
     /// The endpoints that the code of another unit requests.
     requested: FxHashSet<Vertex>,
 }
@@ -19,15 +19,24 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     pub fn new(system: &'a System, nodes: Vec<StoredNode>) -> Self {
         let requested = system.requests.iter().flat_map(|request| {
-            let is_foreign = |target: &Vertex| request.users.iter().any(|&user| Some(user) != system.place_of(&system.nodes[target]));
+            let is_foreign = |target: &Vertex| {
+                request.users.iter().any(|&user| Some(user) != system.place_of(&system.nodes[target]))
+            };
             request.targets.iter().copied().filter(is_foreign)
         });
-        Self { system, nodes: nodes.into_iter().map(|node| (node.vertex, node)).collect(), requested: requested.collect() }
+        Self {
+            system,
+            nodes: nodes.into_iter().map(|node| (node.vertex, node)).collect(),
+            requested: requested.collect(),
+        }
     }
 
     /// `None` for keys and stand-ins, which reports never show.
     pub(crate) fn shown(&self, vertex: Vertex) -> Option<&StoredNode> {
-        self.nodes.get(&vertex).or_else(|| self.system.nodes.get(&vertex)).filter(|node| node.kind != NodeKind::StandIn)
+        self.nodes
+            .get(&vertex)
+            .or_else(|| self.system.nodes.get(&vertex))
+            .filter(|node| node.kind != NodeKind::StandIn)
     }
 
     pub(crate) fn node(&self, node: &StoredNode) -> Node {
@@ -50,7 +59,8 @@ impl<'a> View<'a> {
     pub(crate) fn traffic_of(&self, node: &StoredNode) -> Option<Traffic> {
         let endpoint = self.system.endpoints.get(&node.vertex)?;
         let services = self.system.services_of(node);
-        let is_watched = node.kind.is_operation() && services.iter().any(|&at| self.system.services[at].traced.is_some());
+        let is_watched =
+            node.kind.is_operation() && services.iter().any(|&at| self.system.services[at].traced.is_some());
         match &endpoint.traffic {
             Some(traffic) => Some(self.traffic(traffic, services)),
             None => is_watched.then(|| self.traffic(&observed::Traffic::default(), services)),
@@ -71,7 +81,9 @@ impl<'a> View<'a> {
             estimated_calls: rounded(traffic.estimated),
             calls_per_day: days.map(|days| rounded(traffic.estimated / days)),
             synthetic: traffic.synthetic,
-            latency_ms: (|| Some(Percentiles { p50: percentile(0.5)?, p95: percentile(0.95)?, p99: percentile(0.99)? }))(),
+            latency_ms: (|| {
+                Some(Percentiles { p50: percentile(0.5)?, p95: percentile(0.95)?, p99: percentile(0.99)? })
+            })(),
             last_seen: traffic.last_seen,
             trace_ids: traffic.trace_ids.iter().map(ToString::to_string).collect(),
         }
@@ -96,9 +108,12 @@ impl<'a> View<'a> {
         let Some(endpoint) = self.system.endpoints.get(&node.vertex).filter(|it| !it.is_placeholder) else {
             return false;
         };
-        let is_called = endpoint.called_by_services || self.requested.contains(&endpoint.method_of.unwrap_or(node.vertex));
+        let is_called = endpoint.called_by_services
+            || self.requested.contains(&endpoint.method_of.unwrap_or(node.vertex));
         let has_methods = endpoint.traffic.is_some() && node.name.starts_with(blastline_model::ANY_METHOD);
-        endpoint.called_from_outside || node.kind == NodeKind::Job || (node.kind == NodeKind::Route && !is_called && !has_methods)
+        endpoint.called_from_outside
+            || node.kind == NodeKind::Job
+            || (node.kind == NodeKind::Route && !is_called && !has_methods)
     }
 
     pub(crate) fn basis(&self, window: Length) -> Basis {

@@ -8,7 +8,8 @@ use blastline_model::{NodeKind, paths};
 use rustc_hash::FxHashMap;
 
 /// A path through one of these is a library's, whatever its file is called.
-const LIBRARY_FOLDERS: [&str; 5] = ["/node_modules/", "/site-packages/", "/dist-packages/", "/vendor/", "/pkg/mod/"];
+const LIBRARY_FOLDERS: [&str; 5] =
+    ["/node_modules/", "/site-packages/", "/dist-packages/", "/vendor/", "/pkg/mod/"];
 
 pub(crate) type Hinted = FxHashMap<PartyId, Vec<StoredNode>>;
 
@@ -28,12 +29,15 @@ pub fn names(observations: &Observations) -> Vec<String> {
 /// The files, of those found by name, in which a span names a line.
 pub fn files(observations: &Observations, named: &[StoredNode]) -> Vec<String> {
     let paths: Vec<_> = all(observations).filter(|hint| hint.line.is_some()).filter_map(path).collect();
-    let files = named.iter().filter(|node| node.kind == NodeKind::File && paths.iter().any(|path| lies_at(node, path)));
+    let files = named
+        .iter()
+        .filter(|node| node.kind == NodeKind::File && paths.iter().any(|path| lies_at(node, path)));
     files.filter_map(|node| node.file.as_deref().map(str::to_owned)).collect()
 }
 
 pub(crate) fn resolve(observations: &Observations, candidates: &[StoredNode]) -> Hinted {
-    let functions: Vec<_> = candidates.iter().filter(|node| node.kind.is_callable() && !node.is_test()).collect();
+    let functions: Vec<_> =
+        candidates.iter().filter(|node| node.kind.is_callable() && !node.is_test()).collect();
     let resolved = observations.parties.iter().filter_map(|(&id, party)| {
         let mut found: Vec<_> = party.code.iter().flat_map(|hint| meant(hint, &functions)).cloned().collect();
         found.sort_unstable_by(|left, right| left.id.cmp(&right.id));
@@ -58,8 +62,10 @@ fn meant<'a>(hint: &CodeHint, functions: &[&'a StoredNode]) -> Vec<&'a StoredNod
     };
     let in_file: Vec<_> = functions.filter(|node| lies_at(node, &path)).collect();
     // The deployed file may differ from the indexed one, so a name counts for more than a line.
-    let mut named: Vec<_> = in_file.iter().copied().filter(|node| words.last() == Some(&node.name.as_str())).collect();
-    let holds = |node: &&StoredNode| hint.line.is_some_and(|line| (node.first_line..=node.last_line).contains(&line));
+    let mut named: Vec<_> =
+        in_file.iter().copied().filter(|node| words.last() == Some(&node.name.as_str())).collect();
+    let holds =
+        |node: &&StoredNode| hint.line.is_some_and(|line| (node.first_line..=node.last_line).contains(&line));
     if named.is_empty() {
         return in_file.into_iter().filter(holds).max_by_key(|node| node.first_line).into_iter().collect();
     }
@@ -77,9 +83,11 @@ fn path(hint: &CodeHint) -> Option<String> {
 fn words(hint: &CodeHint) -> Vec<&str> {
     let name = hint.function.as_deref().unwrap_or_default();
     let is_suffix = |word: &&str| {
-        word.trim_start_matches("func").chars().all(|c| c.is_ascii_digit()) || ["closure", "lambda", "locals"].contains(word)
+        word.trim_start_matches("func").chars().all(|c| c.is_ascii_digit())
+            || ["closure", "lambda", "locals"].contains(word)
     };
-    let mut words: Vec<_> = name.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|w| !is_suffix(w)).collect();
+    let mut words: Vec<_> =
+        name.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|w| !is_suffix(w)).collect();
     words.drain(..words.len().saturating_sub(2));
     words
 }

@@ -6,9 +6,9 @@
 pub mod hints;
 mod names;
 mod operations;
-pub mod shape;
 mod requests;
 mod services;
+pub mod shape;
 mod surface;
 mod system;
 mod topics;

@@ -6,8 +6,8 @@ use crate::shape::Shape;
 
 /// Words that say what a variable holds, not which service it names.
 const GENERIC_WORDS: &[&str] = &[
-    "addr", "address", "api", "app", "base", "endpoint", "host", "hostname", "http", "next", "origin", "port",
-    "public", "react", "root", "server", "service", "svc", "uri", "url", "vite",
+    "addr", "address", "api", "app", "base", "endpoint", "host", "hostname", "http", "next", "origin",
+    "port", "public", "react", "root", "server", "service", "svc", "uri", "url", "vite",
 ];
 
 /// Without case and punctuation.
@@ -47,7 +47,10 @@ pub fn same_operation(asked: &Key, served: &Key) -> bool {
         (Key::Http { method, path }, Key::Http { method: own_method, path: own_path }) => {
             let (asked, served) = (Shape::parse(path), Shape::parse(own_path));
             let fits = |route: Shape| {
-                route.fit(own_method, method, &asked).or_else(|| asked.fit(method, own_method, &route)).is_some()
+                route
+                    .fit(own_method, method, &asked)
+                    .or_else(|| asked.fit(method, own_method, &route))
+                    .is_some()
             };
             served.tails().any(fits) || fits(served.clone())
         }
@@ -67,7 +70,8 @@ mod tests {
 
     #[test]
     fn a_variable_and_a_service_share_their_essence() {
-        let names = ["CART_SERVICE_URL", "cartBase", "cartservice", "config.cartApiUrl", "NEXT_PUBLIC_CART_ADDR"];
+        let names =
+            ["CART_SERVICE_URL", "cartBase", "cartservice", "config.cartApiUrl", "NEXT_PUBLIC_CART_ADDR"];
         assert_eq!(names.map(essence), ["cart"; 5]);
         assert_eq!(essence("baseUrl"), "");
     }

@@ -4,7 +4,9 @@
 
 use std::collections::BTreeMap;
 
-use blastline_model::observed::{Observations, ObservedParty, Operation, Party, PartyId, ServiceName, Traffic};
+use blastline_model::observed::{
+    Observations, ObservedParty, Operation, Party, PartyId, ServiceName, Traffic,
+};
 use blastline_model::stored::{StoredNode, Vertex};
 use blastline_model::{ANY_METHOD, EdgeKind, Key, NodeKind, Port};
 use rustc_hash::FxHashMap;
@@ -16,7 +18,12 @@ use crate::system::{Endpoint, System};
 
 /// The operations in a place's code that an observed one is. `is_template` says that its path is
 /// as the router declares it.
-pub(crate) fn in_place(system: &System, place: usize, operation: &Operation, is_template: bool) -> Vec<Vertex> {
+pub(crate) fn in_place(
+    system: &System,
+    place: usize,
+    operation: &Operation,
+    is_template: bool,
+) -> Vec<Vertex> {
     let own = system.places[place].operations.iter().copied();
     let own = own.filter(|vertex| system.nodes[vertex].kind == operation.kind());
     match operation {
@@ -25,15 +32,21 @@ pub(crate) fn in_place(system: &System, place: usize, operation: &Operation, is_
             let fits = own.filter_map(|vertex| {
                 let (own_method, shape) = system.endpoints[&vertex].route()?;
                 // The router has said which route this is, so a catch-all did not take it.
-                let is_possible = !is_template || !shape.is_catch_all() || asked.is_catch_all() || path.ends_with('/');
+                let is_possible =
+                    !is_template || !shape.is_catch_all() || asked.is_catch_all() || path.ends_with('/');
                 Some((shape.fit(own_method, method, &asked).filter(|_| is_possible)?, vertex))
             });
             best(fits)
         }
-        Operation::Job { name } => own.filter(|vertex| plain(&system.nodes[vertex].name) == plain(name)).collect(),
+        Operation::Job { name } => {
+            own.filter(|vertex| plain(&system.nodes[vertex].name) == plain(name)).collect()
+        }
         _ => {
             let Some(key) = operation.key() else { return Vec::new() };
-            own.filter(|vertex| system.endpoints[vertex].key.as_ref().is_some_and(|own| same_operation(&key, own))).collect()
+            own.filter(|vertex| {
+                system.endpoints[vertex].key.as_ref().is_some_and(|own| same_operation(&key, own))
+            })
+            .collect()
         }
     }
 }
@@ -46,7 +59,8 @@ pub(crate) fn join(system: &mut System, observations: &Observations, hinted: &Hi
     for (&id, observed) in &observations.parties {
         let vertices = match &observed.party {
             Party::Operation { service, operation } => {
-                let seen = Seen { id, observed, name: service, service: services.get(service).copied(), operation };
+                let seen =
+                    Seen { id, observed, name: service, service: services.get(service).copied(), operation };
                 join_operation(system, &seen, hinted, &mut methods)
             }
             Party::Datastore(datastore) => {
@@ -56,7 +70,15 @@ pub(crate) fn join(system: &mut System, observations: &Observations, hinted: &Hi
             }
             Party::Table { datastore, name } => {
                 let tables = Some(tables_named(system, name)).filter(|tables| !tables.is_empty());
-                let observe = || vec![system.observe(&datastore.to_string(), name, NodeKind::Table, "", Endpoint::default())];
+                let observe = || {
+                    vec![system.observe(
+                        &datastore.to_string(),
+                        name,
+                        NodeKind::Table,
+                        "",
+                        Endpoint::default(),
+                    )]
+                };
                 tables.unwrap_or_else(observe)
             }
             Party::Topic(_) | Party::Peer { .. } | Party::Outside | Party::UnknownCaller => continue,
@@ -85,7 +107,8 @@ fn join_operation(
 ) -> Vec<Vertex> {
     let &Seen { observed, operation, service, .. } = seen;
     let place = service.and_then(|service| system.services[service].place);
-    let mut vertices = place.map_or_else(Vec::new, |place| in_place(system, place, operation, observed.declared_route));
+    let mut vertices =
+        place.map_or_else(Vec::new, |place| in_place(system, place, operation, observed.declared_route));
     if vertices.is_empty() {
         vertices.push(observe_operation(system, seen, place, hinted));
     }
@@ -96,7 +119,8 @@ fn join_operation(
             && method != ANY_METHOD
         {
             let route = *vertex;
-            *vertex = *methods.entry((route, method.clone())).or_insert_with(|| add_method(system, route, method));
+            *vertex =
+                *methods.entry((route, method.clone())).or_insert_with(|| add_method(system, route, method));
             system.endpoints.entry(*vertex).or_default().count(&observed.traffic, service);
         }
     }
@@ -107,7 +131,8 @@ fn join_operation(
 fn observe_operation(system: &mut System, seen: &Seen<'_>, place: Option<usize>, hinted: &Hinted) -> Vertex {
     let &Seen { operation, observed, .. } = seen;
     let is_own = |node: &&StoredNode| place.is_some() && system.place_of(node) == place;
-    let handlers: Vec<_> = hinted.get(&seen.id).into_iter().flatten().filter(is_own).map(|node| node.vertex).collect();
+    let handlers: Vec<_> =
+        hinted.get(&seen.id).into_iter().flatten().filter(is_own).map(|node| node.vertex).collect();
     let endpoint = Endpoint {
         in_code: !handlers.is_empty(),
         is_placeholder: operation.is_placeholder(),
@@ -117,7 +142,8 @@ fn observe_operation(system: &mut System, seen: &Seen<'_>, place: Option<usize>,
         Operation::Consumer { topic } => topic.system.as_deref().unwrap_or_default(),
         _ => "",
     };
-    let vertex = system.observe(&seen.name.to_string(), &operation.to_string(), operation.kind(), suffix, endpoint);
+    let vertex =
+        system.observe(&seen.name.to_string(), &operation.to_string(), operation.kind(), suffix, endpoint);
     for handler in handlers {
         system.link_in_traces(vertex, EdgeKind::HandlesRoute, handler, &observed.traffic);
     }
@@ -139,7 +165,8 @@ fn add_method(system: &mut System, route: Vertex, method: &str) -> Vertex {
 
 fn tables_named(system: &System, name: &str) -> Vec<Vertex> {
     let ports = system.repos.iter().flat_map(|(_, surface)| &surface.ports);
-    let tables = ports.filter(|it| matches!(&it.port, Some(Port::Serves(Key::Table { name: own })) if own == name));
+    let tables =
+        ports.filter(|it| matches!(&it.port, Some(Port::Serves(Key::Table { name: own })) if own == name));
     tables.map(|it| it.node.vertex).collect()
 }
 
@@ -171,7 +198,8 @@ pub(crate) fn link_calls(system: &mut System, observations: &Observations) {
 fn keep_own_tables(system: &System, source: Vertex, targets: &mut Vec<Vertex>) {
     let place = system.services_of(&system.nodes[&source]).iter().find_map(|&it| system.services[it].place);
     let repo = place.map(|place| system.places[place].repo);
-    let is_own_table = |target: &Vertex| repo.is_some() && target.repo() == repo && !system.endpoints.contains_key(target);
+    let is_own_table =
+        |target: &Vertex| repo.is_some() && target.repo() == repo && !system.endpoints.contains_key(target);
     if targets.iter().any(is_own_table) {
         targets.retain(is_own_table);
     }

@@ -14,10 +14,12 @@ use crate::shape::{Shape, best};
 use crate::system::{Endpoint, Request, System};
 
 /// These say nothing of which service is meant.
-const LOCAL_HOSTS: [&str; 7] = ["localhost", "127.0.0.1", "0.0.0.0", "::1", "[::1]", "host.docker.internal", "testserver"];
+const LOCAL_HOSTS: [&str; 7] =
+    ["localhost", "127.0.0.1", "0.0.0.0", "::1", "[::1]", "host.docker.internal", "testserver"];
 const CLUSTER_SUFFIXES: [&str; 5] = ["svc", "local", "internal", "consul", "localhost"];
 /// In a name of two labels, any other second label is taken for a Kubernetes namespace.
-const PUBLIC_SUFFIXES: [&str; 10] = ["com", "org", "net", "edu", "gov", "dev", "app", "cloud", "info", "example"];
+const PUBLIC_SUFFIXES: [&str; 10] =
+    ["com", "org", "net", "edu", "gov", "dev", "app", "cloud", "info", "example"];
 
 /// Where endpoints are: in a unit's code, or in a traced service without any.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,7 +53,13 @@ pub(crate) fn join(system: &mut System, observations: &Observations) {
             let users = port.users.iter().filter_map(|folder| system.place_at(repository.number, folder));
             let users: Vec<_> = users.collect();
             let Answer { targets, rivals } = directory.answer(need, system.place_of(&port.node), &users);
-            requests.push(Request { stand_in: port.node.vertex, key: need.key.clone(), users, targets, rivals });
+            requests.push(Request {
+                stand_in: port.node.vertex,
+                key: need.key.clone(),
+                users,
+                targets,
+                rivals,
+            });
         }
     }
     let peers: Vec<_> = observations
@@ -60,7 +68,8 @@ pub(crate) fn join(system: &mut System, observations: &Observations) {
         .filter_map(|(&id, observed)| {
             let Party::Peer { name, operation } = &observed.party else { return None };
             let key = operation.as_ref().and_then(|operation| operation.key());
-            let need = key.map(|key| Need { key, host: Some(without_port(name).to_owned()), hints: Vec::new() });
+            let need =
+                key.map(|key| Need { key, host: Some(without_port(name).to_owned()), hints: Vec::new() });
             let targets = need.map(|need| directory.answer(&need, None, &[]).targets).unwrap_or_default();
             Some((id, observed, name, operation, targets, directory.service_at(without_port(name))))
         })
@@ -68,7 +77,10 @@ pub(crate) fn join(system: &mut System, observations: &Observations) {
     let documented = directory.documented_routes();
 
     for request in &requests {
-        request.targets.iter().for_each(|&target| system.link_in_code(request.stand_in, EdgeKind::Requests, target));
+        request
+            .targets
+            .iter()
+            .for_each(|&target| system.link_in_code(request.stand_in, EdgeKind::Requests, target));
     }
     system.requests = requests;
     for (route, operation) in documented {
@@ -76,7 +88,9 @@ pub(crate) fn join(system: &mut System, observations: &Observations) {
     }
     for (id, observed, name, operation, mut targets, service) in peers {
         if targets.is_empty() {
-            let (label, kind) = operation.as_ref().map_or((name.clone(), NodeKind::Resource), |it| (it.to_string(), it.kind()));
+            let (label, kind) = operation
+                .as_ref()
+                .map_or((name.clone(), NodeKind::Resource), |it| (it.to_string(), it.kind()));
             let key = operation.as_ref().and_then(|operation| operation.key());
             let mut endpoint = Endpoint { is_placeholder: true, ..Endpoint::serving(key) };
             endpoint.count(&observed.traffic, service);
@@ -104,9 +118,15 @@ impl<'a> Directory<'a> {
             let node = &system.nodes[&vertex];
             let served_by = endpoint.services.first().map(|&service| directory.provider(service));
             match (&endpoint.key, system.place_of(node).map(Provider::Place).or(served_by)) {
-                (Some(Key::Http { .. }), _) if node.kind == NodeKind::ApiOperation => directory.documented.push(vertex),
-                (Some(Key::Http { .. }), Some(provider)) => directory.routes.entry(provider).or_default().push(vertex),
-                (Some(Key::Rpc { method, .. }), _) => directory.rpcs.entry(plain(method)).or_default().push(vertex),
+                (Some(Key::Http { .. }), _) if node.kind == NodeKind::ApiOperation => {
+                    directory.documented.push(vertex)
+                }
+                (Some(Key::Http { .. }), Some(provider)) => {
+                    directory.routes.entry(provider).or_default().push(vertex)
+                }
+                (Some(Key::Rpc { method, .. }), _) => {
+                    directory.rpcs.entry(plain(method)).or_default().push(vertex)
+                }
                 _ => {}
             }
         }
@@ -141,7 +161,8 @@ impl<'a> Directory<'a> {
             [] => false,
         };
         let short = || self.by_name.get(&plain(labels[0])).filter(|_| is_in_cluster);
-        let loose = || self.by_essence.get(&essence(labels[0])).filter(|_| is_in_cluster || labels.len() == 1);
+        let loose =
+            || self.by_essence.get(&essence(labels[0])).filter(|_| is_in_cluster || labels.len() == 1);
         Some(self.by_name.get(&plain(&host)).or_else(short).or_else(loose).cloned().unwrap_or_default())
     }
 
@@ -158,7 +179,8 @@ impl<'a> Directory<'a> {
             Key::Http { method, path } => {
                 let asked = Shape::parse(path);
                 let mut answer = self.answer_http(need, method, &asked, place, users);
-                let is_outside = need.host.as_ref().and_then(|it| self.providers_at(it)).is_some_and(|it| it.is_empty());
+                let is_outside =
+                    need.host.as_ref().and_then(|it| self.providers_at(it)).is_some_and(|it| it.is_empty());
                 if !is_outside && answer.rivals.is_empty() && asked.has_literal() {
                     answer.targets.extend(self.fitting(&self.documented, method, &asked, false));
                 }
@@ -176,19 +198,30 @@ impl<'a> Directory<'a> {
             _ => ("", ""),
         };
         let namesakes = self.rpcs.get(&plain(method)).into_iter().flatten().copied();
-        let fitting: Vec<_> = namesakes.filter(|vertex| same_rpc((service, method), name_of(vertex))).collect();
-        let packages: BTreeSet<_> = fitting.iter().map(|it| name_of(it).0).filter(|name| name.contains('.')).collect();
+        let fitting: Vec<_> =
+            namesakes.filter(|vertex| same_rpc((service, method), name_of(vertex))).collect();
+        let packages: BTreeSet<_> =
+            fitting.iter().map(|it| name_of(it).0).filter(|name| name.contains('.')).collect();
         if packages.len() > 1 {
             return Answer { rivals: fitting, ..Answer::default() };
         }
         // A proxy in traces serves the RPC too, but it is the code that a change can break.
-        let in_code: Vec<_> = fitting.iter().copied().filter(|it| self.system.endpoints[it].in_code).collect();
+        let in_code: Vec<_> =
+            fitting.iter().copied().filter(|it| self.system.endpoints[it].in_code).collect();
         Answer { targets: if in_code.is_empty() { fitting } else { in_code }, ..Answer::default() }
     }
 
-    fn answer_http(&self, need: &Need, method: &str, asked: &Shape, place: Option<usize>, users: &[usize]) -> Answer {
+    fn answer_http(
+        &self,
+        need: &Need,
+        method: &str,
+        asked: &Shape,
+        place: Option<usize>,
+        users: &[usize],
+    ) -> Answer {
         let callers = || place.iter().chain(users).map(|&place| &self.system.places[place].unit);
-        let configured = callers().flat_map(|unit| &unit.addresses).filter(|(variable, _)| need.hints.contains(variable));
+        let configured =
+            callers().flat_map(|unit| &unit.addresses).filter(|(variable, _)| need.hints.contains(variable));
         // A variable may point at a gateway or a host that we cannot see, so only a public name rules a link out.
         let configured = configured.filter_map(|(_, host)| {
             self.providers_at(host).filter(|providers| !providers.is_empty() || host.contains('.'))
@@ -205,22 +238,33 @@ impl<'a> Directory<'a> {
         };
         if let Some(providers) = certain {
             let answer = among(&mut providers.iter().copied(), true);
-            let is_gateway = !providers.is_empty() && providers.iter().all(|it| !self.routes.contains_key(it));
+            let is_gateway =
+                !providers.is_empty() && providers.iter().all(|it| !self.routes.contains_key(it));
             if answer.is_some() || !is_gateway {
                 return answer.unwrap_or_default();
             }
         }
-        let mut hinted = need.hints.iter().filter_map(|hint| self.by_essence.get(&essence(hint))).flatten().copied();
+        let mut hinted =
+            need.hints.iter().filter_map(|hint| self.by_essence.get(&essence(hint))).flatten().copied();
         // A page calls its own server by a bare path, and a test calls its own by any.
         let is_own = (need.host.is_none() && need.hints.is_empty()) || users.is_empty();
         among(&mut hinted, true)
-            .or_else(|| among(&mut place.filter(|_| is_own).map(Provider::Place).into_iter(), users.is_empty()))
+            .or_else(|| {
+                among(&mut place.filter(|_| is_own).map(Provider::Place).into_iter(), users.is_empty())
+            })
             .or_else(|| among(&mut self.routes.keys().copied(), false))
             .unwrap_or_default()
     }
 
     /// Unless the providers were named, only a telling path, in code, counts.
-    fn search(&self, providers: &[Provider], method: &str, asked: &Shape, is_named: bool, with_prefix: bool) -> Option<Answer> {
+    fn search(
+        &self,
+        providers: &[Provider],
+        method: &str,
+        asked: &Shape,
+        is_named: bool,
+        with_prefix: bool,
+    ) -> Option<Answer> {
         let is_telling = |vertex: &Vertex| {
             let endpoint = &self.system.endpoints[vertex];
             endpoint.in_code && endpoint.shape.as_ref().is_some_and(Shape::has_literal)
@@ -241,7 +285,11 @@ impl<'a> Directory<'a> {
         let first = shape(targets.first()?);
         // Under an unknown prefix, `/v1/cart` and `/v2/cart` of one service are rivals too.
         let is_settled = found.len() == 1 && (!with_prefix || targets.iter().all(|it| shape(it) == first));
-        Some(if is_settled { Answer { targets, rivals: Vec::new() } } else { Answer { targets: Vec::new(), rivals: targets } })
+        Some(if is_settled {
+            Answer { targets, rivals: Vec::new() }
+        } else {
+            Answer { targets: Vec::new(), rivals: targets }
+        })
     }
 
     fn fitting(&self, routes: &[Vertex], method: &str, asked: &Shape, with_prefix: bool) -> Vec<Vertex> {

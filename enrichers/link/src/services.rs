@@ -42,16 +42,21 @@ pub(crate) fn join(system: &mut System, observations: &Observations, hinted: &Hi
         }
     }
 
-    let mut services: Vec<_> = watched.iter().zip(&joins).map(|(it, &join)| traced(it, join, watched)).collect();
+    let mut services: Vec<_> =
+        watched.iter().zip(&joins).map(|(it, &join)| traced(it, join, watched)).collect();
     for (place, unit) in system.places.iter().map(|place| &place.unit).enumerate() {
         let own: Vec<_> = labels.iter().filter(|label| label.place == place).collect();
         let strongest = own.iter().map(|label| label.by).min();
-        let joined: Vec<_> = (0..watched.len()).filter(|&at| joins[at].is_some_and(|(it, _)| it == place)).collect();
+        let joined: Vec<_> =
+            (0..watched.len()).filter(|&at| joins[at].is_some_and(|(it, _)| it == place)).collect();
         let is_traced = |label: &Label| joined.iter().any(|&at| is_named(&watched[at].name, &label.name));
-        let untraced: Vec<_> = own.iter().filter(|label| Some(label.by) == strongest && !is_traced(label)).collect();
+        let untraced: Vec<_> =
+            own.iter().filter(|label| Some(label.by) == strongest && !is_traced(label)).collect();
         match (untraced.as_slice(), joined.as_slice()) {
             // The user's name for the one service here, which traces call something else.
-            ([label], &[at]) if services[at].joined_by > Some(label.by) => services[at].name = label.name.as_str().into(),
+            ([label], &[at]) if services[at].joined_by > Some(label.by) => {
+                services[at].name = label.name.as_str().into()
+            }
             ([], []) if unit.is_service => services.push(in_code(&unit.name, place, None)),
             _ => services.extend(untraced.iter().map(|label| in_code(&label.name, place, Some(label.by)))),
         }
@@ -74,7 +79,11 @@ fn labels(system: &System) -> Vec<Label> {
     }
     for (place, unit) in system.places.iter().map(|place| &place.unit).enumerate() {
         let names: BTreeSet<_> = unit.declared_names.iter().collect();
-        labels.extend(names.into_iter().map(|name| Label { name: name.clone(), place, by: JoinedBy::DeclaredName }));
+        labels.extend(names.into_iter().map(|name| Label {
+            name: name.clone(),
+            place,
+            by: JoinedBy::DeclaredName,
+        }));
     }
     labels
 }
@@ -83,18 +92,32 @@ fn is_named(service: &ServiceName, label: &str) -> bool {
     label == service.name || label == service.to_string()
 }
 
-fn candidates(system: &System, labels: &[Label], hinted: &Hinted, service: &ServiceName, by: JoinedBy) -> Vec<usize> {
+fn candidates(
+    system: &System,
+    labels: &[Label],
+    hinted: &Hinted,
+    service: &ServiceName,
+    by: JoinedBy,
+) -> Vec<usize> {
     let name = plain(service.name.strip_prefix("unknown_service:").unwrap_or(&service.name));
     let all = 0..system.places.len();
     let places: BTreeSet<_> = match by {
         JoinedBy::Config | JoinedBy::DeclaredName => {
             let named = |text: &str| -> BTreeSet<_> {
-                labels.iter().filter(|label| label.by == by && label.name == text).map(|label| label.place).collect()
+                labels
+                    .iter()
+                    .filter(|label| label.by == by && label.name == text)
+                    .map(|label| label.place)
+                    .collect()
             };
-            Some(named(&service.to_string())).filter(|places| !places.is_empty()).unwrap_or_else(|| named(&service.name))
+            Some(named(&service.to_string()))
+                .filter(|places| !places.is_empty())
+                .unwrap_or_else(|| named(&service.name))
         }
         JoinedBy::Name => all.filter(|&place| plain(&system.places[place].unit.name) == name).collect(),
-        JoinedBy::Host => all.filter(|&place| system.places[place].unit.hosts.iter().any(|it| plain(it) == name)).collect(),
+        JoinedBy::Host => {
+            all.filter(|&place| system.places[place].unit.hosts.iter().any(|it| plain(it) == name)).collect()
+        }
         JoinedBy::Endpoints => {
             let operations = telling_operations(system, service);
             let is_rpc = |operation: &&Operation| matches!(operation, Operation::Rpc { .. });
@@ -105,8 +128,12 @@ fn candidates(system: &System, labels: &[Label], hinted: &Hinted, service: &Serv
             all.filter(convinces).collect()
         }
         JoinedBy::CodeAttributes => {
-            let own = system.observations.parties.iter().filter(|(_, it)| it.party.service() == Some(service));
-            own.filter_map(|(id, _)| hinted.get(id)).flatten().filter_map(|node| system.place_of(node)).collect()
+            let own =
+                system.observations.parties.iter().filter(|(_, it)| it.party.service() == Some(service));
+            own.filter_map(|(id, _)| hinted.get(id))
+                .flatten()
+                .filter_map(|node| system.place_of(node))
+                .collect()
         }
     };
     places.into_iter().collect()
@@ -118,7 +145,8 @@ fn choose(system: &System, service: &ServiceName, places: Vec<usize>) -> Option<
         return places.first().copied();
     }
     let operations = telling_operations(system, service);
-    let score = |place: usize| (served(system, place, &operations).len(), system.places[place].unit.is_service);
+    let score =
+        |place: usize| (served(system, place, &operations).len(), system.places[place].unit.is_service);
     let top = places.iter().map(|&place| score(place)).max()?;
     let mut best = places.into_iter().filter(|&place| score(place) == top);
     best.next().filter(|_| best.next().is_none())
@@ -136,7 +164,9 @@ fn served<'a>(system: &System, place: usize, operations: &[&'a Operation]) -> Ve
 fn telling_operations<'a>(system: &'a System, service: &ServiceName) -> Vec<&'a Operation> {
     let observations = &system.observations;
     let operation_of = |id| match &observations.parties.get(id)?.party {
-        Party::Operation { operation, .. } | Party::Peer { operation: Some(operation), .. } => Some(operation),
+        Party::Operation { operation, .. } | Party::Peer { operation: Some(operation), .. } => {
+            Some(operation)
+        }
         _ => None,
     };
     let own = observations.parties.iter().filter(|(_, it)| it.party.service() == Some(service));
@@ -145,13 +175,15 @@ fn telling_operations<'a>(system: &'a System, service: &ServiceName) -> Vec<&'a 
         let key = operation.key()?;
         let is_common = match &key {
             Key::Http { path, .. } => {
-                !Shape::parse(path).has_literal() || path.rsplit('/').next().is_some_and(|it| COMMON_WORDS.contains(&it))
+                !Shape::parse(path).has_literal()
+                    || path.rsplit('/').next().is_some_and(|it| COMMON_WORDS.contains(&it))
             }
             Key::Rpc { service, .. } => service.starts_with("grpc."),
             _ => false,
         };
         let mut called = observations.edges.iter().filter(|edge| edge.source == *id && edge.target != *id);
-        let is_passed_on = called.any(|edge| operation_of(&edge.target).and_then(Operation::key).as_ref() == Some(&key));
+        let is_passed_on =
+            called.any(|edge| operation_of(&edge.target).and_then(Operation::key).as_ref() == Some(&key));
         (!is_common && !is_passed_on).then_some(operation)
     });
     telling.collect()
@@ -175,7 +207,8 @@ fn tell_apart(system: &System, services: &mut [Service]) {
         let mut uses = BTreeMap::<SmolStr, u32>::new();
         services.iter().for_each(|service| *uses.entry(service.name.clone()).or_default() += 1);
         for (service, name) in services.iter_mut().zip(&names) {
-            let Some(place) = service.place.filter(|_| service.traced.is_none() && uses[&service.name] > 1) else {
+            let Some(place) = service.place.filter(|_| service.traced.is_none() && uses[&service.name] > 1)
+            else {
                 continue;
             };
             let place = &system.places[place];

@@ -30,7 +30,9 @@ impl Segment {
     fn parse(text: &str) -> Self {
         let mut pieces = Vec::new();
         let mut rest = text;
-        while let Some((before, (name, after))) = rest.split_once('{').and_then(|(b, a)| Some((b, a.split_once('}')?))) {
+        while let Some((before, (name, after))) =
+            rest.split_once('{').and_then(|(b, a)| Some((b, a.split_once('}')?)))
+        {
             if name.ends_with("...") && pieces.is_empty() && before.is_empty() {
                 return Self::Rest;
             }
@@ -65,7 +67,9 @@ impl Segment {
 fn fills(pieces: &[String], text: &str) -> bool {
     let [first, middle @ .., last] = pieces else { return false };
     let inner = text.strip_prefix(first.as_str()).and_then(|rest| rest.strip_suffix(last.as_str()));
-    let rest = inner.and_then(|inner| middle.iter().try_fold(inner, |rest, piece| Some(rest.split_once(piece.as_str())?.1)));
+    let rest = inner.and_then(|inner| {
+        middle.iter().try_fold(inner, |rest, piece| Some(rest.split_once(piece.as_str())?.1))
+    });
     rest.is_some_and(|rest| !rest.is_empty())
 }
 

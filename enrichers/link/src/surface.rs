@@ -14,7 +14,8 @@ pub fn surface(graph: &CodeGraph, edges: &[Edge], records: &[Record]) -> Surface
     let mut ports = Vec::new();
     for (at, (node, record)) in graph.nodes.iter().zip(records).enumerate() {
         let port = node.port.as_deref();
-        let is_request = matches!(port, Some(Port::Needs(need)) if matches!(need.key, Key::Http { .. } | Key::Rpc { .. }));
+        let is_request =
+            matches!(port, Some(Port::Needs(need)) if matches!(need.key, Key::Http { .. } | Key::Rpc { .. }));
         let is_served = node.kind.is_operation()
             || node.kind == NodeKind::Workload
             || node.flags.contains(NodeFlags::ENTRY_POINT)
@@ -74,7 +75,9 @@ impl<'a> Users<'a> {
                 }
             }
             let first = self.dependants.partition_point(|&(target, _)| target < at);
-            queue.extend(self.dependants[first..].iter().take_while(|&&(target, _)| target == at).map(|&(_, it)| it));
+            queue.extend(
+                self.dependants[first..].iter().take_while(|&&(target, _)| target == at).map(|&(_, it)| it),
+            );
         }
         folders.into_iter().collect()
     }

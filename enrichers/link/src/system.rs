@@ -107,7 +107,11 @@ pub struct Request {
 }
 
 impl System {
-    pub(crate) fn new(repos: Vec<(Repository, Arc<Surface>)>, observations: Arc<Observations>, window: Window) -> Self {
+    pub(crate) fn new(
+        repos: Vec<(Repository, Arc<Surface>)>,
+        observations: Arc<Observations>,
+        window: Window,
+    ) -> Self {
         let mut system = Self {
             repos: repos.clone(),
             observations,
@@ -183,7 +187,14 @@ impl System {
     }
 
     /// Adds a node that only traces have shown, on behalf of `owner`: a service, a peer or nothing.
-    pub(crate) fn observe(&mut self, owner: &str, name: &str, kind: NodeKind, suffix: &str, endpoint: Endpoint) -> Vertex {
+    pub(crate) fn observe(
+        &mut self,
+        owner: &str,
+        name: &str,
+        kind: NodeKind,
+        suffix: &str,
+        endpoint: Endpoint,
+    ) -> Vertex {
         let suffix = if suffix.is_empty() { String::new() } else { format!("::{suffix}") };
         let node = StoredNode {
             vertex: Vertex(0),
@@ -217,10 +228,23 @@ impl System {
     }
 
     /// Adds an edge that rests on this traffic.
-    pub(crate) fn link_in_traces(&mut self, source: Vertex, kind: EdgeKind, target: Vertex, traffic: &Traffic) {
+    pub(crate) fn link_in_traces(
+        &mut self,
+        source: Vertex,
+        kind: EdgeKind,
+        target: Vertex,
+        traffic: &Traffic,
+    ) {
         let confidence = traffic.confidence(self.window.now);
         let traffic = kind.is_runtime().then(|| traffic.clone());
-        self.links.push(Link { source, target, kind, provenance: Provenance::OtelTrace, confidence, traffic });
+        self.links.push(Link {
+            source,
+            target,
+            kind,
+            provenance: Provenance::OtelTrace,
+            confidence,
+            traffic,
+        });
     }
 }
 

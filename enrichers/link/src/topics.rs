@@ -17,7 +17,9 @@ pub(crate) fn join(system: &mut System, observations: &Observations) {
         .iter()
         .filter(|(vertex, _)| system.nodes[vertex].kind == NodeKind::Topic)
         .filter_map(|(&vertex, endpoint)| match endpoint.key.clone()? {
-            Key::Topic { system: broker, name } => Some((broker.is_none(), system.nodes[&vertex].id.clone(), broker, name, vertex)),
+            Key::Topic { system: broker, name } => {
+                Some((broker.is_none(), system.nodes[&vertex].id.clone(), broker, name, vertex))
+            }
             _ => None,
         })
         .collect();
@@ -40,7 +42,13 @@ pub(crate) fn join(system: &mut System, observations: &Observations) {
         let namesakes = topics.entry(topic.name.clone()).or_default();
         let vertex = find(namesakes, &topic.system).unwrap_or_else(|| {
             let key = Key::Topic { system: topic.system.clone(), name: topic.name.clone() };
-            let vertex = system.observe("", &topic.name, NodeKind::Topic, key.family(), Endpoint::serving(Some(key.clone())));
+            let vertex = system.observe(
+                "",
+                &topic.name,
+                NodeKind::Topic,
+                key.family(),
+                Endpoint::serving(Some(key.clone())),
+            );
             namesakes.push((topic.system.clone(), vertex));
             vertex
         });

@@ -4,19 +4,31 @@
 
 mod enrich;
 mod error;
+mod guard;
+mod health;
+mod metrics;
 pub mod otlp;
+mod queries;
 
-use axum::Router;
+use std::sync::Arc;
+
+use axum::http::{Method, StatusCode};
+use axum::routing::get;
+use axum::{Extension, Json, Router, middleware};
 use blastline_engine::Engine;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
+use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
 pub use error::{ApiError, ErrorBody};
+pub use guard::is_loopback;
 
-fn routes() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new().merge(enrich::routes())
-}
+const OPENAPI_PATH: &str = "/api/v1/openapi.json";
+
+#[derive(OpenApi)]
+#[openapi(info(title = "Blastline", description = "What breaks if I change this?"))]
+struct Description;
 
 /// Answers on `listener` until `shutdown` is cancelled and the requests in flight are done.
 pub async fn serve(
@@ -24,6 +36,30 @@ pub async fn serve(
     listener: TcpListener,
     shutdown: CancellationToken,
 ) -> std::io::Result<()> {
-    let router: Router = routes().split_for_parts().0.with_state(engine);
+    let mut router = router().with_state(engine);
+    if listener.local_addr()?.ip().is_loopback() {
+        router = router.layer(middleware::from_fn(guard::only_local));
+    }
     axum::serve(listener, router).with_graceful_shutdown(shutdown.cancelled_owned()).await
+}
+
+/// One registration gives a route and its OpenAPI entry.
+fn router() -> Router<Engine> {
+    let routes = [queries::routes(), enrich::routes(), health::routes(), metrics::routes()];
+    let (router, description) = routes
+        .into_iter()
+        .fold(OpenApiRouter::with_openapi(Description::openapi()), OpenApiRouter::merge)
+        .split_for_parts();
+    let description = Arc::new(description);
+    router
+        .route(OPENAPI_PATH, get(async move || Json(description)))
+        .fallback(async || ApiError::new(StatusCode::NOT_FOUND, format!("no such route; see {OPENAPI_PATH}")))
+        .method_not_allowed_fallback(async |method: Method| {
+            ApiError::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                format!("this route does not take {method}; see {OPENAPI_PATH}"),
+            )
+        })
+        .layer(middleware::from_fn(metrics::measure))
+        .layer(Extension(metrics::Requests::default()))
 }

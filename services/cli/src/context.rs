@@ -5,11 +5,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context as _, Result, bail};
 use blastline_engine::{Engine, Location, Progress, Settings};
+use blastline_impact::render::Document;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use crate::output::{self, Format};
 use crate::progress::Bar;
+use crate::remote::Remote;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -50,15 +52,25 @@ impl Context {
     }
 
     pub async fn engine_at(&self, root: &Path) -> Result<Engine> {
+        self.refuse_server()?;
+        self.open(self.settings(root)).await
+    }
+
+    pub fn refuse_server(&self) -> Result<()> {
         if self.globals.server.is_some() {
             bail!("this command works on a store, not through --server; give --db instead");
         }
-        self.open(self.settings(root)).await
+        Ok(())
+    }
+
+    /// The server to ask, if one was named.
+    pub fn remote(&self) -> Result<Option<Remote>> {
+        self.globals.server.as_deref().map(Remote::new).transpose()
     }
 
     pub fn settings(&self, root: &Path) -> Settings {
         let (store, now) = (self.globals.db.clone(), self.globals.now);
-        Settings { root: root.to_owned(), store, now, progress: self.progress.clone() }
+        Settings { store, now, progress: self.progress.clone(), ..Settings::new(root) }
     }
 
     /// Opens an engine that is closed when the command ends.
@@ -75,6 +87,14 @@ impl Context {
             Format::Json => output::print_json(result),
             Format::Text | Format::Markdown => output::print_text(&text(result)),
         }
+    }
+
+    /// Prints a report in the format that was asked for.
+    pub fn report<T: Serialize>(&self, report: &T, render: impl FnOnce(&T) -> Document) -> Result<()> {
+        self.print(report, |report| match self.globals.format {
+            Format::Markdown => render(report).markdown(),
+            Format::Text | Format::Json => render(report).text(),
+        })
     }
 
     pub async fn close(&self) {

@@ -3,8 +3,12 @@
 mod context;
 mod demo;
 mod enrich;
+mod impact;
+mod index;
 mod output;
 mod progress;
+mod queries;
+mod remote;
 mod serve;
 mod traces;
 
@@ -37,6 +41,12 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Build or update a repository's graph
+    Index(index::Arguments),
+    /// Show what a change or an outage reaches
+    Impact(impact::Arguments),
+    #[command(flatten)]
+    Query(queries::Command),
     /// Read traces, logs or a SCIP index into the store
     #[command(subcommand)]
     Ingest(Ingest),
@@ -85,6 +95,9 @@ fn main() -> ExitCode {
 
 async fn run(context: &Context, command: Command) -> Result<()> {
     match command {
+        Command::Index(arguments) => index::run(context, arguments).await,
+        Command::Impact(arguments) => impact::run(context, arguments).await,
+        Command::Query(command) => queries::run(context, command).await,
         Command::Ingest(Ingest::Traces(command)) => traces::ingest(context, command).await,
         Command::Ingest(Ingest::Enrich(command)) => enrich::ingest(context, command).await,
         Command::Serve(arguments) => serve::run(context, arguments).await,

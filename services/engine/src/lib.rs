@@ -5,7 +5,12 @@
 mod config;
 pub mod enrich;
 mod error;
+mod index;
+mod local;
 mod progress;
+mod queries;
+mod system;
+mod targets;
 pub mod traces;
 mod workspace;
 
@@ -18,8 +23,10 @@ use chrono::{DateTime, Utc};
 
 pub use config::{CONFIG_FILE, Config};
 pub use error::{Error, Result};
+pub use index::Analysis;
+pub use local::{localise, names_a_file};
 pub use progress::{Progress, Silent};
-pub use workspace::find_root;
+pub use workspace::{default_name, find_root};
 
 /// The default store's folder, at the repository's root.
 pub const STORE_FOLDER: &str = ".blastline";
@@ -28,6 +35,8 @@ pub const STORE_FOLDER: &str = ".blastline";
 pub struct Settings {
     /// The repository at hand, which holds the configuration and the default store.
     pub root: PathBuf,
+    /// Its name, in place of the configured one, the git remote's or the folder's.
+    pub repo: Option<String>,
     pub store: Option<Location>,
     /// Stops the clock at this time.
     pub now: Option<DateTime<Utc>>,
@@ -36,7 +45,7 @@ pub struct Settings {
 
 impl Settings {
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), store: None, now: None, progress: Arc::new(Silent) }
+        Self { root: root.into(), repo: None, store: None, now: None, progress: Arc::new(Silent) }
     }
 }
 
@@ -48,15 +57,27 @@ struct Shared {
     settings: Settings,
     config: Config,
     store: Store,
+    systems: system::Cache,
     traces: traces::State,
 }
 
 impl Engine {
-    pub async fn open(settings: Settings) -> Result<Self> {
+    pub async fn open(mut settings: Settings) -> Result<Self> {
+        settings.root = match settings.root.canonicalize() {
+            Ok(root) if root.is_dir() => root,
+            Ok(_) => return Err(Error::Invalid(format!("{} is not a folder", settings.root.display()))),
+            Err(cause) => return Err(Error::unreadable(&settings.root, &cause)),
+        };
         let config = Config::load(&settings.root)?;
         let default = || Location::Folder(settings.root.join(STORE_FOLDER));
         let store = Store::open(&settings.store.clone().unwrap_or_else(default)).await?;
-        Ok(Self(Arc::new(Shared { settings, config, store, traces: traces::State::default() })))
+        Ok(Self(Arc::new(Shared {
+            settings,
+            config,
+            store,
+            systems: Default::default(),
+            traces: traces::State::default(),
+        })))
     }
 
     /// The time that answers are given for.
@@ -83,6 +104,11 @@ impl Engine {
 
     pub async fn close(&self) {
         self.store().close().await;
+    }
+
+    /// Whether the store is the repository's own, rather than one that others may share.
+    fn has_own_store(&self) -> bool {
+        self.0.settings.store.is_none()
     }
 
     fn store(&self) -> &Store {

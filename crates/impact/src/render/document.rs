@@ -36,12 +36,20 @@ impl Document {
 
     /// A column that is empty in every row is left out, and so is a table without rows. A short
     /// row's last cell runs on to the end of the line.
-    pub(super) fn table(&mut self, heading: impl Into<String>, columns: &[(&'static str, Style)], rows: Vec<Vec<String>>) {
+    pub(super) fn table(
+        &mut self,
+        heading: impl Into<String>,
+        columns: &[(&'static str, Style)],
+        rows: Vec<Vec<String>>,
+    ) {
         let is_used = |at: &usize| rows.iter().any(|row| row.get(*at).is_some_and(|cell| !cell.is_empty()));
         let used: Vec<_> = (0..columns.len()).filter(is_used).collect();
-        let cells = |row: &Vec<String>| used.iter().filter_map(|&at| row.get(at)).map(|cell| printable(cell).into_owned()).collect();
+        let cells = |row: &Vec<String>| {
+            used.iter().filter_map(|&at| row.get(at)).map(|cell| printable(cell).into_owned()).collect()
+        };
         if !rows.is_empty() {
-            let (columns, rows) = (used.iter().map(|&at| columns[at]).collect(), rows.iter().map(cells).collect());
+            let (columns, rows) =
+                (used.iter().map(|&at| columns[at]).collect(), rows.iter().map(cells).collect());
             self.blocks.push(Block::Table { heading: heading.into(), columns, rows });
         }
     }
@@ -79,13 +87,26 @@ impl Document {
                 _ = writeln!(text, "**{}**\n", escaped(&printable(heading)));
             }
             match block {
-                Block::Notes { lines, .. } => lines.iter().for_each(|line| _ = writeln!(text, "- {}", escaped(line))),
+                Block::Notes { lines, .. } => {
+                    lines.iter().for_each(|line| _ = writeln!(text, "- {}", escaped(line)))
+                }
                 Block::Table { columns, rows, .. } => {
                     let mut line = |cells: Vec<String>| _ = writeln!(text, "| {} |", cells.join(" | "));
                     line(columns.iter().map(|(name, _)| (*name).to_owned()).collect());
-                    line(columns.iter().map(|(_, style)| if *style == Style::Figure { "--:" } else { "---" }.to_owned()).collect());
+                    line(
+                        columns
+                            .iter()
+                            .map(|(_, style)| if *style == Style::Figure { "--:" } else { "---" }.to_owned())
+                            .collect(),
+                    );
                     for row in rows {
-                        line(columns.iter().zip(row).map(|((_, style), cell)| markdown_cell(cell, *style)).collect());
+                        line(
+                            columns
+                                .iter()
+                                .zip(row)
+                                .map(|((_, style), cell)| markdown_cell(cell, *style))
+                                .collect(),
+                        );
                     }
                 }
             }
@@ -113,17 +134,27 @@ fn aligned(columns: &[(&str, Style)], rows: &[Vec<String>]) -> Vec<String> {
 
 fn markdown_cell(cell: &str, style: Style) -> String {
     // A backtick would end a code span, and a pipe the cell.
-    if style == Style::Code && !cell.is_empty() && !cell.contains(['`', '|', '\\']) { format!("`{}`", cell.trim()) } else { escaped(cell) }
+    if style == Style::Code && !cell.is_empty() && !cell.contains(['`', '|', '\\']) {
+        format!("`{}`", cell.trim())
+    } else {
+        escaped(cell)
+    }
 }
 
 /// Pairs of backticks become code spans, and everything else plain text.
 fn escaped(text: &str) -> String {
     let pieces: Vec<_> = text.split('`').collect();
     let is_code = |piece: &str| !piece.is_empty() && !piece.contains(['|', '\\']);
-    if pieces.len() % 2 == 0 || pieces.iter().skip(1).step_by(2).any(|piece| !is_code(piece)) || text.contains("``") {
+    if pieces.len() % 2 == 0
+        || pieces.iter().skip(1).step_by(2).any(|piece| !is_code(piece))
+        || text.contains("``")
+    {
         return plain(text);
     }
-    let spans = pieces.iter().enumerate().map(|(at, piece)| if at % 2 == 1 { format!("`{piece}`") } else { plain(piece) });
+    let spans = pieces
+        .iter()
+        .enumerate()
+        .map(|(at, piece)| if at % 2 == 1 { format!("`{piece}`") } else { plain(piece) });
     spans.collect()
 }
 
@@ -149,7 +180,10 @@ mod tests {
 
     fn document(name: &str) -> Document {
         let mut document = Document::new(format!("{name} reaches 1 endpoint"));
-        let rows = vec![vec![name.to_owned(), String::new(), "7".to_owned()], vec!["b".to_owned(), String::new(), "12".to_owned()]];
+        let rows = vec![
+            vec![name.to_owned(), String::new(), "7".to_owned()],
+            vec!["b".to_owned(), String::new(), "12".to_owned()],
+        ];
         document.table("", &[("Name", Style::Code), ("Empty", Style::Words), ("Calls", Style::Figure)], rows);
         document
     }

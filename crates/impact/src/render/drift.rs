@@ -14,7 +14,8 @@ pub fn drift(drift: &Drift) -> Document {
         (drift.unexplained_calls.len(), "unexplained call", ""),
         (drift.unhandled_endpoints.len(), "traced endpoint", " with no handler"),
     ];
-    let findings: Vec<_> = findings.iter().filter(|it| it.0 > 0).map(|(found, noun, rest)| count(*found, noun) + rest).collect();
+    let findings: Vec<_> =
+        findings.iter().filter(|it| it.0 > 0).map(|(found, noun, rest)| count(*found, noun) + rest).collect();
     let mut document = Document::new(match (drift.basis.newest_span, drift.basis.repos.is_empty()) {
         (None, _) => "nothing to compare: there are no traces".to_owned(),
         (_, true) => "nothing to compare: no code is indexed".to_owned(),
@@ -23,7 +24,10 @@ pub fn drift(drift: &Drift) -> Document {
     });
 
     let unused = drift.unused_endpoints.iter().map(|it| {
-        let last = it.last_seen.map(|time| format!("; last called {}", ago(drift.basis.now - time))).unwrap_or_default();
+        let last = it
+            .last_seen
+            .map(|time| format!("; last called {}", ago(drift.basis.now - time)))
+            .unwrap_or_default();
         let watched = format!("watched for {}{last}", duration(it.watched_until - it.watched_from));
         vec![services(&it.node), it.node.name.to_string(), location(&it.node, &drift.basis), watched]
     });
@@ -32,16 +36,33 @@ pub fn drift(drift: &Drift) -> Document {
 
     let unexplained = drift.unexplained_calls.iter().map(|call| {
         let callee = if call.to.kind == NodeKind::Topic { "topic".to_owned() } else { services(&call.to) };
-        vec![services(&call.from), call.from.name.to_string(), format!("-> {callee}"), call.to.name.to_string(), calls(&call.traffic)]
+        vec![
+            services(&call.from),
+            call.from.name.to_string(),
+            format!("-> {callee}"),
+            call.to.name.to_string(),
+            calls(&call.traffic),
+        ]
     });
-    let columns = [("Service", Words), ("Operation", Code), ("Calls", Words), ("Endpoint", Code), ("Traffic", Figure)];
-    document.table("called in production, but not by any code that was found", &columns, unexplained.collect());
+    let columns =
+        [("Service", Words), ("Operation", Code), ("Calls", Words), ("Endpoint", Code), ("Traffic", Figure)];
+    document.table(
+        "called in production, but not by any code that was found",
+        &columns,
+        unexplained.collect(),
+    );
 
-    let unhandled = drift.unhandled_endpoints.iter().map(|it| vec![services(&it.node), it.node.name.to_string(), calls(&it.traffic)]);
+    let unhandled = drift
+        .unhandled_endpoints
+        .iter()
+        .map(|it| vec![services(&it.node), it.node.name.to_string(), calls(&it.traffic)]);
     let columns = [("Service", Words), ("Endpoint", Code), ("Traffic", Figure)];
     document.table("served in production, but with no handler in code", &columns, unhandled.collect());
 
-    let unjudged = [(&drift.untraced_services, "no traces"), (&drift.services_without_code, "no code that could be read")];
+    let unjudged = [
+        (&drift.untraced_services, "no traces"),
+        (&drift.services_without_code, "no code that could be read"),
+    ];
     let unjudged = unjudged.iter().filter(|(names, _)| !names.is_empty());
     let unjudged = unjudged.map(|(names, why)| format!("not compared, having {why}: {}", list(*names, 8)));
     document.notes("", unjudged.chain([basis(&drift.basis)]));

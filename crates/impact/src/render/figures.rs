@@ -20,7 +20,11 @@ pub(super) fn calls(traffic: &Traffic) -> String {
 }
 
 pub(super) fn errors(traffic: &Traffic) -> String {
-    traffic.error_rate.filter(|_| traffic.errors > 0).map(|rate| format!("{} errors", percent(rate))).unwrap_or_default()
+    traffic
+        .error_rate
+        .filter(|_| traffic.errors > 0)
+        .map(|rate| format!("{} errors", percent(rate)))
+        .unwrap_or_default()
 }
 
 pub(super) fn latency(traffic: &Traffic) -> String {
@@ -43,7 +47,12 @@ pub(super) fn percent(share: f64) -> String {
 /// `path:LINE`, after the repository's name when the store has several.
 pub(super) fn location(node: &Node, basis: &Basis) -> String {
     let Some(file) = &node.file else { return String::new() };
-    let repo = node.repo.as_ref().filter(|_| basis.repos.len() > 1).map(|repo| format!("{repo}:")).unwrap_or_default();
+    let repo = node
+        .repo
+        .as_ref()
+        .filter(|_| basis.repos.len() > 1)
+        .map(|repo| format!("{repo}:"))
+        .unwrap_or_default();
     format!("{repo}{file}:{}", node.line.unwrap_or(1))
 }
 
@@ -56,11 +65,17 @@ pub(super) fn basis(basis: &Basis) -> String {
     let index = match basis.repos.iter().map(|repo| repo.indexed_at).min() {
         None => "no code indexed".to_owned(),
         Some(time) if basis.repos.len() == 1 => format!("indexed {}", ago(basis.now - time)),
-        Some(time) => format!("{} repositories, the oldest indexed {}", basis.repos.len(), ago(basis.now - time)),
+        Some(time) => {
+            format!("{} repositories, the oldest indexed {}", basis.repos.len(), ago(basis.now - time))
+        }
     };
     let env = basis.env.as_ref().map(|env| format!(" in {env}")).unwrap_or_default();
     match basis.newest_span {
         None => format!("{index}; no traces{env}"),
-        Some(time) => format!("{index}; newest span {}; traffic{env} over the last {}", ago(basis.now - time), basis.window),
+        Some(time) => format!(
+            "{index}; newest span {}; traffic{env} over the last {}",
+            ago(basis.now - time),
+            basis.window
+        ),
     }
 }

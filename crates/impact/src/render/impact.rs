@@ -24,7 +24,8 @@ const ENDPOINT_COLUMNS: [(&str, Style); 8] = [
     ("Notes", Words),
     ("Path", Code),
 ];
-const CODE_COLUMNS: [(&str, Style); 5] = [("Name", Code), ("Where", Code), ("Depth", Words), ("Confidence", Figure), ("Path", Code)];
+const CODE_COLUMNS: [(&str, Style); 5] =
+    [("Name", Code), ("Where", Code), ("Depth", Words), ("Confidence", Figure), ("Path", Code)];
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Detail {
@@ -47,33 +48,56 @@ pub fn impact(report: &Impact, detail: Detail) -> Document {
     let nodes: FxHashMap<_, _> = nodes.map(|node| (node.id.as_str(), node)).collect();
     let routes = nodes.values().filter(|node| node.kind == NodeKind::Route);
     let replaced = routes.filter_map(|node| node.id.rsplit_once("::")).map(|(route, _)| route);
-    let replaced = replaced.filter(|route| nodes.get(route).is_some_and(|it| it.name.starts_with(ANY_METHOD))).collect();
+    let replaced =
+        replaced.filter(|route| nodes.get(route).is_some_and(|it| it.name.starts_with(ANY_METHOD))).collect();
     Renderer { report, detail, nodes, replaced }.document()
 }
 
 impl<'a> Renderer<'a> {
     fn document(&self) -> Document {
         let report = self.report;
-        let is_place = |node: &Node| self.is_endpoint(node) || matches!(node.kind, NodeKind::Topic | NodeKind::Datastore);
-        let code = report.impacted.iter().filter(|it| !is_place(&it.node) && !self.replaced.contains(it.node.id.as_str()));
+        let is_place = |node: &Node| {
+            self.is_endpoint(node) || matches!(node.kind, NodeKind::Topic | NodeKind::Datastore)
+        };
+        let code = report
+            .impacted
+            .iter()
+            .filter(|it| !is_place(&it.node) && !self.replaced.contains(it.node.id.as_str()));
         let (tests, code): (Vec<_>, Vec<_>) = code.partition(|it| it.node.test);
 
         let mut document = Document::new(self.title(code.len(), tests.len()));
-        document.table("", &ENDPOINT_COLUMNS, [self.endpoint_rows(false), self.service_rows(), self.topic_rows()].concat());
+        document.table(
+            "",
+            &ENDPOINT_COLUMNS,
+            [self.endpoint_rows(false), self.service_rows(), self.topic_rows()].concat(),
+        );
         document.table("by message", &ENDPOINT_COLUMNS, self.endpoint_rows(true));
         document.notes("", self.why());
         self.add_code(&mut document, "code", &code);
         self.add_code(&mut document, "tests", &tests);
 
-        let is_untested = report.direction == Direction::Dependents && report.tests == 0 && tests.is_empty() && !report.truncated;
-        let is_code = report.changed.iter().any(|it| !it.node.test && (it.node.kind.is_callable() || it.node.kind.is_type()));
-        let shown = if self.detail.everything || report.gaps.len() == SHOWN_GAPS + 1 { usize::MAX } else { SHOWN_GAPS };
+        let is_untested = report.direction == Direction::Dependents
+            && report.tests == 0
+            && tests.is_empty()
+            && !report.truncated;
+        let is_code = report
+            .changed
+            .iter()
+            .any(|it| !it.node.test && (it.node.kind.is_callable() || it.node.kind.is_type()));
+        let shown = if self.detail.everything || report.gaps.len() == SHOWN_GAPS + 1 {
+            usize::MAX
+        } else {
+            SHOWN_GAPS
+        };
         let gaps = report.gaps.iter().take(shown).map(|gap| match (&gap.file, gap.line) {
-            (Some(file), Some(line)) if gap.reason.starts_with(file) => gap.reason.replacen(file, &format!("{file}:{line}"), 1),
+            (Some(file), Some(line)) if gap.reason.starts_with(file) => {
+                gap.reason.replacen(file, &format!("{file}:{line}"), 1)
+            }
             (Some(file), Some(line)) => format!("{} ({file}:{line})", gap.reason),
             _ => gap.reason.clone(),
         });
-        let more = (report.gaps.len() > shown).then(|| format!("{}; --all lists them", count(report.gaps.len() - shown, "more gap")));
+        let more = (report.gaps.len() > shown)
+            .then(|| format!("{}; --all lists them", count(report.gaps.len() - shown, "more gap")));
         let untested = (is_untested && is_code).then(|| "no test reaches this change".to_owned());
         document.notes("", untested.into_iter().chain(gaps).chain(more).chain([basis(&report.basis)]));
         document
@@ -85,11 +109,17 @@ impl<'a> Renderer<'a> {
 
     fn subject(&self) -> String {
         let changed: Vec<_> = self.report.changed.iter().map(|it| &it.node).collect();
-        let files: Vec<_> = changed.iter().filter(|node| node.kind == NodeKind::File).filter_map(|node| node.file.as_ref()).collect();
-        let loose = changed.iter().filter(|node| node.file.as_ref().is_none_or(|file| !files.contains(&file)));
+        let files: Vec<_> = changed
+            .iter()
+            .filter(|node| node.kind == NodeKind::File)
+            .filter_map(|node| node.file.as_ref())
+            .collect();
+        let loose =
+            changed.iter().filter(|node| node.file.as_ref().is_none_or(|file| !files.contains(&file)));
         let loose: BTreeSet<_> = loose.map(|node| &node.name).collect();
         let services: BTreeSet<_> = changed.iter().flat_map(|node| &node.service).collect();
-        let is_outage = files.is_empty() && changed.len() > 1 && changed.iter().any(|node| node.kind.is_operation());
+        let is_outage =
+            files.is_empty() && changed.len() > 1 && changed.iter().any(|node| node.kind.is_operation());
         match (files.len(), loose.len()) {
             (0, 0) => "the service".to_owned(),
             (0, 2..) if is_outage && services.len() == 1 => list(services, 1),
@@ -111,12 +141,19 @@ impl<'a> Renderer<'a> {
             (0, 0, 0) => "nothing that is known, but there are gaps".to_owned(),
             (0, 0, tests) => format!("only {}", count(tests, "test")),
             (0, code, 0) => format!("{} and no endpoint", count(code, "definition")),
-            (0, code, tests) => format!("{}, {} and no endpoint", count(code, "definition"), count(tests, "test")),
+            (0, code, tests) => {
+                format!("{}, {} and no endpoint", count(code, "definition"), count(tests, "test"))
+            }
             (endpoints, ..) if hosts.is_empty() => count(endpoints, "endpoint"),
-            (endpoints, ..) => format!("{} in {}", count(endpoints, "endpoint"), count(hosts.len(), "service")),
+            (endpoints, ..) => {
+                format!("{} in {}", count(endpoints, "endpoint"), count(hosts.len(), "service"))
+            }
         };
         if by_message > 0 {
-            reach = format!("{reach}, and {} by message", count(by_message, if endpoints > 0 { "more service" } else { "service" }));
+            reach = format!(
+                "{reach}, and {} by message",
+                count(by_message, if endpoints > 0 { "more service" } else { "service" })
+            );
         }
         let verb = if report.direction == Direction::Dependents { "reaches" } else { "needs" };
         format!("{} {verb} {reach}", self.subject())
@@ -124,36 +161,77 @@ impl<'a> Renderer<'a> {
 
     /// Consumers are left to their topic's row.
     fn endpoint_rows(&self, by_message: bool) -> Vec<Vec<String>> {
-        let row = |node: &Node, traffic: Option<&Traffic>, confidence: String, notes: Vec<String>, path: String| {
-            let [calls, errors, latency] = [calls, errors, latency].map(|cell| traffic.map(cell).unwrap_or_default());
-            vec![services(node), node.name.to_string(), calls, errors, latency, confidence, notes.join("; "), path]
-        };
+        let row =
+            |node: &Node, traffic: Option<&Traffic>, confidence: String, notes: Vec<String>, path: String| {
+                let [calls, errors, latency] =
+                    [calls, errors, latency].map(|cell| traffic.map(cell).unwrap_or_default());
+                vec![
+                    services(node),
+                    node.name.to_string(),
+                    calls,
+                    errors,
+                    latency,
+                    confidence,
+                    notes.join("; "),
+                    path,
+                ]
+            };
         let entry = |is_entry: bool| is_entry.then(|| "entry point".to_owned());
-        let changed = self.report.changed.iter().filter(|it| !by_message && self.is_endpoint(&it.node)).map(|it| {
-            let mark = (self.report.direction == Direction::Dependents).then(|| "changed".to_owned());
-            row(&it.node, it.traffic.as_ref(), String::new(), mark.into_iter().chain(entry(it.entry_point)).collect(), String::new())
-        });
+        let changed =
+            self.report.changed.iter().filter(|it| !by_message && self.is_endpoint(&it.node)).map(|it| {
+                let mark = (self.report.direction == Direction::Dependents).then(|| "changed".to_owned());
+                row(
+                    &it.node,
+                    it.traffic.as_ref(),
+                    String::new(),
+                    mark.into_iter().chain(entry(it.entry_point)).collect(),
+                    String::new(),
+                )
+            });
 
-        let is_listed = |it: &&Impacted| self.is_endpoint(&it.node) && it.is_async == by_message && !(by_message && it.node.kind == NodeKind::Consumer);
+        let is_listed = |it: &&Impacted| {
+            self.is_endpoint(&it.node)
+                && it.is_async == by_message
+                && !(by_message && it.node.kind == NodeKind::Consumer)
+        };
         let mut listed: Vec<_> = self.report.impacted.iter().filter(is_listed).collect();
         // Services in the order of their nearest endpoint, and the busiest endpoint of each first.
         let mut order = FxHashMap::default();
         listed.iter().enumerate().for_each(|(at, it)| _ = order.entry(&it.node.service).or_insert(at));
-        listed.sort_by_key(|it| (order[&it.node.service], std::cmp::Reverse(it.traffic.as_ref().map(|traffic| traffic.calls)), &it.node.name));
+        listed.sort_by_key(|it| {
+            (
+                order[&it.node.service],
+                std::cmp::Reverse(it.traffic.as_ref().map(|traffic| traffic.calls)),
+                &it.node.name,
+            )
+        });
         let impacted = listed.into_iter().map(|it| {
-            let share = it.share.filter(|&share| share < 0.995).map(|share| format!("{} get there", percent(share)));
+            let share =
+                it.share.filter(|&share| share < 0.995).map(|share| format!("{} get there", percent(share)));
             let path = if self.detail.paths { self.chain(it).0 } else { String::new() };
-            row(&it.node, it.traffic.as_deref(), format!("{:.2}", it.confidence), entry(it.entry_point).into_iter().chain(share).collect(), path)
+            row(
+                &it.node,
+                it.traffic.as_deref(),
+                format!("{:.2}", it.confidence),
+                entry(it.entry_point).into_iter().chain(share).collect(),
+                path,
+            )
         });
         changed.chain(impacted).collect()
     }
 
     /// Services that are hit in their code, but at no endpoint.
     fn service_rows(&self) -> Vec<Vec<String>> {
-        let named = self.nodes.values().filter(|node| node.kind.is_operation() && !node.test).flat_map(|node| &node.services);
+        let named = self
+            .nodes
+            .values()
+            .filter(|node| node.kind.is_operation() && !node.test)
+            .flat_map(|node| &node.services);
         let named: FxHashSet<_> = named.map(|name| name.as_str()).collect();
-        let others = self.report.services.iter().filter(|it| it.depth > 0 && !named.contains(it.name.as_str()));
-        let note = |is_async| if is_async { "(code that a message reaches)" } else { "(code, but no endpoint)" };
+        let others =
+            self.report.services.iter().filter(|it| it.depth > 0 && !named.contains(it.name.as_str()));
+        let note =
+            |is_async| if is_async { "(code that a message reaches)" } else { "(code, but no endpoint)" };
         others.map(|service| vec![service.name.clone(), note(service.is_async).to_owned()]).collect()
     }
 
@@ -162,28 +240,48 @@ impl<'a> Renderer<'a> {
         for it in self.report.impacted.iter().filter(|it| it.is_async) {
             let is_receipt = |kind| matches!(kind, EdgeKind::Subscribes | EdgeKind::RuntimeConsumes);
             if let Some(edge) = it.path.last().filter(|edge| is_receipt(edge.kind)) {
-                consumers.entry(edge.target.as_str()).or_default().extend(it.node.services.iter().map(|name| name.as_str()));
+                consumers
+                    .entry(edge.target.as_str())
+                    .or_default()
+                    .extend(it.node.services.iter().map(|name| name.as_str()));
             }
         }
-        let changed = self.report.changed.iter().map(|it| &it.node).filter(|node| node.kind == NodeKind::Topic);
-        let rows = changed.chain(self.report.impacted.iter().map(|it| &it.node)).filter_map(|node| match node.kind {
-            NodeKind::Datastore => Some(vec!["datastore".to_owned(), node.name.to_string()]),
-            NodeKind::Topic if self.report.direction == Direction::Dependencies => Some(vec!["topic".to_owned(), node.name.to_string()]),
-            NodeKind::Topic => {
-                let names = Vec::from_iter(consumers.get(node.id.as_str()).into_iter().flatten().copied());
-                Some(vec![format!("topic {}", node.name), if names.is_empty() { "(no known consumer)".to_owned() } else { names.join(", ") }])
-            }
-            _ => None,
-        });
+        let changed =
+            self.report.changed.iter().map(|it| &it.node).filter(|node| node.kind == NodeKind::Topic);
+        let rows =
+            changed.chain(self.report.impacted.iter().map(|it| &it.node)).filter_map(|node| {
+                match node.kind {
+                    NodeKind::Datastore => Some(vec!["datastore".to_owned(), node.name.to_string()]),
+                    NodeKind::Topic if self.report.direction == Direction::Dependencies => {
+                        Some(vec!["topic".to_owned(), node.name.to_string()])
+                    }
+                    NodeKind::Topic => {
+                        let names =
+                            Vec::from_iter(consumers.get(node.id.as_str()).into_iter().flatten().copied());
+                        Some(vec![
+                            format!("topic {}", node.name),
+                            if names.is_empty() {
+                                "(no known consumer)".to_owned()
+                            } else {
+                                names.join(", ")
+                            },
+                        ])
+                    }
+                    _ => None,
+                }
+            });
         rows.collect()
     }
 
     /// The path to the endpoint that matters most: the busiest entry point, or else the farthest.
     fn why(&self) -> Option<String> {
         let endpoints = self.report.impacted.iter().filter(|it| self.is_endpoint(&it.node)).rev();
-        let calls = |it: &Impacted| it.traffic.as_ref().filter(|_| it.entry_point).map(|traffic| traffic.calls);
-        let (chain, is_traced) = self.chain(endpoints.max_by_key(|it| (!it.is_async, it.entry_point, calls(it), it.depth))?);
-        let legend = if is_traced { format!("   ({} seen in traces)", self.arrow(true)) } else { String::new() };
+        let calls =
+            |it: &Impacted| it.traffic.as_ref().filter(|_| it.entry_point).map(|traffic| traffic.calls);
+        let (chain, is_traced) =
+            self.chain(endpoints.max_by_key(|it| (!it.is_async, it.entry_point, calls(it), it.depth))?);
+        let legend =
+            if is_traced { format!("   ({} seen in traces)", self.arrow(true)) } else { String::new() };
         (!self.detail.paths).then(|| format!("why: {chain}{legend}"))
     }
 
@@ -209,20 +307,39 @@ impl<'a> Renderer<'a> {
     fn chain(&self, impacted: &'a Impacted) -> (String, bool) {
         let mut before: Vec<_> = self.before(impacted).collect();
         before.reverse();
-        let steps = before.iter().map(|(node, is_traced)| format!("{} {} ", short_name(node), self.arrow(*is_traced)));
-        (steps.chain([short_name(&impacted.node).to_owned()]).collect(), before.iter().any(|&(_, is_traced)| is_traced))
+        let steps = before
+            .iter()
+            .map(|(node, is_traced)| format!("{} {} ", short_name(node), self.arrow(*is_traced)));
+        (
+            steps.chain([short_name(&impacted.node).to_owned()]).collect(),
+            before.iter().any(|&(_, is_traced)| is_traced),
+        )
     }
 
     fn add_code(&self, document: &mut Document, heading: &str, listed: &[&'a Impacted]) {
         let shown = if self.detail.everything { listed.len() } else { listed.len().min(SHOWN_CODE) };
         let rows = listed[..shown].iter().map(|it| {
-            let nearest = || self.before(it).next().map(|(node, _)| format!("via {}", short_name(node))).unwrap_or_default();
+            let nearest = || {
+                self.before(it)
+                    .next()
+                    .map(|(node, _)| format!("via {}", short_name(node)))
+                    .unwrap_or_default()
+            };
             let path = if self.detail.paths { self.chain(it).0 } else { nearest() };
             let depth = format!("depth {}{}", it.depth, if it.is_async { ", async" } else { "" });
-            vec![it.node.name.to_string(), location(&it.node, &self.report.basis), depth, format!("{:.2}", it.confidence), path]
+            vec![
+                it.node.name.to_string(),
+                location(&it.node, &self.report.basis),
+                depth,
+                format!("{:.2}", it.confidence),
+                path,
+            ]
         });
         let heading = match shown < listed.len() {
-            true => format!("{heading} (the nearest {shown} of {}; --all lists the rest)", number(listed.len() as u64)),
+            true => format!(
+                "{heading} (the nearest {shown} of {}; --all lists the rest)",
+                number(listed.len() as u64)
+            ),
             false => heading.to_owned(),
         };
         document.table(heading, &CODE_COLUMNS, rows.collect());
@@ -231,6 +348,7 @@ impl<'a> Renderer<'a> {
 
 /// An RPC without its package, which keeps it apart from the method that serves it.
 fn short_name(node: &Node) -> &str {
-    let service = node.name.split('/').next().filter(|_| node.kind == NodeKind::Rpc && node.name.contains('/'));
+    let service =
+        node.name.split('/').next().filter(|_| node.kind == NodeKind::Rpc && node.name.contains('/'));
     service.and_then(|service| service.rfind('.')).map_or(&node.name, |dot| &node.name[dot + 1..])
 }

@@ -10,7 +10,11 @@ use crate::words::{ago, count, list, number};
 const SHOWN_ENTRIES: usize = 15;
 
 fn with_traffic(start: Vec<String>, traffic: Option<&Traffic>, end: String) -> Vec<String> {
-    start.into_iter().chain([calls, errors, latency].map(|cell| traffic.map(cell).unwrap_or_default())).chain([end]).collect()
+    start
+        .into_iter()
+        .chain([calls, errors, latency].map(|cell| traffic.map(cell).unwrap_or_default()))
+        .chain([end])
+        .collect()
 }
 
 pub fn service_map(map: &ServiceMap) -> Document {
@@ -26,15 +30,34 @@ pub fn service_map(map: &ServiceMap) -> Document {
         let reason = if is_worth_saying { service.reason.clone() } else { String::new() };
         vec![service.name.clone(), folder, count(service.endpoints, "endpoint"), reason]
     });
-    document.table("", &[("Service", Words), ("Folder", Code), ("Endpoints", Figure), ("Why", Words)], services.collect());
+    document.table(
+        "",
+        &[("Service", Words), ("Folder", Code), ("Endpoints", Figure), ("Why", Words)],
+        services.collect(),
+    );
 
-    let columns = |from, to, last| [(from, Words), (to, Words), ("Traffic", Figure), ("Errors", Figure), ("Latency", Figure), (last, Words)];
+    let columns = |from, to, last| {
+        [
+            (from, Words),
+            (to, Words),
+            ("Traffic", Figure),
+            ("Errors", Figure),
+            ("Latency", Figure),
+            (last, Words),
+        ]
+    };
     let edges = map.edges.iter().map(|edge| {
         let via = edge.via.as_ref().map(|topic| format!(" (topic {topic})")).unwrap_or_default();
-        with_traffic(vec![edge.from.clone(), format!("-> {}{via}", edge.to)], edge.in_traces.then_some(&edge.traffic), evidence(edge))
+        with_traffic(
+            vec![edge.from.clone(), format!("-> {}{via}", edge.to)],
+            edge.in_traces.then_some(&edge.traffic),
+            evidence(edge),
+        )
     });
     document.table("calls", &columns("From", "To", "Seen in"), edges.collect());
-    let datastores = map.datastores.iter().map(|it| with_traffic(vec![it.from.clone(), format!("-> {}", it.name)], Some(&it.traffic), list(&it.tables, 4)));
+    let datastores = map.datastores.iter().map(|it| {
+        with_traffic(vec![it.from.clone(), format!("-> {}", it.name)], Some(&it.traffic), list(&it.tables, 4))
+    });
     document.table("datastores", &columns("From", "Datastore", "Tables"), datastores.collect());
 
     let mut entries: Vec<_> = map.entries.iter().collect();
@@ -44,12 +67,24 @@ pub fn service_map(map: &ServiceMap) -> Document {
         false => "entries".to_owned(),
     };
     let entries = entries.iter().take(SHOWN_ENTRIES);
-    let entries = entries.map(|it| with_traffic(vec![it.service.clone(), it.operation.clone()], Some(&it.traffic), format!("from {}", it.from)));
+    let entries = entries.map(|it| {
+        with_traffic(
+            vec![it.service.clone(), it.operation.clone()],
+            Some(&it.traffic),
+            format!("from {}", it.from),
+        )
+    });
     document.table(heading, &columns("Service", "Operation", "Caller"), entries.collect());
 
-    let columns = [("Service", Words), ("Environment", Words), ("Version", Code), ("Revision", Code), ("Seen", Words)];
-    document.table("deployments", &columns, map.services.iter().flat_map(|service| deployments(service, map)).collect());
-    let environments = (map.environments.len() > 1).then(|| format!("environments: {}", map.environments.join(", ")));
+    let columns =
+        [("Service", Words), ("Environment", Words), ("Version", Code), ("Revision", Code), ("Seen", Words)];
+    document.table(
+        "deployments",
+        &columns,
+        map.services.iter().flat_map(|service| deployments(service, map)).collect(),
+    );
+    let environments =
+        (map.environments.len() > 1).then(|| format!("environments: {}", map.environments.join(", ")));
     document.notes("", environments.into_iter().chain([basis(&map.basis)]));
     document
 }
@@ -61,8 +96,13 @@ fn evidence(edge: &MapEdge) -> String {
         (false, true) => "traces",
         (false, false) => "one side in code, the other in traces",
     };
-    let unanswered = (edge.traffic.calls > 0 && edge.traffic.unanswered > 0).then(|| format!("{} unanswered", number(edge.traffic.unanswered)));
-    let notes: Vec<_> = [seen.to_owned()].into_iter().chain(unanswered).chain(edge.external.then(|| "not a known service".to_owned())).collect();
+    let unanswered = (edge.traffic.calls > 0 && edge.traffic.unanswered > 0)
+        .then(|| format!("{} unanswered", number(edge.traffic.unanswered)));
+    let notes: Vec<_> = [seen.to_owned()]
+        .into_iter()
+        .chain(unanswered)
+        .chain(edge.external.then(|| "not a known service".to_owned()))
+        .collect();
     notes.join("; ")
 }
 
@@ -72,8 +112,18 @@ fn deployments(service: &Service, map: &ServiceMap) -> Vec<Vec<String>> {
     let latest: std::collections::BTreeMap<_, _> = named.map(|it| (&it.environment, it)).collect();
     let rows = latest.into_values().map(|it| {
         let revision = it.revision.iter().flat_map(|revision| revision.chars().take(12)).collect();
-        let seen = format!("first seen {}, last {}", ago(map.basis.now - it.first_seen), ago(map.basis.now - it.last_seen));
-        vec![service.name.clone(), it.environment.clone().unwrap_or_default(), it.version.clone().unwrap_or_default(), revision, seen]
+        let seen = format!(
+            "first seen {}, last {}",
+            ago(map.basis.now - it.first_seen),
+            ago(map.basis.now - it.last_seen)
+        );
+        vec![
+            service.name.clone(),
+            it.environment.clone().unwrap_or_default(),
+            it.version.clone().unwrap_or_default(),
+            revision,
+            seen,
+        ]
     });
     rows.collect()
 }

@@ -13,13 +13,18 @@ const SHOWN_FILES: usize = 10;
 
 /// The largest first.
 fn ranked(counts: &BTreeMap<String, u64>) -> Vec<(&String, u64)> {
-    let mut counts: Vec<_> = counts.iter().map(|(name, &count)| (name, count)).filter(|&(_, count)| count > 0).collect();
+    let mut counts: Vec<_> =
+        counts.iter().map(|(name, &count)| (name, count)).filter(|&(_, count)| count > 0).collect();
     counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     counts
 }
 
 fn tally(counts: &BTreeMap<String, u64>) -> String {
-    ranked(counts).iter().map(|&(name, count)| format!("{} {name}", number(count))).collect::<Vec<_>>().join(", ")
+    ranked(counts)
+        .iter()
+        .map(|&(name, count)| format!("{} {name}", number(count)))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn add_files(document: &mut Document, heading: &str, files: &[FileProblem]) {
@@ -27,7 +32,9 @@ fn add_files(document: &mut Document, heading: &str, files: &[FileProblem]) {
         vec![it.line.map_or_else(|| it.file.clone(), |line| format!("{}:{line}", it.file)), it.reason.clone()]
     });
     let heading = match files.len() > SHOWN_FILES {
-        true => format!("{heading} ({SHOWN_FILES} of {}; --format json lists all)", number(files.len() as u64)),
+        true => {
+            format!("{heading} ({SHOWN_FILES} of {}; --format json lists all)", number(files.len() as u64))
+        }
         false => heading.to_owned(),
     };
     document.table(heading, &[("File", Code), ("Why", Words)], rows.collect());
@@ -35,21 +42,31 @@ fn add_files(document: &mut Document, heading: &str, files: &[FileProblem]) {
 
 pub fn index(report: &IndexReport) -> Document {
     let total = |counts: &BTreeMap<String, u64>| counts.values().sum::<u64>();
-    let size = format!("{}, {}, {}", count(report.files, "file"), count(total(&report.nodes), "node"), count(total(&report.edges), "edge"));
+    let size = format!(
+        "{}, {}, {}",
+        count(report.files, "file"),
+        count(total(&report.nodes), "node"),
+        count(total(&report.edges), "edge")
+    );
     let mut document = Document::new(match (report.updated, report.parsed < report.files) {
         (false, _) => format!("{} is up to date: {size}", report.repo),
         (true, true) => format!("updated {}, parsing {}: {size}", report.repo, count(report.parsed, "file")),
         (true, false) => format!("indexed {}: {size}", report.repo),
     });
-    let kinds = ["route", "rpc", "consumer", "job"].map(|kind| (kind, report.nodes.get(kind).copied().unwrap_or(0)));
-    let endpoints: Vec<_> = kinds.iter().filter(|it| it.1 > 0).map(|&(kind, found)| count(found, kind)).collect();
+    let kinds =
+        ["route", "rpc", "consumer", "job"].map(|kind| (kind, report.nodes.get(kind).copied().unwrap_or(0)));
+    let endpoints: Vec<_> =
+        kinds.iter().filter(|it| it.1 > 0).map(|&(kind, found)| count(found, kind)).collect();
     let lines = [
         ("read", tally(&report.languages)),
         ("left out", tally(&report.left_out)),
         ("endpoints", endpoints.join(", ")),
         ("references", tally(&report.references)),
     ];
-    let rows = lines.into_iter().filter(|(_, line)| !line.is_empty()).map(|(label, line)| vec![label.to_owned(), line]);
+    let rows = lines
+        .into_iter()
+        .filter(|(_, line)| !line.is_empty())
+        .map(|(label, line)| vec![label.to_owned(), line]);
     document.table("", &[("What", Words), ("Count", Words)], rows.collect());
     add_files(&mut document, "not read in full", &report.problems);
     add_files(&mut document, "read after conversion", &report.converted);
@@ -64,13 +81,31 @@ pub fn status(status: &Status) -> Document {
     let mut document = Document::new(format!("{repos}, {}", count(status.traces.services, "traced service")));
     let repos = status.repos.iter().map(|repo| {
         let commit = repo.commit.iter().flat_map(|commit| commit.chars().take(12)).collect();
-        let indexed = format!("generation {}, indexed {}", repo.generation, ago(status.now - repo.indexed_at));
-        vec![repo.name.clone(), commit, count(repo.files, "file"), count(repo.nodes, "node"), count(repo.edges, "edge"), indexed]
+        let indexed =
+            format!("generation {}, indexed {}", repo.generation, ago(status.now - repo.indexed_at));
+        vec![
+            repo.name.clone(),
+            commit,
+            count(repo.files, "file"),
+            count(repo.nodes, "node"),
+            count(repo.edges, "edge"),
+            indexed,
+        ]
     });
-    let columns = [("Repository", Words), ("Commit", Code), ("Files", Figure), ("Nodes", Figure), ("Edges", Figure), ("Index", Words)];
+    let columns = [
+        ("Repository", Words),
+        ("Commit", Code),
+        ("Files", Figure),
+        ("Nodes", Figure),
+        ("Edges", Figure),
+        ("Index", Words),
+    ];
     document.table("", &columns, repos.collect());
 
-    let by_age = Age::ALL.iter().filter_map(|age| status.ages.get_key_value(age.name())).map(|(name, &count)| (name, count));
+    let by_age = Age::ALL
+        .iter()
+        .filter_map(|age| status.ages.get_key_value(age.name()))
+        .map(|(name, &count)| (name, count));
     let tables = [
         ("nodes by kind", ranked(&status.nodes)),
         ("edges by kind", ranked(&status.edges)),
@@ -86,9 +121,13 @@ pub fn status(status: &Status) -> Document {
         add_files(&mut document, &format!("not read in full, in {}", repo.name), &repo.problems);
     }
     let traces = &status.traces;
-    let newest = traces.newest_span.map_or("no traces".to_owned(), |time| format!("newest span {}", ago(status.now - time)));
-    let backlog = (traces.ingest.backlog > 0).then(|| format!("{} of spans not yet counted", count(traces.ingest.backlog, "record")));
-    let environments = (!traces.environments.is_empty()).then(|| format!("environments: {}", traces.environments.join(", ")));
+    let newest = traces
+        .newest_span
+        .map_or("no traces".to_owned(), |time| format!("newest span {}", ago(status.now - time)));
+    let backlog = (traces.ingest.backlog > 0)
+        .then(|| format!("{} of spans not yet counted", count(traces.ingest.backlog, "record")));
+    let environments = (!traces.environments.is_empty())
+        .then(|| format!("environments: {}", traces.environments.join(", ")));
     document.notes("", [newest].into_iter().chain(backlog).chain(environments));
     document
 }

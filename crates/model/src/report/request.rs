@@ -110,9 +110,9 @@ impl FromStr for Length {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let lower = text.trim().to_ascii_lowercase();
-        let hours = [("h", 1), ("d", 24), ("w", 7 * 24), ("", 24)]
-            .into_iter()
-            .find_map(|(unit, hours)| Some(i64::from(lower.strip_suffix(unit)?.parse::<u32>().ok()?) * hours));
+        let hours = [("h", 1), ("d", 24), ("w", 7 * 24), ("", 24)].into_iter().find_map(|(unit, hours)| {
+            Some(i64::from(lower.strip_suffix(unit)?.parse::<u32>().ok()?) * hours)
+        });
         match hours {
             Some(hours) if hours > RETENTION_DAYS * 24 => {
                 Err(format!("a window of `{text}` is longer than the {RETENTION_DAYS} days that are kept"))
@@ -153,7 +153,10 @@ mod tests {
     #[test]
     fn a_window_is_read_in_any_unit_and_bounded() {
         let read = |text: &str| text.parse::<Length>().map(|length| length.to_string()).ok();
-        assert_eq!(["48h", "2W", "7", "36h"].map(read), ["2d", "14d", "7d", "36h"].map(|it| Some(it.to_owned())));
+        assert_eq!(
+            ["48h", "2W", "7", "36h"].map(read),
+            ["2d", "14d", "7d", "36h"].map(|it| Some(it.to_owned()))
+        );
         assert_eq!(["0d", "91d", "-1d", "soon", ""].map(read), [const { None }; 5]);
     }
 }

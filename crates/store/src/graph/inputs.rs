@@ -43,12 +43,16 @@ pub struct FileStamp {
 pub struct CachedFile(pub(super) Vec<u8>);
 
 impl CachedFile {
-    pub fn encode(facts: &FileFacts) -> Result<Self> {
-        Ok(Self(zstd::bulk::compress(&postcard::to_stdvec(facts)?, 1)?))
+    /// `digest` is that of the content which gave the facts.
+    pub fn encode(facts: &FileFacts, digest: &Digest) -> Result<Self> {
+        Ok(Self(zstd::bulk::compress(&postcard::to_stdvec(&(digest, facts))?, 1)?))
     }
 
-    pub fn decode(&self) -> Option<FileFacts> {
-        postcard::from_bytes(&zstd::decode_all(self.0.as_slice()).ok()?).ok()
+    /// `None` if it is damaged, or if another run has since cached other content.
+    pub fn decode(&self, digest: &Digest) -> Option<FileFacts> {
+        let (own, facts): (Digest, _) =
+            postcard::from_bytes(&zstd::decode_all(self.0.as_slice()).ok()?).ok()?;
+        (own == *digest).then_some(facts)
     }
 }
 
@@ -61,14 +65,19 @@ impl GraphReader {
     /// The files whose facts this extractor has cached.
     pub async fn stamps(&mut self, repo: u32, extractor: &str) -> Result<FxHashMap<String, FileStamp>> {
         let sql = "SELECT path, size, modified, digest FROM facts WHERE repo = $1 AND extractor = $2";
-        let rows: Vec<(String, i64, Option<i64>, Vec<u8>)> = self.0.all(sql, values![repo, extractor]).await?;
+        let rows: Vec<(String, i64, Option<i64>, Vec<u8>)> =
+            self.0.all(sql, values![repo, extractor]).await?;
         let stamps = rows.into_iter().filter_map(|(path, size, modified, digest)| {
             Some((path, FileStamp { size, modified, digest: digest.try_into().ok()? }))
         });
         Ok(stamps.collect())
     }
 
-    pub async fn cached_files(&mut self, repo: u32, extractor: &str) -> Result<FxHashMap<String, CachedFile>> {
+    pub async fn cached_files(
+        &mut self,
+        repo: u32,
+        extractor: &str,
+    ) -> Result<FxHashMap<String, CachedFile>> {
         let sql = "SELECT path, facts FROM facts WHERE repo = $1 AND extractor = $2";
         let rows: Vec<(String, Vec<u8>)> = self.0.all(sql, values![repo, extractor]).await?;
         Ok(rows.into_iter().map(|(path, facts)| (path, CachedFile(facts))).collect())

@@ -20,7 +20,8 @@ impl Store {
 impl GraphReader {
     /// Sorted by name.
     pub async fn repositories(&mut self) -> Result<Vec<Repository>> {
-        let mut all: Vec<Repository> = self.0.all(&format!("SELECT {REPOSITORY} FROM {PUBLISHED}"), []).await?;
+        let mut all: Vec<Repository> =
+            self.0.all(&format!("SELECT {REPOSITORY} FROM {PUBLISHED}"), []).await?;
         all.sort_by(|left, right| left.name.cmp(&right.name));
         Ok(all)
     }
@@ -59,14 +60,19 @@ impl GraphReader {
             return self.nodes_where("n.file IS NOT NULL", []).await;
         }
         // `0` is the character after `/`.
-        self.nodes_where("n.file > $1 AND n.file < $2", values![format!("{folder}/"), format!("{folder}0")]).await
+        self.nodes_where("n.file > $1 AND n.file < $2", values![format!("{folder}/"), format!("{folder}0")])
+            .await
     }
 
     pub async fn all_nodes(&mut self) -> Result<Vec<StoredNode>> {
         self.nodes_where("TRUE", []).await
     }
 
-    async fn nodes_where(&mut self, condition: &str, parameters: impl Into<Vec<Value>>) -> Result<Vec<StoredNode>> {
+    async fn nodes_where(
+        &mut self,
+        condition: &str,
+        parameters: impl Into<Vec<Value>>,
+    ) -> Result<Vec<StoredNode>> {
         let sql = format!("SELECT {NODE} FROM nodes n WHERE n.died IS NULL AND {condition}");
         let mut nodes: Vec<StoredNode> = self.0.all(&sql, parameters).await?;
         nodes.sort_unstable_by(|left, right| left.id.cmp(&right.id));
@@ -87,7 +93,9 @@ impl GraphReader {
     /// The edges of one kind that end at any of `targets`.
     pub async fn edges_to(&mut self, kind: EdgeKind, targets: Vec<Vertex>) -> Result<Vec<StoredEdge>> {
         let target = if Tie::Edge(kind).flows_to_target() { "effect" } else { "cause" };
-        let sql = format!("SELECT {EDGE} FROM edges e WHERE e.{target} IN LIST($1) AND e.kind = $2 AND e.died IS NULL");
+        let sql = format!(
+            "SELECT {EDGE} FROM edges e WHERE e.{target} IN LIST($1) AND e.kind = $2 AND e.died IS NULL"
+        );
         self.0.all(&sql, [vertices(targets), kind.code().into()]).await
     }
 

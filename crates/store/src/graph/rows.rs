@@ -16,11 +16,13 @@ pub(super) const NODE: &str = "n.vertex, n.id, n.kind, n.name, n.file, n.line, n
 pub(super) const NODE_COLUMNS: usize = 12;
 
 /// Of `edges e`.
-pub(super) const EDGE: &str = "e.cause, e.effect, e.kind, e.provenance, e.gate, e.yields, e.flags, e.evidence";
+pub(super) const EDGE: &str =
+    "e.cause, e.effect, e.kind, e.provenance, e.gate, e.yields, e.flags, e.evidence";
 
 /// Of [`PUBLISHED`].
 pub(super) const REPOSITORY: &str = "r.number, r.name, r.root, r.generation, g.commit_id, g.indexed_at";
-pub(super) const PUBLISHED: &str = "repos r JOIN generations g ON g.repo = r.number AND g.generation = r.generation";
+pub(super) const PUBLISHED: &str =
+    "repos r JOIN generations g ON g.repo = r.number AND g.generation = r.generation";
 
 fn known<T>(decoded: Option<T>, what: &str) -> Result<T> {
     decoded.ok_or_else(|| Error::Damaged(format!("an unknown {what}")))

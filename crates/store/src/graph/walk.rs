@@ -69,14 +69,17 @@ impl GraphReader {
 /// A state is a vertex and its [`Reach`], and its depth only when that is limited. The rows are the
 /// edges, then each visited vertex with its number of states.
 fn query(dialect: Dialect, direction: Direction, limited: bool) -> String {
-    let [slot, whole, seed, never] = [Reach::Slot, Reach::Whole, Reach::Seed, Reach::Never].map(|it| it as u8);
+    let [slot, whole, seed, never] =
+        [Reach::Slot, Reach::Whole, Reach::Seed, Reach::Never].map(|it| it as u8);
     // Backwards, a virtual call needs the method with its overrides, and any other only the one body.
     let (from, to, gate, yields) = match direction {
         Direction::Dependents => ("cause", "effect", "e.gate".to_owned(), "e.yields".to_owned()),
         Direction::Dependencies => (
             "effect",
             "cause",
-            format!("CASE WHEN e.gate > {whole} THEN {never} WHEN e.yields = {slot} THEN {seed} ELSE {whole} END"),
+            format!(
+                "CASE WHEN e.gate > {whole} THEN {never} WHEN e.yields = {slot} THEN {seed} ELSE {whole} END"
+            ),
             format!("CASE WHEN e.gate = {slot} THEN {seed} ELSE {whole} END"),
         ),
     };

@@ -108,7 +108,9 @@ impl GraphWriter {
             VALUES ($1, $2, $3, $4, $5, $6)";
         let (summary, surface) = (pack(generation.summary)?, pack(generation.surface)?);
         let (time, inputs) = (generation.indexed_at.timestamp(), &generation.inputs[..]);
-        self.session.execute(sql, values![self.repo, self.generation, time, inputs, summary, surface]).await?;
+        self.session
+            .execute(sql, values![self.repo, self.generation, time, inputs, summary, surface])
+            .await?;
         self.sweep(self.generation - KEPT_GENERATIONS + 1).await
     }
 
@@ -116,7 +118,8 @@ impl GraphWriter {
     pub async fn commit(mut self, root: &str, commit: Option<&str>, stamp: Option<Digest>) -> Result<()> {
         let release = "UPDATE repos SET root = NULL WHERE root = $1 AND number <> $2";
         self.session.execute(release, values![root, self.repo]).await?;
-        let point = "UPDATE repos SET generation = $2, next_node = $3, root = $4, stamp = $5 WHERE number = $1";
+        let point =
+            "UPDATE repos SET generation = $2, next_node = $3, root = $4, stamp = $5 WHERE number = $1";
         let stamp = stamp.map(Vec::from);
         self.session.execute(point, values![self.repo, self.generation, self.next_node, root, stamp]).await?;
         let label = "UPDATE generations SET commit_id = $3 WHERE repo = $1 AND generation = $2";
@@ -132,7 +135,9 @@ impl GraphWriter {
             let sql = format!("DELETE FROM {table} WHERE {column} BETWEEN $1 AND $2");
             self.session.execute(&sql, values![first, last]).await?;
         }
-        for (table, column) in [("facts", "repo"), ("answers", "repo"), ("generations", "repo"), ("repos", "number")] {
+        for (table, column) in
+            [("facts", "repo"), ("answers", "repo"), ("generations", "repo"), ("repos", "number")]
+        {
             self.session.execute(&format!("DELETE FROM {table} WHERE {column} = $1"), values![repo]).await?;
         }
         Ok(())
@@ -146,7 +151,9 @@ impl GraphWriter {
         kept: Vec<String>,
     ) -> Result<()> {
         let repo = self.repo;
-        self.session.execute("DELETE FROM facts WHERE repo = $1 AND path NOT IN LIST($2)", values![repo, kept]).await?;
+        self.session
+            .execute("DELETE FROM facts WHERE repo = $1 AND path NOT IN LIST($2)", values![repo, kept])
+            .await?;
         let rows = files.into_iter().map(|(path, stamp, CachedFile(facts))| {
             values![repo, path, stamp.size, stamp.modified, &stamp.digest[..], extractor, facts]
         });
@@ -158,7 +165,9 @@ impl GraphWriter {
 
     /// Notes a new time for files whose content is as cached.
     pub async fn restamp(&mut self, files: Vec<(String, FileStamp)>) -> Result<()> {
-        let rows = files.into_iter().map(|(path, stamp)| values![self.repo, path, stamp.modified, &stamp.digest[..]]);
+        let rows = files
+            .into_iter()
+            .map(|(path, stamp)| values![self.repo, path, stamp.modified, &stamp.digest[..]]);
         let head = "UPDATE facts SET modified = v.column3 FROM (";
         let tail = ") AS v WHERE repo = v.column1 AND path = v.column2 AND digest = v.column4";
         self.session.insert(head, rows.collect(), tail).await
@@ -169,7 +178,9 @@ impl GraphWriter {
         let delete = "DELETE FROM answers WHERE repo = $1 AND path = $2 AND producer = $3";
         self.session.execute(delete, values![self.repo, path, producer]).await?;
         let rows = answers.map(|answers| values![self.repo, path, producer, answers]);
-        self.session.insert("INSERT INTO answers (repo, path, producer, answers)", Vec::from_iter(rows), "").await
+        self.session
+            .insert("INSERT INTO answers (repo, path, producer, answers)", Vec::from_iter(rows), "")
+            .await
     }
 
     async fn retire(&mut self, nodes: Vec<Vertex>, owners: Vec<Vertex>) -> Result<()> {
@@ -249,10 +260,14 @@ impl GraphWriter {
         for record in owners {
             let file = record.node.vertex.0;
             let rows = record.mentions.iter();
-            mentions.extend(rows.map(|it| values![file, it.name.as_str(), born, it.calls, it.other_uses, it.line]));
+            mentions.extend(
+                rows.map(|it| values![file, it.name.as_str(), born, it.calls, it.other_uses, it.line]),
+            );
             gaps.extend(record.gaps.iter().map(|(line, reason)| values![file, born, *line, reason]));
         }
-        self.session.insert("INSERT INTO mentions (vertex, name, born, calls, other_uses, line)", mentions, "").await?;
+        self.session
+            .insert("INSERT INTO mentions (vertex, name, born, calls, other_uses, line)", mentions, "")
+            .await?;
         self.session.insert("INSERT INTO gaps (vertex, born, line, reason)", gaps, "").await
     }
 
@@ -260,7 +275,9 @@ impl GraphWriter {
     async fn sweep(&mut self, oldest: i64) -> Result<()> {
         // Written so that the small index of dead rows is used, not the repository's whole range.
         let edge_repo = "CASE WHEN cause < 0 THEN effect ELSE cause END";
-        for (table, vertex) in VERSIONED_BY_VERTEX.map(|table| (table, "vertex")).into_iter().chain([("edges", edge_repo)]) {
+        for (table, vertex) in
+            VERSIONED_BY_VERTEX.map(|table| (table, "vertex")).into_iter().chain([("edges", edge_repo)])
+        {
             let sql = format!("DELETE FROM {table} WHERE died <= $1 AND ({vertex}) >> 32 = $2");
             self.session.execute(&sql, values![oldest, self.repo]).await?;
         }

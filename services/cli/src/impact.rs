@@ -1,0 +1,82 @@
+//! `blastline impact`.
+
+use anyhow::Result;
+use blastline_engine::{find_root, localise, names_a_file};
+use blastline_impact::render::{self, Detail};
+use blastline_model::EdgeKind;
+use blastline_model::report::{Direction, Impact, ImpactRequest};
+
+use crate::context::{Context, working_folder};
+use crate::queries::ScopeArguments;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// What changes: path:LINE, a path, a name, an endpoint such as "GET /users/{id}", or an id
+    #[arg(value_name = "TARGET", required_unless_present = "service")]
+    targets: Vec<String>,
+    /// Take this service as failing, with all its endpoints
+    #[arg(long, value_name = "NAME")]
+    service: Vec<String>,
+    /// `dependents` for what breaks, or `dependencies` for what the targets need
+    #[arg(long, default_value = "dependents")]
+    direction: Direction,
+    /// Go no more than this many edges from a target
+    #[arg(long, value_name = "N")]
+    max_depth: Option<u32>,
+    /// Cross no edge of a lower confidence, from 0 to 1
+    #[arg(long, value_name = "X")]
+    min_confidence: Option<f64>,
+    /// Cross only these kinds of edge, such as calls,references
+    #[arg(long, value_name = "KINDS", value_delimiter = ',')]
+    edge_kinds: Vec<EdgeKind>,
+    /// List at most this much code; endpoints and services are always listed
+    #[arg(long, value_name = "N")]
+    limit: Option<u32>,
+    /// List all code, tests and gaps, as JSON does
+    #[arg(long)]
+    all: bool,
+    /// Show the whole path that explains each line
+    #[arg(long)]
+    why: bool,
+    #[command(flatten)]
+    scope: ScopeArguments,
+}
+
+pub async fn run(context: &Context, arguments: Arguments) -> Result<()> {
+    let scope = arguments.scope.into_scope(context);
+    let mut request = ImpactRequest {
+        targets: arguments.targets,
+        services: arguments.service,
+        repo: None,
+        direction: Some(arguments.direction),
+        max_depth: arguments.max_depth,
+        min_confidence: arguments.min_confidence,
+        edge_kinds: arguments.edge_kinds,
+        limit: arguments.limit,
+        env: scope.env,
+        window: scope.window,
+        now: scope.now,
+    };
+    let folder = working_folder()?;
+    let root = find_root(&folder);
+    let report: Impact = match context.remote()? {
+        Some(remote) => {
+            localise(&mut request, &folder, &root);
+            request.repo = Some(blastline_engine::default_name(&root)?);
+            remote.post("impact", &request)?
+        }
+        None => {
+            let engine = context.engine_at(&root).await?;
+            let (repo, root) = engine.prepare(&folder, names_a_file(&request, &folder, &root)).await?.unzip();
+            localise(&mut request, &folder, root.as_deref().unwrap_or(engine.root()));
+            engine.impact(&ImpactRequest { repo, ..request }).await?
+        }
+    };
+    let detail = Detail { everything: arguments.all || arguments.limit.is_some(), paths: arguments.why };
+    context.report(&report, |report| render::impact(report, detail))
+}
+
+/// Prints a report as `impact` does with no options.
+pub fn print(context: &Context, report: &Impact) -> Result<()> {
+    context.report(report, |report| render::impact(report, Detail::default()))
+}

@@ -1,0 +1,78 @@
+//! The commands that describe the whole store.
+
+use anyhow::{Result, bail};
+use blastline_engine::Engine;
+use blastline_impact::render;
+use blastline_model::report::{Export, Length, Scope};
+use serde::de::DeserializeOwned;
+
+use crate::context::{Context, working_folder};
+use crate::output::{self, Format};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show the service map, and which folder each traced service was joined to
+    Services(ScopeArguments),
+    /// Show where code and production disagree
+    Drift(ScopeArguments),
+    /// Count what the store holds, by kind, provenance and age
+    Status,
+    /// Print the whole graph as JSON
+    Export(ScopeArguments),
+}
+
+#[derive(clap::Args, Default)]
+pub struct ScopeArguments {
+    /// Count only this environment's traffic
+    #[arg(long, env = "BLASTLINE_ENV", value_name = "NAME")]
+    env: Option<String>,
+    /// Count traffic this far back, such as 7d or 4w [default: 30d]
+    #[arg(long, env = "BLASTLINE_WINDOW", value_name = "LENGTH")]
+    window: Option<Length>,
+}
+
+impl ScopeArguments {
+    pub fn into_scope(self, context: &Context) -> Scope {
+        Scope { env: self.env, window: self.window, now: context.globals.now }
+    }
+}
+
+pub async fn run(context: &Context, command: Command) -> Result<()> {
+    match command {
+        Command::Services(scope) => context
+            .report(&ask(context, "services", scope, true, Engine::services).await?, render::service_map),
+        Command::Drift(scope) => {
+            context.report(&ask(context, "drift", scope, true, Engine::drift).await?, render::drift)
+        }
+        Command::Status => {
+            let status = ask(context, "status", ScopeArguments::default(), false, Engine::status).await?;
+            context.report(&status, render::status)
+        }
+        Command::Export(_) if context.globals.format == Format::Markdown => {
+            bail!("the graph is exported only as JSON")
+        }
+        Command::Export(scope) => {
+            let export: Export = ask(context, "export", scope, true, Engine::export).await?;
+            output::print_json(&export)
+        }
+    }
+}
+
+/// Asks the server's route, or else the engine, after making its index current if `refresh` says so.
+async fn ask<T: DeserializeOwned>(
+    context: &Context,
+    route: &str,
+    scope: ScopeArguments,
+    refresh: bool,
+    question: impl AsyncFnOnce(&Engine, &Scope) -> blastline_engine::Result<T>,
+) -> Result<T> {
+    let scope = scope.into_scope(context);
+    if let Some(remote) = context.remote()? {
+        return remote.get(route, &scope);
+    }
+    let engine = context.engine().await?;
+    if refresh {
+        engine.prepare(&working_folder()?, false).await?;
+    }
+    Ok(question(&engine, &scope).await?)
+}

@@ -1,0 +1,36 @@
+//! Hashes the code that turns files into a graph, so that facts cached by any other build are not trusted.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+use std::{fs, io};
+
+const INPUTS: [&str; 8] = [
+    "../../Cargo.lock",
+    "../../crates/impact/src/lower.rs",
+    "../../crates/model/src",
+    "../../crates/resolve/src",
+    "../../enrichers/link/src/surface.rs",
+    "../../ingestors/scip/src",
+    "../../ingestors/source/src",
+    "src",
+];
+
+fn hash(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
+    if !path.is_dir() {
+        fs::read(path)?.hash(hasher);
+        return Ok(());
+    }
+    let mut entries = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    entries.sort();
+    entries.iter().try_for_each(|entry| hash(entry, hasher))
+}
+
+fn main() -> io::Result<()> {
+    let mut hasher = DefaultHasher::new();
+    for input in INPUTS {
+        println!("cargo::rerun-if-changed={input}");
+        hash(Path::new(input), &mut hasher)?;
+    }
+    println!("cargo::rustc-env=BLASTLINE_EXTRACTOR={:016x}", hasher.finish());
+    Ok(())
+}

@@ -1,0 +1,244 @@
+//! Finds out which files changed, and parses those.
+//!
+//! Invariant: a file's size and time stand for its content only if that time was already
+//! [`SETTLED`] when it was read. A later write within the clock's resolution would keep both.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use blastline_model::FileFacts;
+use blastline_source::files::{self, Discovery, LeftOut, Reason, SourceFile};
+use blastline_store::graph::{Answers, CachedFile, Digest, FileStamp, Head};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::{EXTRACTOR, Source, in_pool};
+use crate::{Engine, Error, Result, workspace};
+
+const SETTLED: Duration = Duration::from_secs(2);
+
+/// The names, sizes and times of a repository's files.
+pub(super) struct Tree {
+    pub discovery: Discovery,
+    pub commit: Option<String>,
+    /// A digest of all this, and of the settings.
+    pub stamp: Digest,
+    /// A digest of the sizes and times of source that is not parsed, which a SCIP index may describe.
+    unparsed: Digest,
+    walked_at: SystemTime,
+}
+
+/// A tree, with the digest of each file's content.
+pub(super) struct Scan {
+    pub source: Source,
+    pub head: Option<Head>,
+    pub tree: Tree,
+    /// One for each file of the tree.
+    pub stamps: Vec<FileStamp>,
+    /// The files whose content is not cached, by their place in the tree.
+    pub parsed: BTreeMap<usize, FileFacts>,
+    /// What the cache lacks.
+    pub to_cache: Vec<(String, FileStamp, CachedFile)>,
+    /// Files whose content is cached, under another time.
+    pub to_restamp: Vec<(String, FileStamp)>,
+    /// As stored.
+    pub answers: Answers,
+    /// The configured services whose folders exist.
+    pub names: BTreeMap<String, String>,
+}
+
+#[derive(Default)]
+struct Digester(blake3::Hasher);
+
+impl Digester {
+    fn add(&mut self, part: impl AsRef<[u8]>) -> &mut Self {
+        self.0.update(&(part.as_ref().len() as u64).to_le_bytes()).update(part.as_ref());
+        self
+    }
+
+    /// Starts with all that shapes a graph, apart from its files' contents.
+    fn of_settings(source: &Source, left_out: &[LeftOut]) -> Self {
+        let mut digester = Self::default();
+        digester.add(EXTRACTOR).add(&source.name);
+        source.config.services.iter().for_each(|(name, folder)| _ = digester.add(name).add(folder));
+        left_out.iter().for_each(|it| _ = digester.add(&it.path).add(it.reason.name()));
+        digester
+    }
+
+    fn finish(&self) -> Digest {
+        self.0.finalize().into()
+    }
+}
+
+fn nanoseconds(time: SystemTime) -> i64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
+}
+
+impl Tree {
+    pub async fn walk(source: &Source) -> Result<Self> {
+        let source = source.clone();
+        tokio::task::spawn_blocking(move || {
+            let walked_at = SystemTime::now();
+            let mut discovery =
+                files::discover(&source.root).map_err(|cause| Error::Failed(cause.to_string()))?;
+            // A store inside the tree changes with every run.
+            discovery.left_out.retain(|it| !workspace::is_store_file(&it.path));
+            let mut unparsed = Digester::default();
+            for file in discovery.left_out.iter().filter(|it| it.reason == Reason::UnparsedLanguage) {
+                let Ok(metadata) = source.root.join(&file.path).metadata() else { continue };
+                unparsed
+                    .add(metadata.len().to_le_bytes())
+                    .add(metadata.modified().map_or(0, nanoseconds).to_le_bytes());
+            }
+            let (unparsed, commit) = (unparsed.finish(), workspace::commit(&source.root));
+            let mut stamp = Digester::of_settings(&source, &discovery.left_out);
+            stamp
+                .add(unparsed)
+                .add(source.root.as_os_str().as_encoded_bytes())
+                .add(commit.as_deref().unwrap_or_default());
+            for file in &discovery.files {
+                stamp
+                    .add(&file.path)
+                    .add(file.size.to_le_bytes())
+                    .add(nanoseconds(file.modified).to_le_bytes());
+            }
+            Ok(Self { discovery, commit, stamp: stamp.finish(), unparsed, walked_at })
+        })
+        .await?
+    }
+
+    fn trusted_time(&self, file: &SourceFile) -> Option<i64> {
+        self.walked_at
+            .duration_since(file.modified)
+            .is_ok_and(|age| age > SETTLED)
+            .then(|| nanoseconds(file.modified))
+    }
+}
+
+enum Reading {
+    Cached(FileStamp),
+    Parsed(FileStamp, Box<FileFacts>, Option<CachedFile>),
+    Unreadable,
+}
+
+fn read(root: &Path, tree: &Tree, file: &SourceFile, cached: Option<&FileStamp>) -> Reading {
+    let (size, modified) = (file.size as i64, tree.trusted_time(file));
+    if let Some(&cached) =
+        cached.filter(|it| it.size == size && it.modified.is_some() && it.modified == modified)
+    {
+        return Reading::Cached(cached);
+    }
+    let Ok(bytes) = std::fs::read(root.join(&file.path)) else { return Reading::Unreadable };
+    let stamp = FileStamp { size, modified, digest: blake3::hash(&bytes).into() };
+    if cached.is_some_and(|cached| cached.digest == stamp.digest) {
+        return Reading::Cached(stamp);
+    }
+    let facts = files::extract(&file.path, &bytes);
+    let encoded = CachedFile::encode(&facts, &stamp.digest).ok();
+    Reading::Parsed(stamp, Box::new(facts), encoded)
+}
+
+impl Engine {
+    pub(super) async fn scan(&self, source: Source, head: Option<Head>, tree: Tree) -> Result<Scan> {
+        let (cached, answers) = match &head {
+            Some(Head { repository, .. }) => {
+                let mut reader = self.store().read_graph().await?;
+                (reader.stamps(repository.number, EXTRACTOR).await?, reader.answers(repository.number).await?)
+            }
+            None => Default::default(),
+        };
+        let progress = self.progress().clone();
+        progress.start(&format!("indexing {}", source.name), Some(tree.discovery.files.len() as u64));
+        in_pool(move || {
+            let readings = tree.discovery.files.par_iter().with_max_len(1).map(|file| {
+                let reading = read(&source.root, &tree, file, cached.get(&file.path));
+                progress.advance(1);
+                reading
+            });
+            let readings = readings.collect();
+            let (stamps, parsed, to_cache, to_restamp, names) = Default::default();
+            let mut scan = Scan { source, head, tree, stamps, parsed, to_cache, to_restamp, answers, names };
+            scan.record(readings, &cached);
+            scan
+        })
+        .await
+    }
+}
+
+impl Scan {
+    fn record(&mut self, readings: Vec<Reading>, cached: &FxHashMap<String, FileStamp>) {
+        let discovery = &mut self.tree.discovery;
+        for (file, reading) in std::mem::take(&mut discovery.files).into_iter().zip(readings) {
+            match reading {
+                Reading::Unreadable => {
+                    discovery.left_out.push(LeftOut {
+                        path: file.path,
+                        reason: Reason::Unreadable,
+                        is_folder: false,
+                    });
+                    continue;
+                }
+                Reading::Cached(stamp) => {
+                    self.to_restamp
+                        .extend((cached.get(&file.path) != Some(&stamp)).then(|| (file.path.clone(), stamp)));
+                    self.stamps.push(stamp);
+                }
+                Reading::Parsed(stamp, facts, encoded) => {
+                    self.to_cache.extend(encoded.map(|encoded| (file.path.clone(), stamp, encoded)));
+                    self.parsed.insert(self.stamps.len(), *facts);
+                    self.stamps.push(stamp);
+                }
+            }
+            discovery.files.push(file);
+        }
+    }
+
+    /// The tree's stamp, if it can stand for the content next time. Mending a file's permissions changes no time.
+    pub fn trusted_stamp(&self) -> Option<Digest> {
+        let is_all_read = self.tree.discovery.left_out.iter().all(|it| it.reason != Reason::Unreadable);
+        (is_all_read && self.stamps.iter().all(|stamp| stamp.modified.is_some())).then_some(self.tree.stamp)
+    }
+
+    /// A digest of everything that the graph is built from.
+    pub fn inputs(&self, answers: &Answers) -> Digest {
+        let mut digester = Digester::of_settings(&self.source, &self.tree.discovery.left_out);
+        self.tree
+            .discovery
+            .files
+            .iter()
+            .zip(&self.stamps)
+            .for_each(|(file, stamp)| _ = digester.add(&file.path).add(stamp.digest));
+        answers.iter().for_each(|((path, producer), blob)| _ = digester.add(path).add(producer).add(blob));
+        if !answers.is_empty() {
+            digester.add(self.tree.unparsed);
+        }
+        digester.finish()
+    }
+
+    /// The facts and digest of every file. One whose cached facts cannot be decoded is parsed again.
+    pub fn take_facts(&mut self, cached: &FxHashMap<String, CachedFile>) -> (Vec<FileFacts>, Vec<Digest>) {
+        let files = &self.tree.discovery.files;
+        let parsed: Vec<_> = (0..files.len()).map(|at| self.parsed.remove(&at)).collect();
+        let all = parsed.into_par_iter().zip(files).zip(&self.stamps).map(|((parsed, file), stamp)| {
+            if let Some(facts) = parsed.or_else(|| cached.get(&file.path)?.decode(&stamp.digest)) {
+                return (facts, None);
+            }
+            match read(&self.source.root, &self.tree, file, None) {
+                Reading::Parsed(stamp, facts, encoded) => (*facts, Some((stamp, encoded))),
+                Reading::Cached(_) | Reading::Unreadable => {
+                    let stamp = FileStamp { modified: None, digest: Digest::default(), ..*stamp };
+                    (files::extract(&file.path, b""), Some((stamp, None)))
+                }
+            }
+        });
+        let (facts, redone): (Vec<_>, Vec<_>) = all.unzip();
+        for (at, (stamp, encoded)) in
+            redone.into_iter().enumerate().filter_map(|(at, redone)| Some((at, redone?)))
+        {
+            self.stamps[at] = stamp;
+            self.to_cache.extend(encoded.map(|encoded| (files[at].path.clone(), stamp, encoded)));
+        }
+        (facts, self.stamps.iter().map(|stamp| stamp.digest).collect())
+    }
+}

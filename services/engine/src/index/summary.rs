@@ -1,0 +1,91 @@
+//! Counts what a run read and found.
+
+use std::collections::BTreeMap;
+
+use blastline_model::graph::{Edge, Outcome};
+use blastline_model::report::{FileProblem, IndexReport};
+use blastline_model::{NodeKind, paths};
+use blastline_source::files::{self, Reason};
+
+use super::Analysis;
+
+/// These style or launch a program, and request no endpoint that the graph could tie to a line.
+const NOT_CALLERS: [&str; 6] = ["bash", "less", "ps1", "sass", "scss", "sh"];
+
+fn tally<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<String, u64> {
+    let mut counts = BTreeMap::<_, u64>::new();
+    names.for_each(|name| *counts.entry(name).or_default() += 1);
+    counts.into_iter().map(|(name, count)| (name.to_owned(), count)).collect()
+}
+
+/// The report, and the source files that were not read, counted by extension or by why.
+pub(super) fn summarise(analysis: &Analysis, edges: &[Edge]) -> (IndexReport, BTreeMap<String, u32>) {
+    let Analysis { graph, facts, scan, .. } = analysis;
+    let by_name = scan.tree.discovery.left_out.iter().map(|it| (it.path.as_str(), it.reason));
+    let by_content = facts.iter().filter_map(|facts| Some((facts.path.as_str(), files::left_out(facts)?)));
+    let left_out: Vec<_> = by_name.chain(by_content).collect();
+    let read: Vec<_> = facts.iter().filter(|facts| files::left_out(facts).is_none()).collect();
+
+    let mut unread = BTreeMap::new();
+    let mut problems = Vec::new();
+    let from_index = &graph.files[facts.len().min(graph.files.len())..];
+    for &(path, reason) in left_out
+        .iter()
+        .filter(|(path, reason)| reason.is_gap() && from_index.iter().all(|it| it.path != *path))
+    {
+        let extension = paths::extension(path).to_ascii_lowercase();
+        if reason != Reason::UnparsedLanguage {
+            problems.push(FileProblem { file: path.to_owned(), line: None, reason: reason.to_string() });
+            *unread.entry(reason.to_string()).or_default() += 1;
+        } else if !NOT_CALLERS.contains(&extension.as_str()) {
+            *unread.entry(format!(".{extension}")).or_default() += 1;
+        }
+    }
+    problems.extend(facts.iter().filter_map(|facts| {
+        match (files::left_out(facts), facts.problems.first()) {
+            (Some(reason), _) if !reason.is_gap() => {
+                Some(FileProblem { file: facts.path.clone(), line: None, reason: reason.to_string() })
+            }
+            (_, first) => first.map(|it| FileProblem {
+                file: facts.path.clone(),
+                line: Some(it.line),
+                reason: it.reason.clone(),
+            }),
+        }
+    }));
+    problems.sort_by(|left, right| left.file.cmp(&right.file));
+    let converted = facts.iter().filter(|facts| !facts.converted.is_empty());
+    let converted = converted.map(|it| FileProblem {
+        file: it.path.clone(),
+        line: None,
+        reason: it.converted.join(", "),
+    });
+
+    let is_shown = |kind| kind != NodeKind::StandIn;
+    let edges = edges.iter().filter(|edge| {
+        is_shown(graph.node(edge.target).kind) || edge.kind == blastline_model::EdgeKind::Requests
+    });
+    let report = IndexReport {
+        repo: graph.repo.clone(),
+        generation: 0,
+        updated: true,
+        files: read.len() as u64,
+        parsed: scan.to_cache.len() as u64,
+        languages: tally(
+            read.iter().map(|facts| facts.language.as_str()).filter(|language| !language.is_empty()),
+        ),
+        left_out: tally(left_out.iter().map(|(_, reason)| reason.name())),
+        nodes: tally(graph.nodes.iter().filter(|node| is_shown(node.kind)).map(|node| node.kind.name())),
+        edges: tally(edges.clone().map(|edge| edge.kind.name())),
+        provenances: tally(edges.map(|edge| edge.provenance.name())),
+        references: tally(graph.sites.iter().map(|site| match site.outcome {
+            Outcome::Resolved(_) => "resolved",
+            Outcome::External => "external",
+            Outcome::Ambiguous => "ambiguous",
+            Outcome::Unresolved => "unresolved",
+        })),
+        problems,
+        converted: converted.collect(),
+    };
+    (report, unread)
+}

@@ -1,0 +1,53 @@
+//! The services that `blastline.toml` names.
+
+use std::collections::BTreeMap;
+
+use blastline_model::graph::{CodeGraph, Unit, UnitIndex};
+use blastline_model::paths;
+
+use crate::{CONFIG_FILE, Config, Progress};
+
+/// Makes each configured folder a unit and a service, and returns each service's folder by its name.
+pub(super) fn add_configured(
+    graph: &mut CodeGraph,
+    config: &Config,
+    progress: &dyn Progress,
+) -> BTreeMap<String, String> {
+    let mut names = BTreeMap::new();
+    for (name, written) in &config.services {
+        let has_files = |folder: &String| {
+            graph.files.iter().any(|file| paths::inside(folder, paths::folder(&file.path)).is_some())
+        };
+        let Some(folder) = paths::join("", &written.replace('\\', "/")).filter(has_files) else {
+            progress.warn(&format!(
+                "{CONFIG_FILE} puts the service `{name}` in `{written}`, which holds no indexed file"
+            ));
+            continue;
+        };
+        let unit = graph
+            .units
+            .iter()
+            .position(|unit| unit.folder == folder)
+            .unwrap_or_else(|| split_off(graph, &folder, name));
+        graph.units[unit].is_service = true;
+        names.insert(name.clone(), folder);
+    }
+    names
+}
+
+/// Gives a folder without a manifest a unit of its own, with the code that belonged to a unit above it.
+fn split_off(graph: &mut CodeGraph, folder: &str, name: &str) -> usize {
+    let new = graph.units.len();
+    for node in &mut graph.nodes {
+        let is_inside =
+            node.file.is_some_and(|file| paths::inside(folder, &graph.files[file.get()].path).is_some());
+        let is_from_above = node.unit.is_none_or(|unit| {
+            unit.get() == new || paths::inside(&graph.units[unit.get()].folder, folder).is_some()
+        });
+        if is_inside && is_from_above {
+            node.unit = Some(UnitIndex::new(new));
+        }
+    }
+    graph.units.push(Unit { folder: folder.to_owned(), name: name.to_owned(), ..Unit::default() });
+    new
+}

@@ -1,0 +1,80 @@
+//! Questions asked from inside a work tree.
+
+use std::path::{Path, PathBuf};
+
+use blastline_impact::target::split_lines;
+use blastline_model::report::{ImpactRequest, Scope};
+
+use crate::{Engine, Result, workspace};
+
+impl Engine {
+    /// Makes sure that answers about the repository around `folder` are current: refreshes its
+    /// index, or builds one. Returns its name and root, unless `folder` is in no repository.
+    ///
+    /// `is_meant` says that the question names one of its files, so that it is one whatever else is known.
+    pub async fn prepare(&self, folder: &Path, is_meant: bool) -> Result<Option<(String, PathBuf)>> {
+        if let Some(found) = self.refresh(folder).await? {
+            return Ok(Some(found));
+        }
+        let name = self.repo_name().await?;
+        let repositories = self.store().read_graph().await?.repositories().await?;
+        let is_wanted = match self.has_own_store() {
+            true => {
+                is_meant
+                    || !repositories.is_empty()
+                    || self.root().join(".git").exists()
+                    || self.is_empty().await?
+            }
+            // A shared store's graph of it, indexed elsewhere, is not a question's to replace.
+            false if repositories.iter().any(|it| it.name == name) => {
+                return Ok(Some((name, self.root().to_owned())));
+            }
+            false => {
+                repositories.is_empty()
+                    && (is_meant || workspace::is_root(self.root()) || self.is_empty().await?)
+            }
+        };
+        let root = self.root().to_owned();
+        let has_files =
+            move || blastline_source::files::discover(&root).is_ok_and(|found| !found.files.is_empty());
+        if !is_wanted || !tokio::task::spawn_blocking(has_files).await? {
+            return Ok(None);
+        }
+        Ok(Some((self.index().await?.repo, self.root().to_owned())))
+    }
+
+    async fn is_empty(&self) -> Result<bool> {
+        Ok(self.store().observations(&self.window(&Scope::default())).await?.services.is_empty())
+    }
+}
+
+/// A target's path, if it exists from `folder`, and what follows the path.
+fn existing<'a>(folder: &Path, target: &'a str) -> Option<(PathBuf, &'a str)> {
+    let path = split_lines(target).map(|(path, _)| path).or(target.split("::").next())?;
+    let (found, rest) = (folder.join(path).canonicalize().ok()?, &target[path.len()..]);
+    // A bare word may be a definition's name as well as a folder's, and `/` a route.
+    let is_word = found.is_dir() && !path.contains(['/', '\\', '.']);
+    (!is_word && !path.is_empty() && path != "/").then_some((found, rest))
+}
+
+/// Whether any target is a path inside `root`.
+pub fn names_a_file(request: &ImpactRequest, folder: &Path, root: &Path) -> bool {
+    request
+        .targets
+        .iter()
+        .any(|target| existing(folder, target).is_some_and(|(path, _)| path.starts_with(root)))
+}
+
+/// Rewrites the paths that were given from `folder`, or absolutely, as paths from `root`.
+pub fn localise(request: &mut ImpactRequest, folder: &Path, root: &Path) {
+    for target in &mut request.targets {
+        let Some((path, rest)) = existing(folder, target) else { continue };
+        let Ok(relative) = path.strip_prefix(root) else { continue };
+        let parts: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
+        *target = match path.is_dir() {
+            true if parts.is_empty() => format!(".{rest}"),
+            true => format!("{}/{rest}", parts.join("/")),
+            false => format!("{}{rest}", parts.join("/")),
+        };
+    }
+}

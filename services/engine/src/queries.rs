@@ -1,0 +1,161 @@
+//! The questions that can be asked.
+
+use std::collections::BTreeMap;
+
+use blastline_impact::{Plan, Radius, Seed, Unknowns, View, drift};
+use blastline_model::observed::Age;
+use blastline_model::report::{
+    Direction, Drift, Export, Impact, ImpactRequest, RepoStatus, Scope, ServiceMap, Status, TraceStatus,
+};
+use blastline_model::stored::StoredEdge;
+use blastline_model::{EdgeKind, Provenance};
+use blastline_store::graph::{GraphReader, Walk};
+use rustc_hash::FxHashSet;
+
+use crate::{Engine, Error, Result, targets};
+
+/// The most states that one walk visits: about one for each node that it reaches.
+const WALK_CAP: u32 = 250_000;
+const MAX_TARGETS: usize = 10_000;
+
+impl Engine {
+    /// What a change to the request's targets reaches, or what they need.
+    pub async fn impact(&self, request: &ImpactRequest) -> Result<Impact> {
+        check(request)?;
+        let (mut reader, system) = self.snapshot(&request.scope()).await?;
+        let seeds = targets::seeds(&mut reader, &system, request).await?;
+        let overrides = overrides(&mut reader, &seeds).await?;
+        let plan = Plan::new(&system, request, &seeds, &overrides);
+        let walk = Walk {
+            direction: request.direction(),
+            seeds: plan.seeds(),
+            links: plan.links(),
+            kinds: plan.kinds(),
+            provenances: plan.provenances(),
+            max_depth: request.max_depth,
+            cap: WALK_CAP,
+        };
+        let walked = reader.walk(&walk).await?;
+
+        let ends = walked
+            .edges
+            .iter()
+            .flat_map(|edge| [edge.source, edge.target])
+            .chain(walked.visited.iter().copied());
+        let view =
+            View::new(&system, reader.nodes(ends.filter(|vertex| vertex.repo().is_some()).collect()).await?);
+        let radius = Radius::new(&view, &plan, &walked.edges, &walked.visited, walked.cut);
+        let mut unknowns =
+            Unknowns { mentions: reader.mentions(radius.names()).await?, problems: Vec::new() };
+        for repo in radius.repos() {
+            unknowns.problems.extend(reader.gaps(repo).await?);
+        }
+        Ok(radius.report(&unknowns))
+    }
+
+    pub async fn services(&self, scope: &Scope) -> Result<ServiceMap> {
+        let (_, system) = self.snapshot(scope).await?;
+        Ok(blastline_impact::service_map(&system, scope.window.unwrap_or_default()))
+    }
+
+    pub async fn drift(&self, scope: &Scope) -> Result<Drift> {
+        let (mut reader, system) = self.snapshot(scope).await?;
+        let mut closures = drift::Closures::default();
+        for (operation, seeds) in drift::callers(&system) {
+            // Without links the walk ends at the stand-ins, where calls leave the process.
+            let walk = Walk {
+                direction: Direction::Dependencies,
+                seeds,
+                links: Vec::new(),
+                kinds: drift::KINDS.to_vec(),
+                provenances: Provenance::ALL.to_vec(),
+                max_depth: None,
+                cap: WALK_CAP,
+            };
+            closures.insert(operation, reader.walk(&walk).await?.visited.into_iter().collect());
+        }
+        Ok(drift::drift(&system, &closures, scope.window.unwrap_or_default()))
+    }
+
+    pub async fn export(&self, scope: &Scope) -> Result<Export> {
+        let (mut reader, system) = self.snapshot(scope).await?;
+        let (nodes, edges) = (reader.all_nodes().await?, reader.all_edges().await?);
+        Ok(blastline_impact::export(&View::new(&system, nodes), &edges))
+    }
+
+    pub async fn status(&self, scope: &Scope) -> Result<Status> {
+        let ingest = self.store().ingest_status().await?;
+        let (mut reader, system) = self.snapshot(scope).await?;
+        let (observations, now) = (&system.observations, system.window.now);
+        let mut status = Status {
+            repos: Vec::new(),
+            nodes: BTreeMap::new(),
+            edges: BTreeMap::new(),
+            provenances: BTreeMap::new(),
+            ages: Age::ALL.iter().map(|age| (age.to_string(), 0)).collect(),
+            traces: TraceStatus {
+                services: observations.services.len() as u64,
+                environments: observations.environments.clone(),
+                newest_span: observations.newest(),
+                ingest,
+            },
+            now,
+        };
+        let add = |counts: &mut BTreeMap<String, u64>, name: &str, count| {
+            *counts.entry(name.to_owned()).or_default() += count
+        };
+        for (repository, _) in &system.repos {
+            let summary = reader.summary(repository).await?;
+            summary.nodes.iter().for_each(|(kind, &count)| add(&mut status.nodes, kind, count));
+            summary.edges.iter().for_each(|(kind, &count)| add(&mut status.edges, kind, count));
+            summary.provenances.iter().for_each(|(name, &count)| add(&mut status.provenances, name, count));
+            status.repos.push(RepoStatus {
+                name: repository.name.clone(),
+                generation: repository.generation,
+                commit: repository.commit.clone(),
+                indexed_at: repository.indexed_at,
+                files: summary.files,
+                nodes: summary.nodes.values().sum(),
+                edges: summary.edges.values().sum(),
+                references: summary.references,
+                problems: summary.problems,
+            });
+        }
+        let observed = system.nodes.values().filter(|node| node.vertex.repo().is_none());
+        observed.for_each(|node| add(&mut status.nodes, node.kind.name(), 1));
+        for edge in &observations.edges {
+            add(&mut status.edges, edge.kind.name(), 1);
+            add(&mut status.provenances, Provenance::OtelTrace.name(), 1);
+            add(&mut status.ages, edge.traffic.age(now).unwrap_or(Age::Stale).name(), 1);
+        }
+        Ok(status)
+    }
+}
+
+fn check(request: &ImpactRequest) -> Result<()> {
+    let problem = match request.targets.len() + request.services.len() {
+        0 => "nothing to ask about: give a target, such as path/to/file.go:12, or a service".to_owned(),
+        many if many > MAX_TARGETS => {
+            format!("{many} targets are more than the {MAX_TARGETS} that one question may have")
+        }
+        _ if request.min_confidence.is_some_and(|least| !(0.0..=1.0).contains(&least)) => {
+            "the least confidence must be a number from 0 to 1".to_owned()
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::Invalid(problem))
+}
+
+/// The `overrides` edges down from each method whose signature changed.
+async fn overrides(reader: &mut GraphReader, seeds: &[Seed]) -> Result<Vec<StoredEdge>> {
+    let mut methods: Vec<_> =
+        seeds.iter().filter(|seed| seed.in_signature).map(|seed| seed.node.vertex).collect();
+    let mut seen: FxHashSet<_> = methods.iter().copied().collect();
+    let mut edges = Vec::new();
+    while !methods.is_empty() {
+        let found = reader.edges_to(EdgeKind::Overrides, methods).await?;
+        methods = found.iter().map(|edge| edge.source).filter(|&method| seen.insert(method)).collect();
+        edges.extend(found);
+    }
+    Ok(edges)
+}

@@ -1,0 +1,301 @@
+//! Finds the nodes that a target names.
+//!
+//! A target is tried as an id, a path with lines, a path, an endpoint and a name, in that order.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use blastline_impact::Seed;
+use blastline_impact::target::{self, MAX_SUGGESTIONS};
+use blastline_impact::words::count;
+use blastline_link::System;
+use blastline_model::report::{Direction, ImpactRequest};
+use blastline_model::stored::StoredNode;
+use blastline_model::{NodeKind, paths};
+use blastline_store::graph::GraphReader;
+
+use crate::{Error, Result};
+
+const MAX_CHOICES: usize = 20;
+
+struct Finder<'a> {
+    reader: &'a mut GraphReader,
+    system: &'a System,
+    /// The repository to look in first.
+    home: Option<u32>,
+}
+
+/// Sorted by id, each node once.
+pub(crate) async fn seeds(
+    reader: &mut GraphReader,
+    system: &System,
+    request: &ImpactRequest,
+) -> Result<Vec<Seed>> {
+    let mut finder = Finder { reader, system, home: None };
+    finder.home = request.repo.as_deref().and_then(|name| finder.repo(name));
+    let mut found = Vec::new();
+    for target in &request.targets {
+        found.extend(finder.find(target.trim()).await?);
+    }
+    for service in &request.services {
+        found.extend(finder.of_service(service.trim(), request.direction()).await?);
+    }
+    let mut seeds = BTreeMap::new();
+    for mut seed in found {
+        if let Some(topic) = system.aliases.get(&seed.node.vertex) {
+            seed.node = system.nodes[topic].clone();
+        }
+        seeds.entry(seed.node.id.clone()).or_insert_with(|| seed.clone()).in_signature |= seed.in_signature;
+    }
+    Ok(seeds.into_values().collect())
+}
+
+fn whole(nodes: impl IntoIterator<Item = StoredNode>) -> Vec<Seed> {
+    nodes.into_iter().map(Seed::from).collect()
+}
+
+impl Finder<'_> {
+    fn repo(&self, name: &str) -> Option<u32> {
+        self.system.repos.iter().find(|(it, _)| it.name == name).map(|(it, _)| it.number)
+    }
+
+    fn repo_name(&self, node: &StoredNode) -> &str {
+        self.system
+            .repos
+            .iter()
+            .find(|(it, _)| Some(it.number) == node.vertex.repo())
+            .map_or("", |(it, _)| &it.name)
+    }
+
+    async fn find(&mut self, target: &str) -> Result<Vec<Seed>> {
+        if target.is_empty() {
+            return Err(Error::Invalid("a target is empty".to_owned()));
+        }
+        if let Some(node) =
+            self.system.nodes.values().find(|node| node.id == target && node.kind != NodeKind::StandIn)
+        {
+            return Ok(whole([node.clone()]));
+        }
+        let (repo, rest) = match target.split_once(':') {
+            Some((name, rest))
+                if self.repo(name).is_some()
+                    && !rest.starts_with(|c: char| c == ':' || c.is_ascii_digit()) =>
+            {
+                (self.repo(name), rest)
+            }
+            _ => (None, target),
+        };
+        if let Some((path, name)) = rest.split_once("::") {
+            let nodes = self.in_path(repo, path, target).await?;
+            let by_id = nodes.iter().any(|node| node.id == target);
+            let named: Vec<_> = nodes
+                .into_iter()
+                .filter(|it| if by_id { it.id == target } else { target::is_named(it, name) })
+                .collect();
+            if !named.is_empty() {
+                return self.one_of(named, target);
+            }
+        }
+        if let Some((path, lines)) = target::split_lines(rest) {
+            let nodes = self.in_path(repo, path, target).await?;
+            if !nodes.is_empty() {
+                return at_lines(&nodes, path, lines);
+            }
+        }
+        let name = target::bare_name(rest);
+        let mut named = self.reader.nodes_named(vec![rest.to_owned(), name.to_owned()]).await?;
+        named.retain(|node| {
+            target::is_named(node, rest) && !node.kind.is_operation() && node.kind != NodeKind::Topic
+        });
+        let mut endpoints: Vec<_> = target::endpoints(self.system, rest).into_iter().cloned().collect();
+        endpoints.extend(named);
+        endpoints.retain(|node| repo.is_none() || node.vertex.repo() == repo);
+
+        let in_path =
+            if rest.starts_with('/') { Vec::new() } else { self.in_path(repo, rest, target).await? };
+        match (in_path.is_empty(), endpoints.is_empty()) {
+            (false, true) => Ok(whole(in_path)),
+            (true, false) => self.one_of(endpoints, target),
+            (true, true) => Err(self.unknown(target, rest).await?),
+            (false, false) if in_path[0].file.as_deref() == Some(rest) => Ok(whole(in_path)),
+            (false, false) => {
+                let suggestions =
+                    [format!("{rest}/")].into_iter().chain(self.spellings(&endpoints)).collect();
+                Err(Error::Ambiguous {
+                    message: format!("`{target}` is both a folder and a name"),
+                    suggestions,
+                })
+            }
+        }
+    }
+
+    /// The nodes of a file or folder, in one repository.
+    async fn in_path(&mut self, repo: Option<u32>, path: &str, target: &str) -> Result<Vec<StoredNode>> {
+        let Some(path) = paths::join("", &path.replace('\\', "/")).filter(|_| !path.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        let mut nodes = self.reader.nodes_in_files(vec![path.clone()]).await?;
+        if nodes.is_empty() {
+            nodes = self.reader.nodes_in_folder(&path).await?;
+        }
+        nodes.retain(|node| repo.is_none() || node.vertex.repo() == repo);
+        self.prefer_home(&mut nodes);
+        let mut repos: Vec<_> = nodes.iter().map(|node| self.repo_name(node)).collect();
+        repos.dedup();
+        if repos.len() > 1 {
+            let suggestions = repos.iter().take(MAX_CHOICES).map(|repo| format!("{repo}:{target}")).collect();
+            return Err(Error::Ambiguous {
+                message: format!("`{path}` is in {} repositories", repos.len()),
+                suggestions,
+            });
+        }
+        Ok(nodes)
+    }
+
+    fn prefer_home(&self, nodes: &mut Vec<StoredNode>) {
+        let is_home = |node: &StoredNode| self.home.is_some() && node.vertex.repo() == self.home;
+        if nodes.iter().any(is_home) {
+            nodes.retain(is_home);
+        }
+    }
+
+    fn one_of(&self, mut nodes: Vec<StoredNode>, target: &str) -> Result<Vec<Seed>> {
+        if nodes.iter().all(|node| node.vertex.repo().is_some()) {
+            self.prefer_home(&mut nodes);
+        }
+        if target::narrow(self.system, &mut nodes) {
+            return Ok(whole(nodes));
+        }
+        let message = format!("`{target}` is ambiguous: it names {}", count(nodes.len(), "definition"));
+        Err(Error::Ambiguous { message, suggestions: self.spellings(&nodes) })
+    }
+
+    fn spellings(&self, nodes: &[StoredNode]) -> Vec<String> {
+        nodes.iter().take(MAX_CHOICES).map(|node| target::spelling(self.system, node)).collect()
+    }
+
+    /// Says what is missing, and what is spelled like it.
+    async fn unknown(&mut self, target: &str, rest: &str) -> Result<Error> {
+        let (path, suffix) = match target::split_lines(rest) {
+            Some((path, _)) => rest.split_at(path.len()),
+            None => (rest, ""),
+        };
+        let is_endpoint = rest.starts_with('/') || rest.contains(" /");
+        let is_path = !is_endpoint && (!suffix.is_empty() || blastline_source::files::reads(path));
+        let typed = match rest.split("::").nth(1) {
+            _ if is_path => paths::file_name(path),
+            Some(qualified) if rest.matches("::").count() > 1 => target::bare_name(qualified),
+            _ if rest.contains('/') && !rest.contains("::") => rest,
+            _ => target::bare_name(rest),
+        };
+        let mut names = self.reader.names().await?;
+        names.extend(
+            self.system
+                .nodes
+                .values()
+                .filter(|node| node.vertex.repo().is_none())
+                .map(|node| node.name.to_string()),
+        );
+        let near: Vec<_> =
+            target::nearest(typed, names.iter().map(String::as_str)).into_iter().map(str::to_owned).collect();
+        let mut nodes = self.reader.nodes_named(near.clone()).await?;
+        nodes.extend(
+            self.system
+                .endpoints
+                .keys()
+                .filter(|vertex| vertex.repo().is_none())
+                .map(|it| self.system.nodes[it].clone()),
+        );
+
+        let mut suggestions = Vec::new();
+        for name in &near {
+            let (files, others): (Vec<_>, Vec<_>) = nodes
+                .iter()
+                .filter(|it| it.name == name && it.kind != NodeKind::StandIn)
+                .partition(|it| it.kind == NodeKind::File);
+            suggestions
+                .extend(files.iter().filter_map(|node| Some(format!("{}{suffix}", node.file.as_ref()?))));
+            suggestions.extend((!is_path && !others.is_empty()).then(|| name.clone()));
+        }
+        if self.system.services.iter().any(|service| service.name == target) {
+            suggestions.insert(0, format!("--service {target}"));
+        }
+        suggestions.truncate(MAX_SUGGESTIONS);
+        let message = match (self.system.repos.is_empty(), is_path) {
+            (true, _) if !is_endpoint => {
+                format!("`{target}` is unknown, and no code is indexed; run `blastline index`")
+            }
+            (_, true) => format!("no indexed file is called `{path}`"),
+            _ => format!("no definition, endpoint or indexed file is called `{target}`"),
+        };
+        Ok(Error::NotFound { message, suggestions })
+    }
+
+    async fn of_service(&mut self, name: &str, direction: Direction) -> Result<Vec<Seed>> {
+        let services = &self.system.services;
+        let is_traced_as = |at: &usize| {
+            services[*at]
+                .traced
+                .as_ref()
+                .is_some_and(|it| it.name.name == name || it.name.to_string() == name)
+        };
+        let exact = services.iter().position(|service| service.name == name);
+        let found: Vec<_> =
+            exact.map_or_else(|| (0..services.len()).filter(is_traced_as).collect(), |at| vec![at]);
+        let names = |all: &mut dyn Iterator<Item = usize>| {
+            all.map(|at| services[at].name.to_string()).take(MAX_CHOICES).collect()
+        };
+        let service = match found[..] {
+            [service] => service,
+            [] => {
+                let near = target::nearest(name, services.iter().map(|service| service.name.as_str()));
+                let suggestions = if near.is_empty() {
+                    names(&mut (0..services.len()))
+                } else {
+                    near.into_iter().map(str::to_owned).collect()
+                };
+                return Err(Error::NotFound {
+                    message: format!("no service is called `{name}`"),
+                    suggestions,
+                });
+            }
+            _ => {
+                let message = format!("`{name}` is in several namespaces");
+                return Err(Error::Ambiguous { message, suggestions: names(&mut found.into_iter()) });
+            }
+        };
+        let vertices = target::of_service(self.system, service, direction == Direction::Dependencies);
+        if vertices.is_empty() {
+            return Err(Error::Invalid(format!(
+                "`{name}` has no known endpoint, workload or message to start from"
+            )));
+        }
+        let (known, stored): (Vec<_>, Vec<_>) =
+            vertices.into_iter().partition(|vertex| self.system.nodes.contains_key(vertex));
+        let stored = self.reader.nodes(stored).await?;
+        Ok(whole(known.iter().map(|vertex| self.system.nodes[vertex].clone()).chain(stored)))
+    }
+}
+
+fn at_lines(nodes: &[StoredNode], path: &str, lines: RangeInclusive<u32>) -> Result<Vec<Seed>> {
+    let files: Vec<_> = nodes.iter().filter(|node| node.kind == NodeKind::File).collect();
+    let problem = match files[..] {
+        [file] if file.name != paths::file_name(path) => format!("`{path}` is a folder, and has no lines"),
+        [_] if *lines.start() == 0 || lines.is_empty() => {
+            "lines count from 1, and a range runs upward".to_owned()
+        }
+        [file] if *lines.end() > file.last_line => {
+            format!("`{path}` has only {}", count(file.last_line, "line"))
+        }
+        [_] => {
+            // The blank lines and comments between a range's definitions are not a change to the file's own statements.
+            let mut seeds: Vec<_> = lines.flat_map(|line| target::at_line(nodes, line)).collect();
+            if seeds.iter().any(|seed| seed.node.kind != NodeKind::File) {
+                seeds.retain(|seed| seed.node.kind != NodeKind::File);
+            }
+            return Ok(seeds);
+        }
+        _ => format!("`{path}` is a folder, and has no lines"),
+    };
+    Err(Error::Invalid(problem))
+}
