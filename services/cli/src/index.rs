@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use blastline_engine::{Settings, find_root};
-use blastline_impact::render;
 
 use crate::context::{Context, working_folder};
 use crate::enrich;
@@ -32,6 +31,5 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<()> {
     if report.files == 0 {
         context.progress.warn(&format!("{} holds no file that Blastline reads", root.display()));
     }
-    context.report(&report, render::index)?;
-    enrich::after_index(context, &engine, &report.repo, arguments.enrich).await
+    enrich::finish_index(context, &engine, report, arguments.enrich).await
 }

@@ -1,5 +1,6 @@
 //! `--server`: the same questions, put to a running `blastline serve`.
 
+use std::fs::File;
 use std::io::BufReader;
 use std::sync::Arc;
 use std::time::Duration;
@@ -54,6 +55,16 @@ impl Remote {
 
     pub fn post<T: DeserializeOwned>(&self, route: &str, body: &impl Serialize) -> Result<T> {
         self.answer(self.agent.post(self.url(route)).send_json(body))
+    }
+
+    pub fn upload<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        query: Option<(&str, String)>,
+        file: File,
+    ) -> Result<T> {
+        let request = self.agent.post(self.url(route)).query_pairs(query);
+        self.answer(request.content_type("application/octet-stream").send(file))
     }
 
     fn url(&self, route: &str) -> String {
