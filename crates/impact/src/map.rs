@@ -33,9 +33,7 @@ struct Mapper<'a> {
 
 pub fn service_map(system: &System, window: Length) -> ServiceMap {
     let view = View::new(system, Vec::new());
-    let traced =
-        system.services.iter().enumerate().filter_map(|(at, it)| Some((&it.traced.as_ref()?.name, at)));
-    let traced: FxHashMap<_, _> = traced.collect();
+    let traced = system.observed_services();
     let parties = system.observations.parties.iter();
     let services = parties.filter_map(|(&id, it)| Some((id, *traced.get(it.party.service()?)?))).collect();
     let mut mapper = Mapper { view: &view, system, services, edges: BTreeMap::new() };
@@ -248,6 +246,7 @@ impl<'a> Mapper<'a> {
 
 fn reason(service: &Linked) -> String {
     let reason = match (&service.traced, service.joined_by) {
+        (None, _) if service.place.is_none() => "named as a caller in a log; it has sent no traces",
         (None, _) => "found in code; it has sent no traces",
         (Some(_), None) => {
             return format!(

@@ -9,7 +9,6 @@ use blastline_model::observed::{
 };
 use blastline_model::stored::{StoredNode, Vertex};
 use blastline_model::{ANY_METHOD, EdgeKind, Key, NodeKind, Port};
-use rustc_hash::FxHashMap;
 
 use crate::hints::Hinted;
 use crate::names::{plain, same_operation};
@@ -52,9 +51,7 @@ pub(crate) fn in_place(
 }
 
 pub(crate) fn join(system: &mut System, observations: &Observations, hinted: &Hinted) {
-    let traced = system.services.iter().enumerate();
-    let services: FxHashMap<ServiceName, usize> =
-        traced.filter_map(|(at, service)| Some((service.traced.as_ref()?.name.clone(), at))).collect();
+    let services = system.observed_services();
     let mut methods = BTreeMap::new();
     for (&id, observed) in &observations.parties {
         let vertices = match &observed.party {

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use blastline_model::Key;
-use blastline_model::observed::{Observations, Operation, Party, ServiceName, WatchedService};
+use blastline_model::observed::{Observations, Operation, Party, ServiceName};
 use blastline_model::report::JoinedBy;
 use smol_str::SmolStr;
 
@@ -29,27 +29,30 @@ struct Label {
 
 pub(crate) fn join(system: &mut System, observations: &Observations, hinted: &Hinted) {
     let labels = labels(system);
-    let watched = &observations.services;
+    let callers = observations.parties.values().filter_map(|observed| observed.party.service());
+    let watched = Vec::from_iter(
+        observations.services.iter().map(|it| &it.name).chain(callers).collect::<BTreeSet<_>>(),
+    );
     let mut joins: Vec<Option<(usize, JoinedBy)>> = vec![None; watched.len()];
     for &by in JoinedBy::ALL {
         let taken: BTreeSet<_> = joins.iter().flatten().map(|&(place, _)| place).collect();
-        for (join, service) in joins.iter_mut().zip(watched).filter(|(join, _)| join.is_none()) {
-            let mut places = candidates(system, &labels, hinted, &service.name, by);
+        for (join, service) in joins.iter_mut().zip(&watched).filter(|(join, _)| join.is_none()) {
+            let mut places = candidates(system, &labels, hinted, service, by);
             if by >= JoinedBy::Endpoints {
                 places.retain(|place| !taken.contains(place));
             }
-            *join = choose(system, &service.name, places).map(|place| (place, by));
+            *join = choose(system, service, places).map(|place| (place, by));
         }
     }
 
     let mut services: Vec<_> =
-        watched.iter().zip(&joins).map(|(it, &join)| traced(it, join, watched)).collect();
+        watched.iter().zip(&joins).map(|(it, &join)| observed(it, join, &watched, observations)).collect();
     for (place, unit) in system.places.iter().map(|place| &place.unit).enumerate() {
         let own: Vec<_> = labels.iter().filter(|label| label.place == place).collect();
         let strongest = own.iter().map(|label| label.by).min();
         let joined: Vec<_> =
             (0..watched.len()).filter(|&at| joins[at].is_some_and(|(it, _)| it == place)).collect();
-        let is_traced = |label: &Label| joined.iter().any(|&at| is_named(&watched[at].name, &label.name));
+        let is_traced = |label: &Label| joined.iter().any(|&at| is_named(watched[at], &label.name));
         let untraced: Vec<_> =
             own.iter().filter(|label| Some(label.by) == strongest && !is_traced(label)).collect();
         match (untraced.as_slice(), joined.as_slice()) {
@@ -189,15 +192,21 @@ fn telling_operations<'a>(system: &'a System, service: &ServiceName) -> Vec<&'a 
     telling.collect()
 }
 
-fn traced(service: &WatchedService, join: Option<(usize, JoinedBy)>, all: &[WatchedService]) -> Service {
-    let is_shared = all.iter().filter(|other| other.name.name == service.name.name).count() > 1;
-    let name = if is_shared { service.name.to_string() } else { service.name.name.clone() };
+fn observed(
+    service: &ServiceName,
+    join: Option<(usize, JoinedBy)>,
+    all: &[&ServiceName],
+    observations: &Observations,
+) -> Service {
+    let is_shared = all.iter().filter(|other| other.name == service.name).count() > 1;
+    let name = if is_shared { service.to_string() } else { service.name.clone() };
     let (place, joined_by) = join.unzip();
-    Service { name: name.into(), place, traced: Some(service.clone()), joined_by }
+    let traced = observations.services.iter().find(|it| it.name == *service).cloned();
+    Service { name: name.into(), place, observed_as: Some(service.clone()), traced, joined_by }
 }
 
 fn in_code(name: &str, place: usize, named_by: Option<JoinedBy>) -> Service {
-    Service { name: name.into(), place: Some(place), traced: None, joined_by: named_by }
+    Service { name: name.into(), place: Some(place), observed_as: None, traced: None, joined_by: named_by }
 }
 
 /// Adds the repository, or else the folder too, to the names of untraced services that share one.
@@ -207,7 +216,8 @@ fn tell_apart(system: &System, services: &mut [Service]) {
         let mut uses = BTreeMap::<SmolStr, u32>::new();
         services.iter().for_each(|service| *uses.entry(service.name.clone()).or_default() += 1);
         for (service, name) in services.iter_mut().zip(&names) {
-            let Some(place) = service.place.filter(|_| service.traced.is_none() && uses[&service.name] > 1)
+            let Some(place) =
+                service.place.filter(|_| service.observed_as.is_none() && uses[&service.name] > 1)
             else {
                 continue;
             };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use blastline_model::graph::{NodeFlags, Unit};
-use blastline_model::observed::{Observations, PartyId, Traffic, WatchedService, Window};
+use blastline_model::observed::{Observations, PartyId, ServiceName, Traffic, WatchedService, Window};
 use blastline_model::report::JoinedBy;
 use blastline_model::stored::{Messaging, Repository, StoredNode, Surface, Vertex};
 use blastline_model::{EdgeKind, Key, NodeKind, Port, Provenance};
@@ -56,6 +56,9 @@ pub struct Place {
 pub struct Service {
     pub name: SmolStr,
     pub place: Option<usize>,
+    /// Its name in spans or logs.
+    pub observed_as: Option<ServiceName>,
+    /// `None` unless it sent some itself; a log may only name it as a caller.
     pub traced: Option<WatchedService>,
     /// What ties it to its place; for a service without traces, what named it.
     pub joined_by: Option<JoinedBy>,
@@ -178,6 +181,11 @@ impl System {
             Some(endpoint) if !endpoint.services.is_empty() => &endpoint.services,
             _ => self.place_of(node).map_or(&[], |place| &self.places[place].services),
         }
+    }
+
+    /// Each observed service's place in [`Self::services`].
+    pub fn observed_services(&self) -> FxHashMap<ServiceName, usize> {
+        self.services.iter().enumerate().filter_map(|(at, it)| Some((it.observed_as.clone()?, at))).collect()
     }
 
     /// A service's operations, from its code and from its traces, in a fixed order.

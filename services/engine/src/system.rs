@@ -1,9 +1,10 @@
 //! A snapshot of the graph, linked to the observations.
 //!
-//! Linking is kept from one question to the next, until a repository is published or new
-//! observations are more than [`STALENESS`] old.
+//! Linking is kept from one question to the next. A published generation always shows at once. So
+//! do new observations, unless questions are coming fast: then they are read in the background,
+//! because under load they change all the time and no question should wait for them.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use blastline_impact::words::list;
@@ -11,23 +12,67 @@ use blastline_link::{System, hints};
 use blastline_model::observed::{Observations, Window};
 use blastline_model::report::Scope;
 use blastline_store::graph::GraphReader;
-use tokio::sync::Mutex;
 
 use crate::{Engine, Error, Result};
 
-/// Under load the observations change all the time, and reading them again for every question would be wasted.
-const STALENESS: Duration = Duration::from_secs(2);
-/// Ages are counted in days, so an idle store's answer holds at least this long.
+/// Questions this close together are coming fast.
+const FAST: Duration = Duration::from_secs(1);
+/// How often observations are then read, and the age at which a question waits for them after all.
+const REFRESH_AFTER: Duration = Duration::from_secs(2);
+const WAIT_AFTER: Duration = Duration::from_secs(8);
+/// Ages are counted in days, so unchanged observations hold at least this long.
 const LIFETIME: Duration = Duration::from_secs(60);
 const KEPT_SCOPES: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Cache(Mutex<Vec<Linked>>);
 
+#[derive(Clone)]
 struct Linked {
     scope: Scope,
-    observed_at: Instant,
     system: Arc<System>,
+    /// When its observations were read, and when they were last known to be current.
+    read_at: Instant,
+    checked_at: Instant,
+    asked_at: Instant,
+    is_refreshing: bool,
+}
+
+impl Cache {
+    fn entries(&self) -> MutexGuard<'_, Vec<Linked>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The entry as it was before this question, and whether this question should start its refresh.
+    fn ask(&self, scope: &Scope) -> Option<(Linked, bool)> {
+        let mut entries = self.entries();
+        let entry = entries.iter_mut().find(|it| it.scope == *scope)?;
+        let before = entry.clone();
+        let is_due = before.may_be_used_unchecked()
+            && !entry.is_refreshing
+            && entry.checked_at.elapsed() > REFRESH_AFTER;
+        entry.is_refreshing |= is_due;
+        entry.asked_at = Instant::now();
+        Some((before, is_due))
+    }
+
+    fn keep(&self, linked: Linked) {
+        let mut entries = self.entries();
+        if entries.iter().all(|it| it.scope != linked.scope || it.checked_at <= linked.checked_at) {
+            entries.retain(|it| it.scope != linked.scope);
+            entries.insert(0, Linked { asked_at: Instant::now(), is_refreshing: false, ..linked });
+            entries.truncate(KEPT_SCOPES);
+        }
+    }
+}
+
+impl Linked {
+    /// With nothing observed yet there is no load to spare, and the first spans should show at once.
+    fn may_be_used_unchecked(&self) -> bool {
+        self.asked_at.elapsed() < FAST
+            && self.checked_at.elapsed() < WAIT_AFTER
+            && !self.system.observations.edges.is_empty()
+    }
 }
 
 impl Engine {
@@ -38,30 +83,45 @@ impl Engine {
 
     /// The reader sees exactly the generations that the system was linked from.
     pub(crate) async fn snapshot(&self, scope: &Scope) -> Result<(GraphReader, Arc<System>)> {
-        let mut cache = self.0.systems.0.lock().await;
-        let known = cache.iter().find(|it| it.scope == *scope).map(|it| (it.observed_at, it.system.clone()));
-        let window = self.window(scope);
-        let version = self.store().observations_version().await?;
-        let (observed_at, observations) = match &known {
-            Some((at, system))
-                if at.elapsed()
-                    < if system.observations.version == version { LIFETIME } else { STALENESS } =>
-            {
-                (*at, system.observations.clone())
-            }
-            _ => (Instant::now(), Arc::new(self.store().observations(&window).await?)),
+        let (known, is_due) = self.0.systems.ask(scope).unzip();
+        if is_due == Some(true) {
+            let (engine, scope, known) = (self.clone(), scope.clone(), known.clone());
+            // If this fails, a question soon waits for the observations and meets the failure itself.
+            tokio::spawn(async move { engine.link(&scope, known, true).await.map(drop) });
+        }
+        let must_check = !known.as_ref().is_some_and(Linked::may_be_used_unchecked);
+        self.link(scope, known, must_check).await
+    }
+
+    async fn link(
+        &self,
+        scope: &Scope,
+        known: Option<Linked>,
+        must_check: bool,
+    ) -> Result<(GraphReader, Arc<System>)> {
+        let (started, window) = (Instant::now(), self.window(scope));
+        let mut current = known.clone();
+        if let Some(linked) = current.as_mut().filter(|_| must_check) {
+            let is_same = self.store().observations_version().await? == linked.system.observations.version;
+            linked.checked_at = started;
+            current.take_if(|linked| !is_same || linked.read_at.elapsed() > LIFETIME);
+        }
+        let observations = match &current {
+            Some(linked) => linked.system.observations.clone(),
+            None => Arc::new(self.store().observations(&window).await?),
         };
         check_environment(scope, &observations)?;
 
         let mut reader = self.store().read_graph().await?;
         let repositories = reader.repositories().await?;
-        let before = known.as_ref().map_or(&[][..], |(_, system)| &system.repos);
-        if let Some((at, system)) = &known
-            && *at == observed_at
-            && before.iter().map(|(repository, _)| repository).eq(&repositories)
-        {
-            return Ok((reader, system.clone()));
+        let before = known.as_ref().map_or(&[][..], |linked| &linked.system.repos);
+        if let Some(linked) = current.as_ref().filter(|_| before.iter().map(|(it, _)| it).eq(&repositories)) {
+            if must_check {
+                self.0.systems.keep(linked.clone());
+            }
+            return Ok((reader, linked.system.clone()));
         }
+
         let mut repos = Vec::new();
         for repository in repositories {
             let surface = match before.iter().find(|(known, _)| *known == repository) {
@@ -75,10 +135,20 @@ impl Engine {
             hinted = reader.nodes_named(names).await?;
             hinted.extend(reader.nodes_in_files(hints::files(&observations, &hinted)).await?);
         }
-        let system = Arc::new(blastline_link::link(repos, observations, window, &hinted));
-        cache.retain(|it| it.scope != *scope);
-        cache.insert(0, Linked { scope: scope.clone(), observed_at, system: system.clone() });
-        cache.truncate(KEPT_SCOPES);
+        let system =
+            tokio::task::spawn_blocking(move || blastline_link::link(repos, observations, window, &hinted));
+        let system = Arc::new(system.await?);
+        let (read_at, checked_at) =
+            current.map_or((started, started), |linked| (linked.read_at, linked.checked_at));
+        let (scope, asked_at) = (scope.clone(), started);
+        self.0.systems.keep(Linked {
+            scope,
+            system: system.clone(),
+            read_at,
+            checked_at,
+            asked_at,
+            is_refreshing: false,
+        });
         Ok((reader, system))
     }
 }
