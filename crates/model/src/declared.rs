@@ -78,6 +78,7 @@ pub struct Resource {
     pub runs: Vec<Vec<Clue>>,
     /// Whether it runs to completion, and so serves no requests.
     pub is_batch: bool,
+    pub has_ports: bool,
     pub setting: Option<Setting>,
 }
 
@@ -98,6 +99,7 @@ impl Resource {
             hosts: Vec::new(),
             runs: Vec::new(),
             is_batch: false,
+            has_ports: false,
             setting: None,
         }
     }

@@ -6,10 +6,12 @@
 mod bundles;
 mod code;
 mod environment;
+mod finder;
 mod inventory;
 mod matcher;
 mod module_calls;
 mod packages;
+mod programs;
 mod routes;
 mod wiring;
 mod workloads;

@@ -81,6 +81,7 @@ impl<'a> Pass<'_, 'a> {
         });
         for (name, key) in self.wired.keys(self.inventory, workload.node) {
             let mut readers = self.readers_in(&name, &units);
+            readers.retain(|&reader| !self.running.is_in_another_program(workload, reader, code, graph));
             let is_read = readers.iter().any(|&reader| !self.is_test(reader));
             readers.retain(|reader| run.as_ref().is_none_or(|run| run.contains(reader)));
             let configures = relation(key.node, EdgeKind::Configures, workload.node, key.place());

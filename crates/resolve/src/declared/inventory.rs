@@ -39,8 +39,9 @@ impl<'a> Inventory<'a> {
 
     fn add(&mut self, builder: &mut GraphBuilder, file: FileIndex, resource: &'a Resource) {
         let owner = resource.owner.map(|owner| self.declared(file, owner));
-        let qualified = owner
-            .map_or_else(|| resource.name.clone(), |it| format!("{}.{}", it.resource.name, resource.name));
+        let prefix =
+            owner.map(|it| format!("{}.", it.resource.name)).filter(|it| !resource.name.starts_with(it));
+        let qualified = prefix.unwrap_or_default() + &resource.name;
         let node = builder.add(NewNode {
             file,
             kind: resource.kind,

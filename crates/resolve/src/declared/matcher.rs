@@ -22,7 +22,7 @@ pub(super) struct Matcher<'i, 'a> {
     bundles: Bundles<'a>,
     definitions: FxHashMap<Name<'a>, Vec<Entry<'a>>>,
     by_label: FxHashMap<&'a (String, String), Vec<Entry<'a>>>,
-    by_path: FxHashMap<&'a str, Vec<Entry<'a>>>,
+    by_path: FxHashMap<(&'a str, &'a str), Vec<Entry<'a>>>,
     /// For each definition, what amends it, earliest first.
     pub amendments: BTreeMap<NodeIndex, Vec<Entry<'a>>>,
 }
@@ -46,7 +46,7 @@ impl<'i, 'a> Matcher<'i, 'a> {
                 .iter()
                 .for_each(|label| matcher.by_label.entry(label).or_default().push(entry));
             if let Scope::Path(path) = &address.scope {
-                matcher.by_path.entry(path).or_default().push(entry);
+                matcher.by_path.entry((&address.family, path)).or_default().push(entry);
             }
             if entry.resource.standing == Standing::Defines && !matcher.bundles.is_patch(entry.file) {
                 matcher.definitions.entry(name(address)).or_default().push(entry);
@@ -92,8 +92,8 @@ impl<'i, 'a> Matcher<'i, 'a> {
     }
 
     /// What is declared in the scope `path`, such as a module's folder.
-    pub fn within(&self, path: &str) -> &[Entry<'a>] {
-        self.by_path.get(path).map_or(&[], Vec::as_slice)
+    pub fn within(&self, family: &'a str, path: &'a str) -> &[Entry<'a>] {
+        self.by_path.get(&(family, path)).map_or(&[], Vec::as_slice)
     }
 
     pub fn bundled(&self, bundle: FileIndex, filter: &Filter) -> Vec<Entry<'a>> {
@@ -108,7 +108,8 @@ impl<'i, 'a> Matcher<'i, 'a> {
         };
         let fits = |entry: &Entry<'a>| {
             entry.resource.address.as_ref().is_some_and(|address| {
-                family.as_ref().is_none_or(|it| address.family == it)
+                matches!(address.scope, Scope::Namespace(_))
+                    && family.as_ref().is_none_or(|it| address.family == it)
                     && name.as_ref().is_none_or(|it| address.name == *it)
                     && image.as_ref().is_none_or(|it| runs(entry, it))
             })

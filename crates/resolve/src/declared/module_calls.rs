@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use blastline_model::graph::{EdgeFlags, NodeIndex, Relation};
-use blastline_model::{EdgeKind, Flow};
+use blastline_model::{EdgeKind, Flow, NodeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inventory::{Entry, Inventory, last_step, relation};
@@ -68,7 +68,10 @@ impl<'a> ModuleCalls<'a> {
         while std::mem::take(&mut has_grown) {
             for &(argument, variable) in &shared {
                 for step in self.summary(argument.parent, variable, module_of) {
-                    if self.steps.entry(argument.node).or_default().insert(step) {
+                    // The variables and locals on the way are not worth an edge each.
+                    let is_shown =
+                        !step.is_last || builder.graph.node(step.effect).kind != NodeKind::Variable;
+                    if is_shown && self.steps.entry(argument.node).or_default().insert(step) {
                         let edge =
                             relation(step.effect, EdgeKind::DependsOn, argument.node, argument.place());
                         builder.relate(if step.is_last { last_step(edge) } else { edge });

@@ -149,13 +149,9 @@ impl<'a> Packages<'a> {
     fn local(&self, declared: Declared<'a>) -> Vec<Package<'a>> {
         let (dependency, folder) = (declared.dependency, self.folder(declared.file));
         let at = |path: Option<String>| {
-            let mut packages = self
-                .packages
-                .iter()
-                .filter(|(key, _)| key.0 == declared.ecosystem && Some(key.1) == path.as_deref());
-            packages
-                .next()
-                .map(|(_, found)| found.iter().copied().filter(|it| it.manifest.marks_unit).collect())
+            let packages: &ByFolder<'_, Package<'a>> = &self.packages;
+            let found = packages.get(&(declared.ecosystem, &path?))?.iter().copied();
+            Some(found.filter(|it| it.manifest.marks_unit).collect())
         };
         if let Some(path) = &dependency.local_path {
             at(paths::join(folder, path)).unwrap_or_default()

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use blastline_model::declared::{Reference, Role, Standing, Target};
-use blastline_model::graph::{FileIndex, NodeIndex, Relation};
+use blastline_model::graph::{EdgeFlags, FileIndex, NodeIndex, Relation};
 use blastline_model::{EdgeKind, Key, NodeKind, Port, paths};
 
 use super::code::{Code, needed};
@@ -16,6 +16,9 @@ use crate::builder::GraphBuilder;
 
 /// How far a value or an environment is followed from one resource to the next. It only ends cycles.
 const MAX_HOPS: usize = 8;
+
+/// Generated style sheets set one property in hundreds of rules, and use it in as many.
+const MAX_NAMESAKES: usize = 100;
 
 type Links<T> = BTreeMap<NodeIndex, Vec<T>>;
 
@@ -74,6 +77,7 @@ pub(super) fn wire<'a>(inventory: &Inventory<'a>, code: &Code, builder: &mut Gra
         matcher: Matcher::new(inventory),
         routes: OnceCell::new(),
         channels: BTreeMap::new(),
+        crowded: BTreeSet::new(),
         calls: ModuleCalls::default(),
         wired: Wired::default(),
     };
@@ -102,6 +106,8 @@ struct Wiring<'i, 'a> {
     routes: OnceCell<Routes>,
     /// The topic of each resource that creates one.
     channels: BTreeMap<NodeIndex, NodeIndex>,
+    /// The names that a file was found to use past [`MAX_NAMESAKES`].
+    crowded: BTreeSet<(FileIndex, &'a str)>,
     calls: ModuleCalls<'a>,
     wired: Wired<'a>,
 }
@@ -169,9 +175,24 @@ impl<'a> Wiring<'_, 'a> {
     fn resolve(&mut self, file: FileIndex, reference: &'a Reference) {
         let referrer = reference.from.map(|from| self.inventory.declared(file, from));
         let from = referrer.map_or(self.builder.file_node(file), |entry| entry.node);
+        let used_name = match &reference.target {
+            Target::Named(address) if reference.kind == EdgeKind::References => Some(address.name.as_str()),
+            _ => None,
+        };
+        if used_name.is_some_and(|name| self.crowded.contains(&(file, name))) {
+            return;
+        }
         let (targets, through) = self.targets(file, from, reference);
         if targets.is_empty() && reference.required {
             self.builder.gap(file, reference.line, format!("{} was not found", describe(&reference.target)));
+        }
+        if let Some(name) = used_name.filter(|_| targets.len() > MAX_NAMESAKES) {
+            self.crowded.insert((file, name));
+            return self.builder.gap(
+                file,
+                reference.line,
+                format!("`{name}` is declared in over {MAX_NAMESAKES} places"),
+            );
         }
         for target in targets {
             let at = (file, reference.line);
@@ -254,12 +275,16 @@ impl<'a> Wiring<'_, 'a> {
                 let mut members = Vec::new();
                 for holder in &holders {
                     match &holder.resource.opens {
-                        Some(module) => members.extend(self.matcher.within(module)),
+                        Some(module) => members.extend(self.matcher.within(&of.family, module)),
                         None => members
                             .extend(self.wired.keys(self.inventory, holder.node).into_iter().map(|it| it.1)),
                     }
                 }
                 members.retain(|member| name.as_ref().is_none_or(|name| member.resource.name == *name));
+                if reference.flags.contains(EdgeFlags::LAST_STEP) {
+                    // What is only listed is what a module creates, not each of its variables.
+                    members.retain(|member| member.resource.kind == NodeKind::Resource);
+                }
                 let call =
                     holders.iter().find(|holder| holder.resource.opens.is_some()).map(|call| call.node);
                 return (nodes(if members.is_empty() { holders } else { members }), call);

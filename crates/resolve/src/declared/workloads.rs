@@ -1,25 +1,26 @@
-//! Ties each workload to the unit whose code it runs.
+//! Ties each workload to the endpoints that it serves.
 //!
 //! Invariant: endpoints depend on the workload and a container never on code, so that configuration
 //! reaches a whole service while a function reaches only its own endpoints.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use blastline_model::declared::Clue;
 use blastline_model::graph::{CodeGraph, FileIndex, NodeFlags, NodeIndex, Relation, UnitIndex};
 use blastline_model::{EdgeKind, NodeKind, paths};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::Code;
-use super::inventory::{Entry, Inventory, prefer, relation};
+use super::finder::{Finder, dockerfile};
+use super::inventory::{Entry, Inventory, relation};
+use super::programs::Programs;
 use super::wiring::Wired;
 use crate::builder::GraphBuilder;
-use crate::units::{self, images};
+use crate::units;
 
 pub(super) struct Running {
     /// The units of each workload that runs any.
     pub units: BTreeMap<NodeIndex, BTreeSet<UnitIndex>>,
     pub endpoints: BTreeMap<UnitIndex, Vec<NodeIndex>>,
+    programs: Programs,
 }
 
 pub(super) fn tie_to_code(
@@ -28,35 +29,47 @@ pub(super) fn tie_to_code(
     code: &Code,
     builder: &mut GraphBuilder,
 ) -> Running {
-    let mut endpoints = BTreeMap::<_, Vec<_>>::new();
-    for (index, node) in code.nodes(&builder.graph) {
-        if let Some(unit) =
-            node.unit.filter(|_| node.kind.is_operation() && !node.flags.contains(NodeFlags::BRIDGE))
-        {
-            endpoints.entry(unit).or_default().push(index);
-        }
+    let running = Running::of(inventory, wired, code, &builder.graph);
+    let containers = || {
+        running.units.keys().filter_map(|&it| inventory.entry(it)).filter(|it| !it.resource.runs.is_empty())
+    };
+    let selected: BTreeSet<_> = wired.deploys.values().flatten().collect();
+    let listens = |entry: &Entry<'_>| {
+        let amended =
+            wired.amends.get(&entry.node).into_iter().flatten().filter_map(|&it| inventory.entry(it));
+        amended.chain([*entry]).any(|it| it.resource.has_ports || selected.contains(&it.node))
+    };
+    let listening: BTreeSet<_> =
+        containers().filter(listens).map(|it| (it.file, &running.units[&it.node])).collect();
+
+    let mut served = BTreeMap::<_, BTreeSet<_>>::new();
+    for entry in containers() {
+        let (graph, units) = (&builder.graph, &running.units[&entry.node]);
+        // Beside a workload of the same code that listens, one that does not is a worker.
+        let is_near = |file| inventory.folder(file) == inventory.folder(entry.file);
+        let is_worker =
+            !listens(&entry) && listening.iter().any(|&(file, theirs)| theirs == units && is_near(file));
+        let serves = |&endpoint: &NodeIndex| match graph.node(endpoint).kind {
+            _ if running.is_in_another_program(entry, endpoint, code, graph) => false,
+            NodeKind::Job => true,
+            NodeKind::Consumer => !entry.resource.is_batch,
+            _ => !entry.resource.is_batch && !is_worker,
+        };
+        let endpoints = units.iter().filter_map(|unit| running.endpoints.get(unit)).flatten();
+        served.insert(entry.node, endpoints.copied().filter(serves).collect());
+        stand_behind(entry, units, &served[&entry.node], builder);
     }
-    let running = Running { units: Finder::new(inventory, &builder.graph).all(wired), endpoints };
-    for (&workload, units) in &running.units {
-        let Some(entry) = inventory.entry(workload) else { continue };
-        for node in inventory.members(workload).map(|member| member.node).chain([workload]) {
-            builder.graph.nodes[node.get()].unit = units.first().copied();
-        }
-        for &unit in units.iter().filter(|_| !entry.resource.runs.is_empty()) {
-            builder.graph.units[unit.get()].is_service = true;
-            running.stand_behind(entry, unit, builder);
-        }
-    }
-    // A Service in front of one unit stands before its endpoints. In front of several, it would lead from each to the others.
+    // A Service stands behind what all its workloads serve. Any more, and it would lead from each to the others.
     for entry in inventory.entries.iter().filter(|entry| entry.resource.kind == NodeKind::Resource) {
         let selected = wired.deploys.get(&entry.node).into_iter().flatten();
-        let units: BTreeSet<_> =
-            selected.clone().filter_map(|it| running.units.get(it)).flatten().copied().collect();
-        for &unit in &units {
-            if units.len() == 1 && selected.clone().all(|workload| running.units.contains_key(workload)) {
-                running.stand_behind(*entry, unit, builder);
-            }
-            builder.graph.units[unit.get()].hosts.extend_from_slice(&entry.resource.hosts);
+        let units = selected.clone().filter_map(|it| running.units.get(it)).flatten().copied().collect();
+        let common =
+            selected.map(|it| served.get(it).cloned().unwrap_or_default()).reduce(|all, own| &all & &own);
+        stand_behind(*entry, &units, &common.unwrap_or_default(), builder);
+    }
+    for (&workload, units) in &running.units {
+        for node in inventory.members(workload).map(|member| member.node).chain([workload]) {
+            builder.graph.nodes[node.get()].unit = units.first().copied();
         }
     }
     join_dockerfiles(inventory, &running, builder);
@@ -64,14 +77,50 @@ pub(super) fn tie_to_code(
 }
 
 impl Running {
-    /// Makes the endpoints of `unit` depend on `entry`, and known by its hosts.
-    fn stand_behind(&self, entry: Entry<'_>, unit: UnitIndex, builder: &mut GraphBuilder) {
-        builder.graph.units[unit.get()].hosts.extend_from_slice(&entry.resource.hosts);
-        for &endpoint in self.endpoints.get(&unit).into_iter().flatten() {
-            if !entry.resource.is_batch || builder.graph.node(endpoint).kind == NodeKind::Job {
-                builder.relate(relation(endpoint, EdgeKind::DependsOn, entry.node, entry.place()));
+    fn of(inventory: &Inventory<'_>, wired: &Wired<'_>, code: &Code, graph: &CodeGraph) -> Self {
+        let mut endpoints = BTreeMap::<_, Vec<_>>::new();
+        for (index, node) in code.nodes(graph) {
+            if let Some(unit) =
+                node.unit.filter(|_| node.kind.is_operation() && !node.flags.contains(NodeFlags::BRIDGE))
+            {
+                endpoints.entry(unit).or_default().push(index);
             }
         }
+        let programs = Programs::of(code, graph);
+        Self { units: Finder::new(inventory, graph, &programs).all(wired), endpoints, programs }
+    }
+
+    /// Whether `workload` is named after one program of its unit, and `node` belongs to another.
+    pub fn is_in_another_program(
+        &self,
+        workload: Entry<'_>,
+        node: NodeIndex,
+        code: &Code,
+        graph: &CodeGraph,
+    ) -> bool {
+        let [clues] = workload.resource.runs.as_slice() else { return false };
+        let program = self
+            .units
+            .get(&workload.node)
+            .and_then(|units| self.programs.named(clues, units.first().copied()));
+        program.is_some_and(|program| self.programs.is_elsewhere(program, node, code, graph))
+    }
+}
+
+/// Makes `endpoints` depend on `entry`, and `units` services that are known by its hosts.
+fn stand_behind(
+    entry: Entry<'_>,
+    units: &BTreeSet<UnitIndex>,
+    endpoints: &BTreeSet<NodeIndex>,
+    builder: &mut GraphBuilder,
+) {
+    for unit in units {
+        let unit = &mut builder.graph.units[unit.get()];
+        unit.is_service = true;
+        unit.hosts.extend_from_slice(&entry.resource.hosts);
+    }
+    for &endpoint in endpoints {
+        builder.relate(relation(endpoint, EdgeKind::DependsOn, entry.node, entry.place()));
     }
 }
 
@@ -94,172 +143,5 @@ fn join_dockerfiles(inventory: &Inventory<'_>, running: &Running, builder: &mut 
         {
             builder.relate(Relation::new(endpoint, EdgeKind::DependsOn, builder.file_node(file)));
         }
-    }
-}
-
-fn dockerfile(inventory: &Inventory<'_>, clues: &[Clue]) -> Option<FileIndex> {
-    clues.iter().find_map(|clue| match clue {
-        Clue::Dockerfile(path) => inventory.find_file(std::slice::from_ref(path)),
-        _ => None,
-    })
-}
-
-fn image(clues: &[Clue]) -> Option<&str> {
-    clues.iter().find_map(|clue| if let Clue::Image(image) = clue { Some(image.as_str()) } else { None })
-}
-
-/// Names are compared without case or punctuation.
-fn plain(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
-}
-
-struct Finder<'i, 'a> {
-    inventory: &'i Inventory<'a>,
-    graph: &'i CodeGraph,
-    with_code: FxHashSet<UnitIndex>,
-    by_name: FxHashMap<String, Vec<UnitIndex>>,
-    /// The unit that each image is known to be built from.
-    built: FxHashMap<&'a str, UnitIndex>,
-}
-
-impl<'i, 'a> Finder<'i, 'a> {
-    fn new(inventory: &'i Inventory<'a>, graph: &'i CodeGraph) -> Self {
-        let mut finder = Self {
-            inventory,
-            graph,
-            with_code: FxHashSet::default(),
-            by_name: FxHashMap::default(),
-            built: FxHashMap::default(),
-        };
-        for (place, unit) in graph.units.iter().enumerate() {
-            finder
-                .by_name
-                .entry(plain(&units::name(&graph.repo, &unit.folder)))
-                .or_default()
-                .push(UnitIndex::new(place));
-        }
-        for (facts, file) in inventory.files.iter().zip(&graph.files) {
-            let Some(unit) = graph.node(file.node).unit else { continue };
-            finder.with_code.extend(facts.code.as_ref().map(|_| unit));
-            if let Some(name) = facts.manifest.as_ref().and_then(|manifest| manifest.name.as_deref()) {
-                finder
-                    .by_name
-                    .entry(plain(name.rsplit(['/', ':']).next().unwrap_or(name)))
-                    .or_default()
-                    .push(unit);
-            }
-            for (image, folder) in &facts.declarations.images {
-                finder.built.extend(finder.around(folder).map(|unit| (images::name(image), unit)));
-            }
-        }
-        finder
-    }
-
-    fn all(mut self, wired: &Wired<'_>) -> BTreeMap<NodeIndex, BTreeSet<UnitIndex>> {
-        let is_for_tests =
-            |entry: &&Entry<'_>| plain(&entry.resource.name).trim_end_matches('s').ends_with("test");
-        let workloads =
-            self.inventory.entries.iter().filter(|entry| entry.resource.kind == NodeKind::Workload);
-        let workloads: Vec<_> =
-            workloads.filter(|entry| entry.resource.runs.is_empty() || !is_for_tests(entry)).collect();
-        let containers =
-            || workloads.iter().flat_map(|entry| entry.resource.runs.iter().map(|clues| (entry.node, clues)));
-
-        // An image name that several units are built under tells nothing.
-        let mut builders = BTreeMap::<_, BTreeSet<_>>::new();
-        for (_, clues) in
-            containers().filter(|(_, clues)| clues.iter().any(|it| matches!(it, Clue::Dockerfile(_))))
-        {
-            builders.entry(image(clues).map(images::name)).or_default().extend(self.unit(clues));
-        }
-        for (image, units) in builders.into_iter().filter(|(_, units)| units.len() == 1) {
-            self.built.extend(image.filter(|name| !name.contains('$')).zip(units.first().copied()));
-        }
-
-        let mut found = BTreeMap::<_, BTreeSet<_>>::new();
-        for (workload, clues) in containers() {
-            found.entry(workload).or_default().extend(self.unit(clues));
-        }
-        for workload in &workloads {
-            let handlers = wired.deploys.get(&workload.node).into_iter().flatten();
-            found
-                .entry(workload.node)
-                .or_default()
-                .extend(handlers.filter_map(|&handler| self.graph.node(handler).unit));
-        }
-
-        // With one service and one image of its own, a repository leaves no doubt, whatever they are called.
-        let is_service = |unit: &&UnitIndex| self.graph.units[unit.get()].is_service;
-        let own_images = containers().filter_map(|(workload, clues)| {
-            Some((workload, image(clues).filter(|it| !images::is_stock(it))?))
-        });
-        let own_images: Vec<_> = own_images.collect();
-        if let [&only] = self.with_code.iter().filter(is_service).collect::<Vec<_>>()[..]
-            && found.values().all(BTreeSet::is_empty)
-            && own_images.iter().all(|(_, image)| images::name(image) == images::name(own_images[0].1))
-        {
-            found.extend(own_images.iter().map(|&(workload, _)| (workload, BTreeSet::from([only]))));
-        }
-
-        for workload in workloads.iter().filter(|workload| wired.amends.contains_key(&workload.node)) {
-            let inherited =
-                wired.amends[&workload.node].iter().filter_map(|amended| found.get(amended)).flatten();
-            found.insert(workload.node, inherited.copied().collect());
-        }
-        found.retain(|_, units| !units.is_empty());
-        found
-    }
-
-    /// The unit that one container runs.
-    fn unit(&self, clues: &[Clue]) -> Option<UnitIndex> {
-        let by_dockerfile = dockerfile(self.inventory, clues)
-            .and_then(|file| self.graph.node(self.graph.file(file).node).unit);
-        if by_dockerfile.is_none() && image(clues).is_some_and(images::is_stock) {
-            return None;
-        }
-        let by_name = clues.iter().find_map(|clue| match clue {
-            Clue::Image(image) => {
-                let built = self.built.get(images::name(image)).copied();
-                built.or_else(|| images::service_names(image).find_map(|name| self.named(name)))
-            }
-            Clue::Name(name) => self.named(name).filter(|unit| self.graph.units[unit.get()].is_service),
-            Clue::Dockerfile(_) | Clue::Folder(_) => None,
-        });
-        let by_folder = clues.iter().find_map(|clue| match clue {
-            Clue::Folder(folder) if self.holds_code(folder) => self.around(folder),
-            _ => None,
-        });
-        let folder = |unit: UnitIndex| self.graph.units[unit.get()].folder.as_str();
-        match (by_dockerfile, by_name) {
-            // One Dockerfile at the top may build every service below it.
-            (Some(outer), Some(named)) if paths::inside(folder(outer), folder(named)).is_some() => {
-                Some(named)
-            }
-            (Some(unit), _) if self.with_code.contains(&unit) => Some(unit),
-            (_, Some(named)) => Some(named),
-            (Some(unit), None) => by_folder.filter(|it| self.graph.units[it.get()].is_service).or(Some(unit)),
-            (None, None) => by_folder,
-        }
-    }
-
-    fn named(&self, name: &str) -> Option<UnitIndex> {
-        let mut units = self.by_name.get(&plain(name))?.clone();
-        prefer(&mut units, |unit| self.with_code.contains(unit));
-        prefer(&mut units, |unit| self.graph.units[unit.get()].is_service);
-        units.first().copied().filter(|first| units.iter().all(|other| other == first))
-    }
-
-    fn around(&self, folder: &str) -> Option<UnitIndex> {
-        let at =
-            |folder: &str| self.graph.units.binary_search_by(|unit| unit.folder.as_str().cmp(folder)).ok();
-        paths::upward(folder).find_map(at).map(UnitIndex::new)
-    }
-
-    fn holds_code(&self, folder: &str) -> bool {
-        let from = &self.inventory.files
-            [self.inventory.files.partition_point(|facts| facts.path.as_str() < folder)..];
-        let near = from.iter().take_while(|facts| facts.path.starts_with(folder));
-        near.filter(|facts| paths::inside(folder, &facts.path).is_some())
-            .any(|it| it.code.is_some() || it.manifest.is_some())
     }
 }

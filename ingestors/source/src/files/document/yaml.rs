@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 
 use blastline_model::Problem;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use saphyr_parser::{Event, Parser, ScalarStyle, Span, Tag};
 
 use super::{Data, MAX_DEPTH, Value, syntax_error, too_deep};
@@ -169,12 +169,13 @@ impl Tree {
     fn close(&mut self, bracket_line: Option<u32>) -> Result<(), Problem> {
         let Some(Open { mut value, anchor, function, merged, .. }) = self.open.pop() else { return Ok(()) };
         value.last_line = value.last_line.max(bracket_line.unwrap_or(0));
-        for (key, inherited) in merged.iter().flat_map(Value::items).flat_map(Value::entries) {
-            if !value[key].exists()
-                && let Data::Map(entries) = &mut value.data
-            {
-                entries.push((key.to_owned(), inherited.clone()));
-            }
+        if let Data::Map(entries) = &mut value.data
+            && !merged.is_empty()
+        {
+            let mut keys: FxHashSet<_> = entries.iter().map(|(key, _)| key.clone()).collect();
+            let inherited = merged.iter().flat_map(Value::items).flat_map(Value::entries);
+            let inherited = inherited.map(|(key, value)| (key.to_owned(), value.clone()));
+            entries.extend(inherited.filter(|(key, _)| keys.insert(key.clone())));
         }
         self.finish(value, anchor, function)
     }

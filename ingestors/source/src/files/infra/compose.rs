@@ -17,6 +17,9 @@ const SECTIONS: [(&str, &str, NodeKind); 4] = [
     ("secrets", "secret", NodeKind::Config),
 ];
 
+/// In a file with more services, those on one network are joined only through the network's node.
+const MAX_NEIGHBOURS: usize = 100;
+
 pub(super) fn read(path: &str, documents: &[Value], out: &mut Declarations) {
     for root in documents {
         let describes_container =
@@ -43,7 +46,7 @@ pub(super) fn read(path: &str, documents: &[Value], out: &mut Declarations) {
         for (name, value) in root["services"].entries() {
             let mut service = Service { path, value, index: out.add(workload(path, name, value)), out };
             service.environment();
-            service.connections();
+            service.connections(root["services"].entries().nth(MAX_NEIGHBOURS).is_none());
             service.mounts();
             // An alias keeps its anchor's lines, which tells what was taken from where.
             for (name, extension) in &extensions {
@@ -91,6 +94,7 @@ fn workload(path: &str, name: &str, service: &Value) -> Resource {
             .map(str::to_owned)
             .collect(),
         runs: vec![clues],
+        has_ports: service["ports"].exists() || service["expose"].exists(),
         ..Resource::new(NodeKind::Workload, name, service.extent()).at(address("service", name))
     }
 }
@@ -162,7 +166,7 @@ impl Service<'_> {
         }
     }
 
-    fn connections(&mut self) {
+    fn connections(&mut self, shows_neighbours: bool) {
         let service = self.value;
         let shared_stack = service["network_mode"].text().and_then(|mode| mode.strip_prefix("service:"));
         let others = ["depends_on", "links", "volumes_from"].iter().flat_map(|key| names(&service[key]));
@@ -177,7 +181,9 @@ impl Service<'_> {
             self.refer(EdgeKind::DependsOn, address("network", network), at);
             let neighbours =
                 Target::Selected { scope: Scope::ANYWHERE, labels: vec![membership(self.path, network)] };
-            self.refer(EdgeKind::ConnectsTo, neighbours, at).flags = EdgeFlags::INERT;
+            if shows_neighbours {
+                self.refer(EdgeKind::ConnectsTo, neighbours, at).flags = EdgeFlags::INERT;
+            }
         }
     }
 

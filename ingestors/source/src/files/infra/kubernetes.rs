@@ -131,6 +131,7 @@ impl Object<'_> {
             image.into_iter().chain([Clue::Name(name.to_owned())]).collect()
         };
         let resource = self.out.resource(self.index);
+        resource.has_ports = pod["containers"].items().iter().any(|container| container["ports"].exists());
         (resource.labels, resource.runs) =
             (labels(pod_labels), pod["containers"].items().iter().map(clues).collect());
 

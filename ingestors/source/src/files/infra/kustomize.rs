@@ -1,9 +1,11 @@
 //! `kustomization.yaml`.
 //!
-//! The folder's node depends on what it includes. Each setting that changes the included objects is a
+//! The folder's node imports what it includes. Each setting that changes the included objects is a
 //! node apart, which configures them; were they one node, every object would reach all the others.
 
-use blastline_model::declared::{Bundle, Declarations, Filter, Resource, Role, Standing, Target};
+use blastline_model::declared::{
+    Address, Bundle, Declarations, Filter, Resource, Role, Scope, Standing, Target,
+};
 use blastline_model::{EdgeKind, NodeKind, paths};
 
 use super::kubernetes::{self, DEFAULT_NAMESPACE};
@@ -17,13 +19,17 @@ const TRANSFORMERS: &[&str] =
 pub(super) fn read(path: &str, documents: &[Value], out: &mut Declarations) {
     let Some(root) = documents.first() else { return };
     let folder = Some(paths::folder(path)).filter(|folder| !folder.is_empty()).unwrap_or(".");
-    let whole = out.add(Resource::new(NodeKind::Resource, format!("Kustomization/{folder}"), root.extent()));
-    out.refer(whole, EdgeKind::DependsOn, Target::Bundled(Filter::Direct), root.first_line);
+    let whole = out.add(
+        Resource::new(NodeKind::Resource, format!("Kustomization/{folder}"), root.extent())
+            .at(address(paths::folder(path))),
+    );
+    out.refer(whole, EdgeKind::Imports, Target::Bundled(Filter::Direct), root.first_line);
 
     let mut bundle = Bundle { namespace: root["namespace"].string(), ..Bundle::default() };
     for entry in ["resources", "bases", "components"].iter().flat_map(|key| root[key].items()) {
         let local = entry.text().filter(|it| !it.contains("?ref=") && !it.starts_with("github.com/"));
         let Some(included) = local.and_then(|it| beside(path, it)) else { continue };
+        out.refer(whole, EdgeKind::DependsOn, address(&included), entry.first_line);
         let inside = ["kustomization.yaml", "kustomization.yml"].map(|name| paths::join(&included, name));
         let places: Vec<_> = inside.into_iter().flatten().chain([included]).collect();
         out.refer(whole, EdgeKind::DependsOn, Target::File(places.clone()), entry.first_line).required = true;
@@ -75,6 +81,10 @@ pub(super) fn read(path: &str, documents: &[Value], out: &mut Declarations) {
         root[section].items().iter().for_each(|generator| add_generated(path, kind, generator, out));
     }
     out.bundle = Some(bundle);
+}
+
+fn address(folder: &str) -> Address {
+    Address::new("Kustomization", Scope::Path(folder.to_owned()), "")
 }
 
 /// The patch is a block of text that starts after `line`.

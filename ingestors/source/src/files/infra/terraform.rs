@@ -141,8 +141,10 @@ impl<'a> File<'a> {
                 self.uses(call, attribute);
                 continue;
             }
-            let argument =
-                self.out.add(Resource::new(NodeKind::ConfigKey, key, extent(attribute)).owned_by(call));
+            let argument = self.out.add(
+                Resource::new(NodeKind::ConfigKey, format!("module.{name}.{key}"), extent(attribute))
+                    .owned_by(call),
+            );
             let variable = address(&folder, format!("var.{key}"));
             self.out.refer(argument, EdgeKind::Configures, variable, line(attribute)).role = Role::Argument;
             self.uses(argument, attribute);

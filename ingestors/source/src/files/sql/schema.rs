@@ -12,6 +12,7 @@ use crate::files::document::syntax_error;
 
 const TABLE: &str = "sql table";
 const ROUTINE: &str = "sql routine";
+const TRIGGER: &str = "sql trigger";
 const TYPE: &str = "sql type";
 
 /// Words that start an entry of a table's definition that is not a column.
@@ -65,7 +66,8 @@ impl Script<'_> {
         let (kind, family) = match object.as_str() {
             "TABLE" => (NodeKind::Table, TABLE),
             "VIEW" => (NodeKind::View, TABLE),
-            "FUNCTION" | "PROCEDURE" | "PROC" | "TRIGGER" => (NodeKind::Procedure, ROUTINE),
+            "FUNCTION" | "PROCEDURE" | "PROC" => (NodeKind::Procedure, ROUTINE),
+            "TRIGGER" => (NodeKind::Procedure, TRIGGER),
             "TYPE" | "DOMAIN" => (NodeKind::Type, TYPE),
             "INDEX" | "POLICY" => {
                 let (table, _) = uses::name(skip(after(rest, "on")?, "only"))?;
@@ -107,6 +109,9 @@ impl Script<'_> {
         });
         if let Some((table, _)) = parent.and_then(uses::name) {
             self.refer(Some(index), TABLE, table);
+            if family == TRIGGER {
+                self.out.resource(index).qualifier = Some(table.name.to_owned());
+            }
         }
         if kind == NodeKind::Table {
             self.columns(index, rest);
@@ -123,7 +128,7 @@ impl Script<'_> {
     ) -> ResourceIndex {
         self.out.add(Resource {
             qualifier: name.schema.map(str::to_owned),
-            serves: (family != TYPE).then(|| Key::Table { name: name.name.to_lowercase() }),
+            serves: matches!(family, TABLE | ROUTINE).then(|| Key::Table { name: name.name.to_lowercase() }),
             ..Resource::new(kind, name.name, extent(statement)).at(address(family, name))
         })
     }

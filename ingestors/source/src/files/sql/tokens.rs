@@ -32,7 +32,12 @@ impl Token<'_> {
 
     /// `texts` is separated by spaces.
     pub fn is_any(&self, texts: &str) -> bool {
-        texts.split(' ').any(|text| self.is(text))
+        let is_plain = matches!(self.kind, Kind::Word | Kind::Mark);
+        is_plain
+            && texts
+                .as_bytes()
+                .split(|&byte| byte == b' ')
+                .any(|it| it.eq_ignore_ascii_case(self.text.as_bytes()))
     }
 
     pub fn is_name(&self) -> bool {

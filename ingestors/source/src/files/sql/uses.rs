@@ -44,6 +44,10 @@ pub(super) fn tables<'a>(tokens: &[Token<'a>]) -> Vec<Name<'a>> {
     let (mut levels, mut takes_from, mut in_list) = (Vec::new(), false, false);
     let mut verb = tokens.first();
     for (place, token) in tokens.iter().enumerate() {
+        // Seed files are mostly values, and the commas between them.
+        if token.kind != Kind::Word && !matches!(token.text, "(" | ")" | ";") && !(in_list && token.is(",")) {
+            continue;
+        }
         let before = |words| place > 0 && tokens[place - 1].is_any(words);
         let rest = &tokens[place + 1..];
         if token.is_any("select insert update delete merge fetch revoke") && !before("for on do key") {
@@ -119,11 +123,11 @@ fn common_tables<'a>(tokens: &[Token<'a>]) -> Vec<&'a str> {
 
 /// The procedures and functions that `tokens` may call, built-in ones included.
 pub(super) fn routines<'a>(tokens: &[Token<'a>]) -> Vec<Name<'a>> {
-    let called = (1..tokens.len()).filter_map(|place| {
+    let called = (1..tokens.len()).filter(|&place| !tokens[place - 1].is(".")).filter_map(|place| {
         let (before, (routine, rest)) = (&tokens[place - 1], name(&tokens[place..])?);
         let has_arguments = rest.first().is_some_and(|next| next.is("("));
-        let takes_columns = before.is_any(". exists into key references table view");
-        let is_call = (has_arguments && !takes_columns) || before.is_any("call exec execute");
+        let is_call = (has_arguments && !before.is_any("exists into key references table view"))
+            || before.is_any("call exec execute");
         (is_call && !is_reserved(&tokens[place])).then_some(routine)
     });
     called.collect()
