@@ -149,8 +149,8 @@ impl<'a> Packages<'a> {
     fn local(&self, declared: Declared<'a>) -> Vec<Package<'a>> {
         let (dependency, folder) = (declared.dependency, self.folder(declared.file));
         let at = |path: Option<String>| {
-            let packages: &ByFolder<'_, Package<'a>> = &self.packages;
-            let found = packages.get(&(declared.ecosystem, &path?))?.iter().copied();
+            let path = path?;
+            let found = self.packages.get(&(declared.ecosystem, &path))?.iter().copied();
             Some(found.filter(|it| it.manifest.marks_unit).collect())
         };
         if let Some(path) = &dependency.local_path {
