@@ -66,8 +66,8 @@ pub(crate) struct Traits {
     /// The operation that the span serves, consumes or asks for.
     pub operation: u32,
     pub specificity: Specificity,
-    /// Equal for every spelling of one RPC, its HTTP path included.
-    pub rpc_tail: Option<u64>,
+    /// Equal for a client's and a server's spelling of one route or RPC, and for an RPC and its path.
+    pub endpoint: Option<u64>,
     /// The operation that the span is if it starts a trace without serving a request.
     pub job: u32,
     /// The topic, datastore or peer; for a server, the caller that a log names.
@@ -195,7 +195,7 @@ impl Catalog {
             role,
             synthetic: shape.synthetic,
             specificity,
-            rpc_tail: rpc_tail(&operation),
+            endpoint: endpoint_hash(&operation),
             operation: self.operations.intern((operation, declared)),
             job: self.operations.intern((Operation::Job { name: job_name(&shape.subject) }, false)),
             other,
@@ -277,13 +277,18 @@ fn operation_of(subject: &Subject<'_>) -> (Operation, Specificity) {
     }
 }
 
-fn rpc_tail(operation: &Operation) -> Option<u64> {
-    let (service, method) = match operation {
-        Operation::Rpc { service, method } => (service.as_str(), method.as_str()),
-        Operation::Route { method, path } if method == "POST" => path.strip_prefix('/')?.split_once('/')?,
+fn endpoint_hash(operation: &Operation) -> Option<u64> {
+    let spelling = match operation {
+        Operation::Rpc { service, method } => format!("POST /{service}/{method}"),
+        Operation::Route { method, path } => format!("{method} {path}"),
         _ => return None,
     };
-    Some(xxh3_64(format!("{}/{method}", service.rsplit('.').next()?).as_bytes()))
+    let mut segments: Vec<_> =
+        spelling.split('/').map(|it| if it.contains('{') { "{}" } else { it }).collect();
+    if let ["POST ", service, _] = &mut segments[..] {
+        *service = service.rsplit('.').next()?;
+    }
+    Some(xxh3_64(segments.join("/").as_bytes()))
 }
 
 fn job_name(subject: &Subject<'_>) -> String {

@@ -1,1 +1,12 @@
-//! From spans to counted calls.
+//! From bytes to stored observations, through the real binary and both stores.
+
+mod ageing;
+mod durability;
+mod exporters;
+mod files;
+mod logs;
+mod messages;
+mod receivers;
+mod seen;
+mod shapes;
+mod spans;

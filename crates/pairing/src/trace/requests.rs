@@ -3,6 +3,8 @@
 //! Invariant: parentage decides, and kinds only refine. A span whose parent is in another service
 //! always starts a request, or joins one that a sibling started.
 
+use std::collections::BTreeMap;
+
 use super::tree::Parent;
 use super::{Facts, Trace};
 use crate::batch::Flags;
@@ -31,7 +33,7 @@ pub(super) struct Request {
     pub specificity: Specificity,
     service: u32,
     operation: u32,
-    rpc_tail: Option<u64>,
+    endpoint: Option<u64>,
     ends_at: i64,
 }
 
@@ -67,6 +69,7 @@ pub(super) fn place(trace: Trace<'_>, places: &mut Vec<Place>, requests: &mut Ve
     for request in 0..placer.requests.len() {
         placer.learn_from_caller(request);
     }
+    placer.answer_bypassed_calls();
 }
 
 struct Placer<'a> {
@@ -135,7 +138,7 @@ impl Placer<'_> {
     fn serves_without_a_kind(&self, at: usize) -> bool {
         let traits = self.trace.traits(at);
         let answers = |(child, &parent): (usize, &Parent)| {
-            parent == Parent::At(at) && self.trace.traits(child).operation == traits.operation
+            parent == Parent::At(at) && self.trace.traits(child).endpoint == traits.endpoint
         };
         traits.role == Role::Local
             && traits.specificity >= Specificity::Path
@@ -147,8 +150,7 @@ impl Placer<'_> {
         let request = &self.requests[place.request];
         let calls_itself_untraced = self.trace.span(at).has(Flags::REMOTE_PARENT)
             && traits.specificity.min(request.specificity) > Specificity::Path
-            && traits.operation != request.operation
-            && (traits.rpc_tail.is_none() || traits.rpc_tail != request.rpc_tail);
+            && traits.endpoint != request.endpoint;
         match request.cause {
             _ if place.call.is_some() || calls_itself_untraced => Some(Cause::Call(parent)),
             Cause::Message => Some(Cause::Call(parent)),
@@ -167,8 +169,8 @@ impl Placer<'_> {
             return None;
         }
         let overlaps = start < last.ends_at || start == self.trace.span(last.head).record.start;
-        let may_be_one = traits.specificity.min(last.specificity) <= Specificity::Path
-            || traits.operation == last.operation;
+        let may_be_one =
+            traits.specificity.min(last.specificity) <= Specificity::Path || traits.endpoint == last.endpoint;
         let same = match cause {
             Cause::Call(caller) => match self.trace.traits(caller) {
                 // With no entry span, these are the calls that one request went on to make.
@@ -202,7 +204,7 @@ impl Placer<'_> {
             specificity: Specificity::Nothing,
             service: traits.service,
             operation,
-            rpc_tail: None,
+            endpoint: None,
             ends_at: i64::MIN,
         });
         self.requests.len() - 1
@@ -223,7 +225,30 @@ impl Placer<'_> {
             || (traits.specificity == request.specificity && traits.specificity > Specificity::Name);
         if serves && better {
             (request.operation, request.specificity) = (traits.operation, traits.specificity);
-            request.rpc_tail = traits.rpc_tail;
+            request.endpoint = traits.endpoint;
+        }
+    }
+
+    /// Some clients send their parent's context rather than their own. The request that they set off
+    /// is then their sibling, and is their answer all the same.
+    fn answer_bypassed_calls(&mut self) {
+        let mut answers = BTreeMap::<_, u32>::new();
+        for request in self.requests.iter() {
+            if let (Cause::Call(parent), Some(endpoint)) = (request.cause, request.endpoint)
+                && self.places[parent].call.is_none()
+            {
+                *answers.entry((self.places[parent].request, endpoint)).or_default() += 1;
+            }
+        }
+        for (at, place) in self.places.iter_mut().enumerate() {
+            if place.call == Some(at)
+                && place.answers == 0
+                && !place.wrapper
+                && let Some(endpoint) = self.trace.traits(at).endpoint
+                && let Some(left @ 1..) = answers.get_mut(&(place.request, endpoint))
+            {
+                (*left, place.answers) = (*left - 1, 1);
+            }
         }
     }
 
@@ -241,7 +266,7 @@ impl Placer<'_> {
         request.facts.environment = asked.environment.or(request.facts.environment);
         let names_an_endpoint = matches!(asked.role, Role::Outgoing(Layer::Http | Layer::Rpc))
             && asked.specificity > request.specificity.max(Specificity::Name);
-        let same_rpc = asked.rpc_tail.is_some() && asked.rpc_tail == request.rpc_tail;
+        let same_rpc = asked.role == Role::Outgoing(Layer::Rpc) && asked.endpoint == request.endpoint;
         if names_an_endpoint && (request.specificity <= Specificity::Name || same_rpc) {
             (request.operation, request.specificity) = (asked.operation, asked.specificity);
         }

@@ -77,7 +77,7 @@ fn path<'a>(attributes: &Attributes<'a>, name: &Text<'a>, requested: Option<Text
         .or_else(|| named().filter(|path| template::has_parameter(path)).map(template::route_in_name));
     match (declared, requested) {
         // A route that catches everything says less than the path does.
-        (Some(route), requested) if requested.is_none() || !route.ends_with(template::REST) => {
+        (Some(route), requested) if requested.is_none() || !template::catches_all(&route) => {
             Path::Declared(route)
         }
         _ if matches!(attributes.integer(Attribute::Status), Some(404 | 405)) => Path::Unmatched,

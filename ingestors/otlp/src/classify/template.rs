@@ -10,7 +10,7 @@ use blastline_pairing::Text;
 use crate::attributes::part;
 
 /// Ends a route that takes all remaining segments under no name.
-pub const REST: &str = "/{rest...}";
+const REST: &str = "/{rest...}";
 const ID: &str = "{id}";
 const MAX_SEGMENTS: usize = 12;
 const LONGEST_WORD: usize = 40;
@@ -48,7 +48,13 @@ pub fn path(path: Text<'_>) -> Text<'_> {
 /// A span's name, cut before any query or literal, with its ids as `{id}`.
 pub fn name(name: Text<'_>) -> Text<'_> {
     let name = part(&name, |name| {
-        let end = name.bytes().position(|byte| matches!(byte, b'?' | b'\'' | b'"' | b'='));
+        let bytes = name.as_bytes();
+        let is_apostrophe =
+            |at: usize| at > 0 && bytes[at - 1].is_ascii_alphabetic() && !bytes[at + 1..].contains(&b'\'');
+        let ends = |&at: &usize| {
+            matches!(bytes[at], b'?' | b'"' | b'=') || (bytes[at] == b'\'' && !is_apostrophe(at))
+        };
+        let end = (0..bytes.len()).find(ends);
         name[..end.unwrap_or(name.len())].trim_end()
     });
     if !name.bytes().any(|byte| byte.is_ascii_digit() || byte == b'@') {
@@ -102,6 +108,11 @@ fn is_parameter(segment: &str) -> bool {
     name.is_some_and(|name| {
         name.bytes().all(|byte| byte.is_ascii_alphabetic() || matches!(byte, b'_' | b'.'))
     })
+}
+
+/// Whether a route is a mount point or a fallback, rather than one handler's own.
+pub fn catches_all(route: &str) -> bool {
+    route.ends_with("...}") && (route.ends_with(REST) || !route[1..].contains('/'))
 }
 
 /// Whether a path in a span's name is a framework's template.
@@ -253,6 +264,7 @@ mod tests {
     fn names_keep_no_id_query_or_literal() {
         assert_eq!(name("sync user 1234 (batch:7)".into()), "sync user {id} (batch:{id})");
         assert_eq!(name("SELECT * FROM t WHERE a = 'secret'".into()), "SELECT * FROM t WHERE a");
+        assert_eq!([name("it's due".into()), name("LIKE N'secret'".into())], ["it's due", "LIKE N"]);
         assert_eq!(name("fetch /a?token=secret".into()), "fetch /a");
         assert_eq!(topic("reply.8b5eee14-adcc-4391-bff5-6800ffabcdef".into()), "reply.{id}");
         assert_eq!(topic("orders-2026.v1".into()), "orders-2026.v1");

@@ -133,13 +133,13 @@ impl Engine {
     async fn was_imported(&self, file: &SpooledFile, rebase_time: bool) -> Result<bool> {
         let newest = self.store().imported_file(file.digest as i64).await?;
         let age = newest.and_then(DateTime::from_timestamp_secs).map(|newest| Age::of(newest, self.now()));
-        Ok(age.is_some_and(|age| age <= if rebase_time { Age::Recent } else { Age::Stale }))
+        Ok(age.is_some_and(|age| age <= Age::Recent || (age == Age::Stale && !rebase_time)))
     }
 
     fn warn_of_age(&self, files: &[SpooledFile], report: &ImportReport, shift: TimeDelta) {
         let now = self.now();
         let mut warned = false;
-        for file in files {
+        for (file, _) in files.iter().zip(&report.files).filter(|(_, told)| !told.already_imported) {
             let Some(newest) = file.newest.map(|newest| newest + shift) else { continue };
             if Age::of(newest, now) >= Age::Stale {
                 let advice = if shift.is_zero() {

@@ -1,0 +1,52 @@
+//! Old observations fade, and are then collected.
+
+use blastline_model::observed::Window;
+use chrono::{TimeDelta, Utc};
+
+use super::seen::{Seen, eventually, import};
+use super::spans::*;
+use crate::support::{Backend, Sandbox, on_both_stores};
+
+fn in_days(days: i64) -> String {
+    (Utc::now() + TimeDelta::days(days)).to_rfc3339()
+}
+
+fn an_edge_fades_by_the_spans_time_whether_or_not_gc_has_run(backend: Backend) {
+    let sandbox = Sandbox::new(backend);
+    import(&sandbox, &(1..=10).flat_map(one_call).map(|span| span.days_ago(20)).collect::<Vec<_>>());
+    let after = |days| {
+        let now = Utc::now() + TimeDelta::days(days);
+        let edges = Seen::read_in(&sandbox, Window::ending(now)).observations.edges;
+        edges.first().map(|edge| (edge.traffic.calls, edge.traffic.confidence(now)))
+    };
+    assert_eq!([0, 11, 71, -22].map(after), [Some((10, 0.7)), Some((0, 0.2)), None, None]);
+
+    let collected = sandbox.json(&["gc", "--now", &in_days(69)]);
+    assert_eq!([&collected["daily_counts"], &collected["spans"]], [0, 30]);
+    assert_eq!(after(0), Some((10, 0.7)));
+    let collected = sandbox.json(&["gc", "--now", &in_days(71)]);
+    assert_eq!([&collected["daily_counts"], &collected["nodes"], &collected["deployments"]], [4, 3, 2]);
+    assert_eq!(after(0), None);
+}
+
+#[test]
+fn the_server_collects_on_the_schedule_that_it_is_given() {
+    let sandbox = Sandbox::new(Backend::Sqlite);
+    import(&sandbox, &one_call(1));
+    assert_eq!(Seen::read(&sandbox).edges(), calls_seen(1));
+    let _server = sandbox.serve(&["--gc-schedule", "* * * * * *", "--now", &in_days(91)]);
+    eventually(|| Seen::read(&sandbox).edges(), [""; 0]);
+}
+
+#[test]
+fn the_store_grows_with_operations_and_not_with_spans() {
+    let size_after = |traces: u128| {
+        let sandbox = Sandbox::new(Backend::Sqlite);
+        import(&sandbox, &(1..=traces).flat_map(one_call).collect::<Vec<_>>());
+        sandbox.ok(&["gc", "--now", &in_days(1)]);
+        std::path::Path::new(&sandbox.db()).join("observations.db").metadata().unwrap().len()
+    };
+    assert_eq!(size_after(10), size_after(5000));
+}
+
+on_both_stores!(an_edge_fades_by_the_spans_time_whether_or_not_gc_has_run);
