@@ -104,9 +104,15 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// A search makes the server check its whole project. That is not worth doing again for each other build.
+    fn is_searchable(&self, node: NodeIndex) -> bool {
+        self.project_with(node).is_some_and(|project| project.build.is_none())
+    }
+
     fn ask_at_name(&mut self, node: NodeIndex, question: Question) {
+        let is_searchable = self.is_searchable(node);
         let node = self.tree.graph.node(node);
-        if let Some(file) = node.file {
+        if let Some(file) = node.file.filter(|_| is_searchable) {
             self.ask(file, node.extent.name, question);
         }
     }
@@ -149,7 +155,10 @@ impl<'a> Planner<'a> {
             self.files.iter().copied().filter(|file| self.unsearched.contains(file)).collect::<Vec<_>>()
         {
             for (position, meanings) in strays(self.tree, file, &self.names) {
-                if meanings.iter().all(|&node| self.project_with(node) == self.projects.get(&file)) {
+                let is_near = |&node: &NodeIndex| {
+                    self.is_searchable(node) && self.project_with(node) == self.projects.get(&file)
+                };
+                if meanings.iter().all(is_near) {
                     by_meanings.entry(meanings).or_default().push((file, position));
                 } else {
                     self.ask(file, position, Question::Stray);
@@ -200,7 +209,8 @@ impl<'a> Planner<'a> {
         }
         for (node, names) in &concrete {
             let could_fit = |&(base, needed): &(NodeIndex, &[&str])| {
-                self.project_with(base) != self.project_with(*node)
+                self.is_searchable(base)
+                    && self.project_with(base) != self.project_with(*node)
                     && (self.is_unsearched(base) || self.is_unsearched(*node))
                     && graph.node(base).kind.is_type() == graph.node(*node).kind.is_type()
                     && needed.iter().all(|name| names.contains(name))
