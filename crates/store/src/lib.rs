@@ -63,6 +63,9 @@ impl Store {
 
 /// A folder that we create, or find empty, ignores itself in git.
 fn create_folder(folder: &Path) -> std::io::Result<()> {
+    if folder.is_file() {
+        return Err(std::io::Error::other("it is not a folder"));
+    }
     std::fs::create_dir_all(folder)?;
     if folder.read_dir()?.next().is_none() {
         std::fs::write(folder.join(".gitignore"), "*\n")?;
