@@ -12,6 +12,9 @@ use blastline_model::{EdgeKind, Flow, Key, NodeKind, Port, Provenance};
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
+/// PostgreSQL cannot index a value of more than about 2,700 bytes.
+const MAX_NAME_BYTES: usize = 1024;
+
 /// One record for each node, in order. `vertices` numbers the nodes.
 pub fn lower(graph: &CodeGraph, edges: &[Edge], vertices: &[Vertex]) -> Vec<Record> {
     let paths: Vec<_> = graph.files.iter().map(|file| SmolStr::new(&file.path)).collect();
@@ -22,7 +25,7 @@ pub fn lower(graph: &CodeGraph, edges: &[Edge], vertices: &[Vertex]) -> Vec<Reco
             vertex,
             id: node.id.as_str().into(),
             kind: node.kind,
-            name: node.name.clone(),
+            name: indexable(&node.name),
             file: node.file.map(|file| paths[file.get()].clone()),
             line: if extent.name.line > 0 { extent.name.line } else { extent.first_line },
             first_line: extent.first_line,
@@ -68,6 +71,14 @@ pub fn lower(graph: &CodeGraph, edges: &[Edge], vertices: &[Vertex]) -> Vec<Reco
         records[graph.file(gap.file).node.get()].gaps.push((gap.line, gap.reason.clone()));
     }
     records
+}
+
+fn indexable(name: &SmolStr) -> SmolStr {
+    if name.len() <= MAX_NAME_BYTES {
+        name.clone()
+    } else {
+        name[..name.floor_char_boundary(MAX_NAME_BYTES)].into()
+    }
 }
 
 /// The reach that a change needs to cross the edge, and the reach that it has beyond.
@@ -135,8 +146,9 @@ fn mentions(graph: &CodeGraph) -> impl Iterator<Item = (NodeIndex, Mention)> {
         if rows.iter().all(|site| matches!(site.outcome, Outcome::Unresolved | Outcome::Ambiguous)) {
             let site = &rows[0];
             let new =
-                || Mention { name: site.name.clone(), calls: 0, other_uses: 0, line: site.position.line };
-            let mention = mentions.entry((graph.file(site.file).node, &site.name)).or_insert_with(new);
+                || Mention { name: indexable(&site.name), calls: 0, other_uses: 0, line: site.position.line };
+            let mention =
+                mentions.entry((graph.file(site.file).node, indexable(&site.name))).or_insert_with(new);
             match site.kind {
                 EdgeKind::Calls if mention.calls == 0 => {
                     (mention.calls, mention.line) = (1, site.position.line)

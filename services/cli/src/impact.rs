@@ -1,7 +1,7 @@
 //! `blastline impact`.
 
 use anyhow::Result;
-use blastline_engine::{find_root, localise, names_a_file};
+use blastline_engine::{find_root, localise};
 use blastline_impact::render::{self, Detail};
 use blastline_model::EdgeKind;
 use blastline_model::report::{Direction, Impact, ImpactRequest};
@@ -67,9 +67,8 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<()> {
         }
         None => {
             let engine = context.engine_at(&root).await?;
-            let (repo, root) = engine.prepare(&folder, names_a_file(&request, &folder, &root)).await?.unzip();
-            localise(&mut request, &folder, root.as_deref().unwrap_or(engine.root()));
-            engine.impact(&ImpactRequest { repo, ..request }).await?
+            engine.prepare_for(&mut request, &folder).await?;
+            engine.impact(&request).await?
         }
     };
     let detail = Detail { everything: arguments.all || arguments.limit.is_some(), paths: arguments.why };

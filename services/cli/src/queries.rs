@@ -72,7 +72,7 @@ async fn ask<T: DeserializeOwned>(
     }
     let engine = context.engine().await?;
     if refresh {
-        engine.prepare(&working_folder()?, false).await?;
+        engine.prepare(&working_folder()?).await?;
     }
     Ok(question(&engine, &scope).await?)
 }

@@ -79,9 +79,9 @@ impl Engine {
         let repositories = self.store().read_graph().await?.repositories().await?;
         let rooted = repositories.into_iter().filter_map(|it| Some((it.name, PathBuf::from(it.root?))));
         // A repository that merely holds this one's folder is another repository.
-        let around = rooted.filter(|(_, root)| {
-            folder.starts_with(root) && (root.starts_with(self.root()) || !workspace::is_root(self.root()))
-        });
+        let is_inside = folder.starts_with(self.root()) && workspace::is_root(self.root());
+        let around = rooted
+            .filter(|(_, root)| folder.starts_with(root) && (!is_inside || root.starts_with(self.root())));
         let Some((name, root)) = around.max_by_key(|(_, root)| root.as_os_str().len()) else {
             return Ok(None);
         };

@@ -24,7 +24,7 @@ use chrono::{DateTime, Utc};
 pub use config::{CONFIG_FILE, Config};
 pub use error::{Error, Result};
 pub use index::Analysis;
-pub use local::{localise, names_a_file};
+pub use local::localise;
 pub use progress::{Progress, Silent};
 pub use workspace::{default_name, find_root};
 

@@ -9,10 +9,24 @@ use crate::{Engine, Result, workspace};
 
 impl Engine {
     /// Makes sure that answers about the repository around `folder` are current: refreshes its
-    /// index, or builds one. Returns its name and root, unless `folder` is in no repository.
-    ///
-    /// `is_meant` says that the question names one of its files, so that it is one whatever else is known.
-    pub async fn prepare(&self, folder: &Path, is_meant: bool) -> Result<Option<(String, PathBuf)>> {
+    /// index, or builds one.
+    pub async fn prepare(&self, folder: &Path) -> Result<()> {
+        self.make_current(folder, false).await.map(drop)
+    }
+
+    /// The same for a question that was asked from `folder`, whose paths become the repository's.
+    pub async fn prepare_for(&self, request: &mut ImpactRequest, folder: &Path) -> Result<()> {
+        let named = request.targets.iter().find_map(|target| existing(folder, target)).map(|(path, _)| path);
+        let is_meant = named.as_ref().is_some_and(|path| path.starts_with(self.root()));
+        let (repo, root) = self.make_current(named.as_deref().unwrap_or(folder), is_meant).await?.unzip();
+        localise(request, folder, root.as_deref().unwrap_or(self.root()));
+        request.repo = repo;
+        Ok(())
+    }
+
+    /// The name and root of the repository around `folder`, if there is one. `is_meant` says that
+    /// the question names one of the engine's files, which makes its root a repository.
+    async fn make_current(&self, folder: &Path, is_meant: bool) -> Result<Option<(String, PathBuf)>> {
         if let Some(found) = self.refresh(folder).await? {
             return Ok(Some(found));
         }
@@ -55,14 +69,6 @@ fn existing<'a>(folder: &Path, target: &'a str) -> Option<(PathBuf, &'a str)> {
     // A bare word may be a definition's name as well as a folder's, and `/` a route.
     let is_word = found.is_dir() && !path.contains(['/', '\\', '.']);
     (!is_word && !path.is_empty() && path != "/").then_some((found, rest))
-}
-
-/// Whether any target is a path inside `root`.
-pub fn names_a_file(request: &ImpactRequest, folder: &Path, root: &Path) -> bool {
-    request
-        .targets
-        .iter()
-        .any(|target| existing(folder, target).is_some_and(|(path, _)| path.starts_with(root)))
 }
 
 /// Rewrites the paths that were given from `folder`, or absolutely, as paths from `root`.

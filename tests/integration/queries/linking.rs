@@ -110,6 +110,7 @@ fn repositories_join_in_any_order(backend: Backend) {
     let (sandbox, reversed) = (index(["carts", "web", "mail"]), index(["mail", "web", "carts"]));
     assert_eq!(sandbox.ok(&["export"]), reversed.ok(&["export"]));
     assert_eq!(Report::of(&sandbox, &["carts:app.py:6"]).node("load")["repo"], "web");
+    assert_eq!(Report::of(&sandbox, &["../carts/app.py:6"]).services(), ["carts", "web"]);
     assert!(sandbox.fails(&["impact", "app.py:1"]).contains("  carts:app.py:1\n  mail:app.py:1\n"));
 
     let sent = Report::of(&sandbox, &["announce"]);
