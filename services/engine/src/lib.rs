@@ -40,12 +40,21 @@ pub struct Settings {
     pub store: Option<Location>,
     /// Stops the clock at this time.
     pub now: Option<DateTime<Utc>>,
+    /// The most states that one walk visits: about one for each node that it reaches.
+    pub walk_cap: u32,
     pub progress: Arc<dyn Progress>,
 }
 
 impl Settings {
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), repo: None, store: None, now: None, progress: Arc::new(Silent) }
+        Self {
+            root: root.into(),
+            repo: None,
+            store: None,
+            now: None,
+            walk_cap: 250_000,
+            progress: Arc::new(Silent),
+        }
     }
 }
 

@@ -14,8 +14,6 @@ use rustc_hash::FxHashSet;
 
 use crate::{Engine, Error, Result, targets};
 
-/// The most states that one walk visits: about one for each node that it reaches.
-const WALK_CAP: u32 = 250_000;
 const MAX_TARGETS: usize = 10_000;
 
 impl Engine {
@@ -33,7 +31,7 @@ impl Engine {
             kinds: plan.kinds(),
             provenances: plan.provenances(),
             max_depth: request.max_depth,
-            cap: WALK_CAP,
+            cap: self.0.settings.walk_cap,
         };
         let walked = reader.walk(&walk).await?;
 
@@ -70,7 +68,7 @@ impl Engine {
                 kinds: drift::KINDS.to_vec(),
                 provenances: Provenance::ALL.to_vec(),
                 max_depth: None,
-                cap: WALK_CAP,
+                cap: self.0.settings.walk_cap,
             };
             closures.insert(operation, reader.walk(&walk).await?.visited.into_iter().collect());
         }

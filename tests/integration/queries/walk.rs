@@ -1,5 +1,8 @@
 //! The rules of the walk, and its limits.
 
+use blastline_engine::{Engine, Settings};
+use blastline_model::report::ImpactRequest;
+
 use super::{NOTHING, Report, list};
 use crate::support::{Backend, Sandbox, on_both_stores};
 
@@ -156,6 +159,24 @@ fn limits_cut_the_walk_and_say_so(backend: Backend) {
     assert!(sandbox.fails(&["impact", "origin", "--min-confidence", "70"]).contains("from 0 to 1"));
 }
 
+fn a_walk_that_outgrows_its_cap_is_complete_to_the_depth_that_it_states(backend: Backend) {
+    // A binary tree of callers, seven deep.
+    let functions = (2..256).map(|number| format!("def f{number}(): f{}()\n", number / 2));
+    let sandbox = Sandbox::with_files(
+        backend,
+        &[("tree.py", &format!("def f1(): ...\n{}", functions.collect::<String>()))],
+    );
+    sandbox.ok(&["index"]);
+    let settings =
+        Settings { store: sandbox.db().parse().ok(), walk_cap: 40, ..Settings::new(sandbox.root()) };
+    let report = tokio::runtime::Runtime::new().unwrap().block_on(async {
+        Engine::open(settings).await.unwrap().impact(&ImpactRequest::new(["f1"])).await.unwrap()
+    });
+    assert_eq!((report.truncated, report.complete_to_depth), (true, Some(4)));
+    assert_eq!(report.impacted.iter().filter(|node| node.depth <= 4).count(), 30);
+    assert!(report.gaps[0].reason.contains("services may be missing"));
+}
+
 fn what_could_not_be_resolved_or_read_is_a_gap(backend: Backend) {
     let sandbox = Sandbox::with_files(
         backend,
@@ -204,6 +225,7 @@ on_both_stores!(
     imports_flow_only_from_a_file_that_itself_changed,
     a_compose_dependency_goes_one_hop,
     limits_cut_the_walk_and_say_so,
+    a_walk_that_outgrows_its_cap_is_complete_to_the_depth_that_it_states,
     what_could_not_be_resolved_or_read_is_a_gap,
     the_witness_is_the_most_confident_path,
 );
