@@ -191,7 +191,7 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         let is_close = lower.len().abs_diff(typed.len()) <= 3 && typed.len() <= 200;
         let distance = if is_close { strsim::osa_distance(&typed, &lower) } else { usize::MAX };
         let is_typo = distance <= (typed.len() / 4).clamp(1, 3);
-        (is_typo || is_part).then(|| (if is_typo { distance } else { lower.len() }, candidate))
+        (is_typo || is_part).then_some((if is_typo { distance } else { lower.len() }, candidate))
     });
     let mut scored: Vec<_> = scored.collect();
     scored.sort_unstable();

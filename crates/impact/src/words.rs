@@ -40,8 +40,8 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>, most: usize) -> Stri
 pub fn duration(length: TimeDelta) -> String {
     match length.num_seconds().max(0) {
         seconds @ ..120 => count(seconds, "second"),
-        ..7_200 => count(length.num_minutes(), "minute"),
-        ..172_800 => count(length.num_hours(), "hour"),
+        120..7_200 => count(length.num_minutes(), "minute"),
+        7_200..172_800 => count(length.num_hours(), "hour"),
         _ => count(length.num_days(), "day"),
     }
 }

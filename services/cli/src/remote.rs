@@ -32,6 +32,7 @@ impl Remote {
         let Some(authority) = uri.as_ref().and_then(Uri::authority) else {
             bail!("--server takes a URL such as http://127.0.0.1:7700");
         };
+        #[allow(deprecated, reason = "ring is the provider that builds without cmake")]
         let tls = TlsConfig::builder()
             .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let mut config = Agent::config_builder()
