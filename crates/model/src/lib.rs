@@ -4,6 +4,7 @@ pub mod answers;
 pub mod code;
 pub mod declared;
 mod facts;
+pub mod frameworks;
 pub mod graph;
 mod index;
 mod key;

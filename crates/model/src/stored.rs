@@ -125,7 +125,10 @@ impl Tie {
     }
 
     pub fn from_code(code: u8) -> Option<Self> {
-        [Self::Serves, Self::Needs].into_iter().find(|tie| tie.code() == code).or(EdgeKind::from_code(code).map(Self::Edge))
+        [Self::Serves, Self::Needs]
+            .into_iter()
+            .find(|tie| tie.code() == code)
+            .or(EdgeKind::from_code(code).map(Self::Edge))
     }
 
     /// Whether a change travels from the source to the target, rather than back.

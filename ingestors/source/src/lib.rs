@@ -1,6 +1,10 @@
 //! Finds a repository's files and turns each into facts.
+//!
+//! Nothing here picks a reference's target: that takes other files, and is the resolver's job.
 
 mod code;
 pub mod files;
+mod frameworks;
+mod languages;
 
 pub use code::CATALOG;

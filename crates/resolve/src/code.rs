@@ -1,0 +1,338 @@
+//! Resolves all of a repository's code, and writes what was found into the graph.
+
+use blastline_model::code::{ImportStyle, Role, Traits};
+use blastline_model::graph::{
+    EdgeFlags, Extent, FileIndex, NodeFlags, NodeIndex, Outcome, Position, Relation, Site, UnitIndex,
+};
+use blastline_model::rules::Catalog;
+use blastline_model::{EdgeKind, FileFacts, Key, Need, NodeKind, Provenance};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::builder::{GraphBuilder, NewNode};
+use crate::flow::Usage;
+use crate::frameworks::{Endpoint, Holder, Wiring};
+use crate::modules::Target;
+use crate::nodes::Nodes;
+use crate::program::{At, Def, Program};
+use crate::references::{FileReferences, OutsideUse, Reference, Verdict};
+use crate::{contracts, frameworks, overrides, references};
+
+pub(crate) fn resolve(files: &[FileFacts], catalog: &Catalog, builder: &mut GraphBuilder) {
+    let units = builder.graph.units.clone();
+    let unit_of = |file: usize| {
+        builder.unit_of(FileIndex::new(file)).map(|unit| (unit, units[unit.get()].folder.as_str()))
+    };
+    let program = Program::new(files, &(0..files.len()).map(unit_of).collect::<Vec<_>>(), catalog);
+    let found: Vec<_> =
+        (0..program.file_count).into_par_iter().map(|file| references::resolve(&program, file)).collect();
+    let inheritance = overrides::find(&program);
+    let mut wiring = frameworks::find(&program, &Usage::new(&program, &found, &inheritance));
+    let nodes = Nodes::new(&program, std::mem::take(&mut wiring.promoted), &found, &inheritance, builder);
+    let mut writer =
+        Writer { program: &program, nodes: &nodes, builder, registrations: &wiring.registrations };
+    for (file, found) in (0..).zip(found) {
+        writer.file(file, &found);
+    }
+    for (source, kind, target) in inheritance {
+        if let (Some(source), Some(target)) = (nodes.of(source), nodes.of(target)) {
+            writer.builder.relate(Relation::new(source, kind, target));
+        }
+    }
+    writer.wiring(&wiring);
+}
+
+struct Writer<'w, 'a> {
+    program: &'w Program<'a>,
+    nodes: &'w Nodes<'w, 'a>,
+    builder: &'w mut GraphBuilder,
+    registrations: &'w FxHashSet<At>,
+}
+
+impl Writer<'_, '_> {
+    fn around(&self, at: At) -> NodeIndex {
+        self.nodes.holding(Holder::around(self.program, at))
+    }
+
+    fn relate_at(&mut self, at: At, kind: EdgeKind, target: NodeIndex, flags: EdgeFlags) {
+        let site = Some((FileIndex(at.file), self.program.expression(at).at));
+        let flags = if self.program.source(at.file).is_stub { flags | EdgeFlags::INERT } else { flags };
+        self.builder.relate(Relation { at: site, flags, ..Relation::new(self.around(at), kind, target) });
+    }
+
+    fn stand_in(&mut self, file: u32, need: Need) -> NodeIndex {
+        match &need.key {
+            Key::Topic { system, name } => self.builder.topic(system.as_deref(), name),
+            _ => self.builder.stand_in(self.program.source(file).unit, need),
+        }
+    }
+
+    fn file(&mut self, file: u32, found: &FileReferences<'_>) {
+        let (program, source) = (self.program, self.program.source(file));
+        let first_site = self.builder.graph.sites.len();
+        found.references.iter().for_each(|reference| self.reference(reference));
+        self.builder.graph.sites[first_site..].sort_by_key(|site| site.position);
+        for &(at, kind, def) in &found.implied {
+            self.nodes
+                .of(def)
+                .into_iter()
+                .for_each(|target| self.relate_at(at, kind, target, EdgeFlags::empty()));
+        }
+        found.outside.iter().for_each(|used| self.outside(used));
+        for (table, string) in &source.code.tables {
+            let target = self.stand_in(file, Key::Table { name: table.to_string() }.into());
+            self.relate_at(At { file, id: *string }, EdgeKind::References, target, EdgeFlags::empty());
+        }
+        for (def, definition) in source.definitions(file) {
+            let Some(node) = self.nodes.of(def) else { continue };
+            if definition.is(Traits::INITIALIZER) {
+                self.builder.relate(Relation::new(NodeIndex(file), EdgeKind::Calls, node));
+            }
+            if let Some(contract) = source.is_stub.then(|| contracts::behind_stub(program, def)).flatten() {
+                let target = self.contract(file, contract);
+                self.builder.relate(Relation::new(node, EdgeKind::References, target));
+            }
+        }
+        self.imports(file, found);
+    }
+
+    /// Any copy of a declaration may be the one that stubs are made from, so code depends on its name.
+    fn contract(&mut self, file: u32, declaration: Def) -> NodeIndex {
+        self.stand_in(file, Key::Contract { name: contracts::full_name(self.program, declaration) }.into())
+    }
+
+    fn reference(&mut self, reference: &Reference) {
+        let (program, at) = (self.program, reference.at);
+        let (expression, rules) = (program.expression(at), program.rules(at.file));
+        let source = self.around(at);
+        let outcome = match reference.verdict {
+            Verdict::To(def) if program.rules(def.file).declares_contracts && !rules.declares_contracts => {
+                let target = self.contract(at.file, def);
+                let kind = if reference.kind == EdgeKind::Accesses {
+                    EdgeKind::Accesses
+                } else {
+                    EdgeKind::References
+                };
+                return self.relate_at(at, kind, target, reference.flags & EdgeFlags::TYPE_ONLY);
+            }
+            Verdict::To(def) => match self.nodes.of(def) {
+                Some(target) => Outcome::Resolved(target),
+                None => return,
+            },
+            Verdict::External => Outcome::External,
+            Verdict::Ambiguous => Outcome::Ambiguous,
+            Verdict::Unresolved => Outcome::Unresolved,
+        };
+        let holder = self.builder.graph.node(source);
+        let only_registers =
+            !holder.kind.is_callable() && self.registrations.contains(&at) && holder.kind == NodeKind::File;
+        let mut flags = reference.flags;
+        flags.set(EdgeFlags::INERT, only_registers || program.source(at.file).is_stub);
+        let is_exact =
+            reference.is_bound && rules.binds_names_exactly && matches!(outcome, Outcome::Resolved(_));
+        // A type is made of its fields' types.
+        if let (NodeKind::Field, Role::Type, Some(owner), Outcome::Resolved(target)) =
+            (holder.kind, expression.role, holder.owner, outcome)
+        {
+            let site = Some((FileIndex(at.file), expression.at));
+            self.builder.relate(Relation {
+                flags,
+                at: site,
+                ..Relation::new(owner, EdgeKind::References, target)
+            });
+        }
+        self.builder.graph.sites.push(Site {
+            file: FileIndex(at.file),
+            position: expression.at,
+            name: program.name_of(at).unwrap_or_default().into(),
+            source,
+            kind: reference.kind,
+            outcome,
+            provenance: if is_exact { Provenance::AstResolved } else { Provenance::AstInferred },
+            flags,
+            exact: reference.exact,
+            lookup: reference.lookup,
+        });
+    }
+
+    /// A use of another package depends on that package, and on the definition there if it is ever indexed.
+    fn outside(&mut self, used: &OutsideUse<'_>) {
+        let rules = self.program.rules(used.at.file);
+        let Some(ecosystem) = rules.ecosystem.filter(|_| !(rules.is_standard)(used.package)) else { return };
+        let type_only = if self.program.expression(used.at).role == Role::Type {
+            EdgeFlags::TYPE_ONLY
+        } else {
+            EdgeFlags::empty()
+        };
+        let package =
+            self.stand_in(used.at.file, Key::Package { ecosystem, name: used.package.to_owned() }.into());
+        self.relate_at(used.at, EdgeKind::References, package, type_only);
+        // Leading names in lower case may be submodules, which a symbol's key leaves out.
+        let first = used
+            .names
+            .iter()
+            .position(|name| name.starts_with(char::is_uppercase))
+            .unwrap_or(used.names.len().saturating_sub(1));
+        if let names @ ([_] | [_, _]) = &used.names[first..] {
+            let key = Key::Symbol {
+                ecosystem,
+                module: (rules.imported_as)(used.package).to_owned(),
+                name: names.join("."),
+            };
+            let symbol = self.stand_in(used.at.file, key.into());
+            self.relate_at(used.at, used.kind, symbol, type_only);
+        }
+    }
+
+    fn imports(&mut self, file: u32, found: &FileReferences<'_>) {
+        let (program, source) = (self.program, self.program.source(file));
+        let targets = found
+            .references
+            .iter()
+            .filter_map(|it| if let Verdict::To(def) = it.verdict { Some(def.file) } else { None });
+        let used: FxHashSet<u32> = targets.collect();
+        for (place, (import, &target)) in source.code.imports.iter().zip(&source.imports).enumerate() {
+            let mut files: Vec<u32> = match target {
+                Target::Inside(_, Some(only)) => vec![only],
+                // Of a package, the files that are used; with none, it is imported for all its effects.
+                Target::Inside(module, None) => {
+                    let parts = program
+                        .modules
+                        .get(module)
+                        .parts
+                        .iter()
+                        .map(|part| part.0)
+                        .filter(|&it| !program.code(it).is_test);
+                    let is_used = parts.clone().any(|it| used.contains(&it));
+                    let has_effects = source.rules.modules == blastline_model::rules::Modules::Folders;
+                    parts.filter(|it| if is_used { used.contains(it) } else { has_effects }).collect()
+                }
+                Target::Outside | Target::Missing => Vec::new(),
+            };
+            let is_this = |at: &At| matches!(program.form(*at), blastline_model::code::Expr::Import(id) if id.get() == place);
+            files.extend(found.imported_files.iter().filter(|(at, _)| is_this(at)).map(|it| it.1));
+            let mut targets: Vec<_> = files.into_iter().map(NodeIndex).collect();
+            if let Some(ecosystem) = source
+                .rules
+                .ecosystem
+                .filter(|_| target == Target::Outside && !(source.rules.is_standard)(&import.specifier))
+            {
+                let is_package = !import.specifier.starts_with(['.', '/']) && !import.specifier.is_empty();
+                let key = is_package.then(|| Key::Package { ecosystem, name: import.specifier.to_string() });
+                targets.extend(key.map(|key| self.stand_in(file, key.into())));
+            }
+            let mut flags = match import.style {
+                ImportStyle::Static => EdgeFlags::empty(),
+                ImportStyle::Dynamic => EdgeFlags::DYNAMIC_IMPORT,
+                ImportStyle::ReExport => EdgeFlags::RE_EXPORT,
+            };
+            flags.set(EdgeFlags::TYPE_ONLY, import.type_only);
+            let provenance = if source.rules.binds_names_exactly {
+                Provenance::AstResolved
+            } else {
+                Provenance::AstInferred
+            };
+            for target in targets {
+                let (at, specifiers) = (Some((FileIndex(file), import.at)), import.names.clone());
+                self.builder.relate(Relation {
+                    source: NodeIndex(file),
+                    target,
+                    kind: EdgeKind::Imports,
+                    provenance,
+                    flags,
+                    at,
+                    specifiers,
+                });
+            }
+        }
+    }
+
+    fn wiring(&mut self, wiring: &Wiring) {
+        let mut known: FxHashMap<(Option<UnitIndex>, Option<u32>, NodeKind, &Key), NodeIndex> =
+            FxHashMap::default();
+        for endpoint in &wiring.endpoints {
+            // One service serves a key once. Each test's own server is apart from it.
+            let identity = (
+                self.program.source(endpoint.file).unit,
+                endpoint.is_test.then_some(endpoint.file),
+                endpoint.kind,
+                &endpoint.key,
+            );
+            let node = *known.entry(identity).or_insert_with(|| self.endpoint(endpoint));
+            let handlers = endpoint.handlers.iter().map(|&it| (it, EdgeFlags::empty()));
+            for (holder, mut flags) in
+                handlers.chain(endpoint.middleware.iter().map(|&it| (it.into(), EdgeFlags::MIDDLEWARE)))
+            {
+                let target = self.nodes.holding(holder);
+                flags.set(
+                    EdgeFlags::VIRTUAL,
+                    self.builder.graph.node(target).flags.contains(NodeFlags::ABSTRACT),
+                );
+                self.relate_from(node, EdgeKind::HandlesRoute, target, flags, (endpoint.file, endpoint.at));
+            }
+        }
+        for outbound in &wiring.outbound {
+            let (source, target) =
+                (self.nodes.holding(outbound.from), self.stand_in(outbound.from.file, outbound.need.clone()));
+            self.relate_from(
+                source,
+                outbound.kind,
+                target,
+                EdgeFlags::empty(),
+                (outbound.from.file, outbound.at),
+            );
+        }
+        for (queue, exchange) in &wiring.bindings {
+            let (queue, exchange) =
+                (self.stand_in(0, queue.clone().into()), self.stand_in(0, exchange.clone().into()));
+            self.builder.relate(Relation::new(queue, EdgeKind::Subscribes, exchange));
+        }
+        for (at, reason) in &wiring.gaps {
+            self.builder.gap(FileIndex(at.file), self.program.expression(*at).at.line, reason.clone());
+        }
+    }
+
+    fn relate_from(
+        &mut self,
+        source: NodeIndex,
+        kind: EdgeKind,
+        target: NodeIndex,
+        flags: EdgeFlags,
+        (file, at): (u32, Position),
+    ) {
+        self.builder.relate(Relation {
+            flags,
+            at: Some((FileIndex(file), at)),
+            ..Relation::new(source, kind, target)
+        });
+    }
+
+    fn endpoint(&mut self, endpoint: &Endpoint) -> NodeIndex {
+        let (name, line) = (endpoint.key.to_string(), endpoint.at.line);
+        let node = self.builder.add(NewNode {
+            file: FileIndex(endpoint.file),
+            kind: endpoint.kind,
+            name: &name,
+            qualified: &name,
+            disambiguator: "",
+            extent: Extent {
+                name: endpoint.at,
+                ..Extent::lines(line, line.saturating_sub(u32::from(!endpoint.holds_line)))
+            },
+            owner: None,
+            flags: if endpoint.is_test { NodeFlags::TEST } else { NodeFlags::empty() },
+            serves: Some(endpoint.key.clone()),
+        });
+        if endpoint.kind == NodeKind::Consumer {
+            let topic = self.stand_in(endpoint.file, endpoint.key.clone().into());
+            self.relate_from(
+                node,
+                EdgeKind::Subscribes,
+                topic,
+                EdgeFlags::empty(),
+                (endpoint.file, endpoint.at),
+            );
+        }
+        node
+    }
+}

@@ -1,0 +1,197 @@
+//! Protobuf contracts, as the code that uses their stubs sees them.
+//!
+//! Stubs are often generated at build time and are not in the repository. A name taken from a module
+//! that looks like the stubs of a known contract is then taken to be that contract's.
+
+use blastline_model::code::Expr;
+use blastline_model::{NodeKind, paths};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::layout::nearness;
+use crate::program::{At, Def, Program, Source};
+use crate::value::Outside;
+
+/// Words in an import that mark generated code, whatever it was generated from.
+const STUB_WORDS: &[&str] =
+    &["pb", "pb2", "proto", "protos", "genproto", "gen", "generated", "grpc", "stubs"];
+
+#[derive(Default)]
+pub(crate) struct Contracts<'a> {
+    /// Messages, enums and services, by their own names.
+    by_name: FxHashMap<&'a str, Vec<Def>>,
+    /// The names of all RPCs, squeezed.
+    rpcs: FxHashSet<String>,
+}
+
+impl<'a> Contracts<'a> {
+    pub fn new(sources: &[Source<'a>]) -> Self {
+        let mut contracts = Self::default();
+        for (file, source) in (0..).zip(sources).filter(|(_, source)| source.rules.declares_contracts) {
+            for (def, definition) in source.definitions(file).filter(|(_, it)| it.kind.is_type()) {
+                contracts.by_name.entry(&definition.name).or_default().push(def);
+            }
+            let rpcs = source.code.definitions.iter().filter(|it| it.kind == NodeKind::RpcDeclaration);
+            contracts.rpcs.extend(rpcs.map(|it| squeezed(&it.name)));
+        }
+        contracts
+    }
+
+    pub fn has_rpc(&self, spelled: &str) -> bool {
+        !self.rpcs.is_empty() && self.rpcs.contains(&squeezed(spelled))
+    }
+
+    /// Whether a file was generated from a contract, here or elsewhere.
+    pub fn made(&self, source: &Source<'_>) -> bool {
+        let mut words = paths::stem(source.path).split(['.', '_']).skip(1);
+        let has_stub_name = words.any(|word| matches!(word, "pb" | "pb2"));
+        let mut types = source.code.definitions.iter().filter(|it| it.kind.is_type());
+        let defines_message = types.any(|it| self.by_name.contains_key(it.name.as_str()));
+        !source.rules.declares_contracts
+            && (has_stub_name
+                || source.code.is_generated && (defines_message || looks_generated(source.path)))
+    }
+
+    /// The message or enum that `name` is the stub of, when taken from `outside`.
+    pub fn type_behind(&self, program: &Program<'a>, outside: &Outside<'a>, name: &str) -> Option<Def> {
+        let is_path =
+            outside.names.len() < 4 && !outside.opaque && !program.rules(outside.file).declares_contracts;
+        let found = self.find(
+            program,
+            name,
+            false,
+            &self.clues(program, outside, name).filter(|_| is_path)?,
+            outside.file,
+        )?;
+        (found.1 > 0 || outside.missing && !outside.package.is_empty()).then_some(found.0)
+    }
+
+    /// The imports and names that say where an outside name came from.
+    fn clues(&self, program: &Program<'a>, outside: &Outside<'a>, name: &str) -> Option<Vec<&'a str>> {
+        self.by_name.get(name.rsplit('_').next()?).or(self.by_name.get(name))?;
+        Some(packages_of(program, outside).chain(outside.names.iter().copied()).collect())
+    }
+
+    /// The service or type of this name that best fits the clues, and how well. `Outer_Inner` finds a nested one.
+    pub fn find(
+        &self,
+        program: &Program<'a>,
+        name: &str,
+        is_service: bool,
+        clues: &[&str],
+        from: u32,
+    ) -> Option<(Def, u8)> {
+        let nested = name.rsplit_once('_').and_then(|(_, inner)| self.by_name.get(inner));
+        let candidates = self.by_name.get(name).or(nested)?.iter().copied().filter(|&def| {
+            let path: Vec<_> = program.outward(Some(def)).map(|it| program.def(it).name.as_str()).collect();
+            let is_named = path.len() == 1 && path[0] == name || name.rsplit('_').eq(path.iter().copied());
+            is_named && (program.def(def).kind == NodeKind::Interface) == is_service
+        });
+        let scored: Vec<_> =
+            candidates.map(|def| (def, resemblance(program.source(def.file), clues))).collect();
+        let near = |def: Def| nearness(program.source(def.file).path, program.source(from).path);
+        let &(best, score) = scored.iter().rev().max_by_key(|&&(def, score)| (score, near(def)))?;
+        let is_tied = |&(def, other): &(Def, u8)| {
+            (other, near(def)) == (score, near(best)) && full_name(program, def) != full_name(program, best)
+        };
+        (!scored.iter().any(is_tied)).then_some((best, score))
+    }
+}
+
+/// The packages that an outside value may have come from. A global name may be from any glob import.
+pub(crate) fn packages_of<'a, 'p>(
+    program: &'p Program<'a>,
+    outside: &Outside<'a>,
+) -> impl Iterator<Item = &'a str> + use<'a, 'p> {
+    let (file, source, is_global) = (outside.file, program.source(outside.file), outside.package.is_empty());
+    let own = source.code.globs.iter().map(move |glob| At { file, id: glob.source });
+    let globs = own
+        .chain(program.unit_globs.get(&source.unit).into_iter().flatten().copied())
+        .filter(move |_| is_global);
+    let imported = globs.filter_map(|glob| match program.form(glob) {
+        Expr::Import(import) => Some(program.code(glob.file).imports[import.get()].specifier.as_str()),
+        _ => None,
+    });
+    std::iter::once(outside.package).chain(imported)
+}
+
+/// How much some imports and names look like the stubs of a contract's file: 0 for not at all.
+fn resemblance(contract: &Source<'_>, clues: &[&str]) -> u8 {
+    let package = contract.code.package.as_str();
+    let declared = contract.code.package_aliases.iter().map(|it| squeezed(it)).chain([squeezed(package)]);
+    let declared: Vec<_> = declared.filter(|it| !it.is_empty()).collect();
+    let stem = squeezed(paths::stem(contract.path));
+    let score = |clue: &&str| {
+        let (text, is_generated) = (squeezed(clue), looks_generated(clue));
+        let names_package = declared
+            .iter()
+            .any(|it| text == *it || text.ends_with(it) && (is_generated || package.contains('.')));
+        let names_file = is_generated && text.contains(&stem);
+        let is_library = text.starts_with("google")
+            || text.starts_with("comgoogle")
+            || text.starts_with("iogrpc")
+            || text.starts_with("grpc");
+        4 * u8::from(names_package) + 2 * u8::from(names_file) + u8::from(is_generated && !is_library)
+    };
+    clues.iter().map(score).max().unwrap_or(0)
+}
+
+pub(crate) fn looks_generated(import: &str) -> bool {
+    import.split(|it: char| !it.is_alphanumeric()).any(|word| {
+        let word = word.to_ascii_lowercase();
+        STUB_WORDS.contains(&word.as_str()) || word.ends_with("pb")
+    })
+}
+
+/// A name without its case and punctuation, which each language's stubs change in their own way.
+pub(crate) fn squeezed(name: &str) -> String {
+    name.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// The member that a generated accessor such as `getUnitPrice` or `UnitPrice` reads or writes.
+pub(crate) fn field_for_accessor(
+    program: &Program<'_>,
+    members: impl Iterator<Item = Def>,
+    name: &str,
+    prefixes: &[&str],
+) -> Option<Def> {
+    let name = squeezed(name);
+    let stripped = prefixes.iter().filter_map(|prefix| name.strip_prefix(&prefix.to_ascii_lowercase()));
+    let mut spellings: Vec<_> = std::iter::once(name.as_str()).chain(stripped).collect();
+    spellings.extend(
+        spellings.clone().iter().filter_map(|it| it.strip_suffix("list").or(it.strip_suffix("count"))),
+    );
+    let members: Vec<_> = members.map(|def| (squeezed(&program.def(def).name), def)).collect();
+    spellings
+        .iter()
+        .find_map(|spelling| members.iter().find(|(name, _)| name == spelling))
+        .map(|&(_, def)| def)
+}
+
+/// `shop.v1.Money.units`, or `shop.v1.Stock/Reserve` for an RPC.
+pub(crate) fn full_name(program: &Program<'_>, def: Def) -> String {
+    let definition = program.def(def);
+    let outer = definition
+        .parent
+        .map_or_else(|| program.code(def.file).package.to_string(), |it| full_name(program, def.sibling(it)));
+    match definition.kind {
+        _ if outer.is_empty() => definition.name.to_string(),
+        NodeKind::RpcDeclaration => format!("{outer}/{}", definition.name),
+        _ => format!("{outer}.{}", definition.name),
+    }
+}
+
+/// The contract that a type or member in checked-in stubs was generated from.
+pub(crate) fn behind_stub(program: &Program<'_>, def: Def) -> Option<Def> {
+    let (source, definition) = (program.source(def.file), program.def(def));
+    let owner = program.hierarchy.owner(program, def).filter(|_| !definition.kind.is_type());
+    let class = program.def(owner.unwrap_or(def));
+    let clues = [paths::folder(source.path), source.path, &source.code.package];
+    let (message, _) = program.contracts.find(program, &class.name, false, &clues, def.file)?;
+    match owner {
+        Some(_) => {
+            let prefixes = program.rules(message.file).accessor_prefixes;
+            field_for_accessor(program, program.hierarchy.own_members(message), &definition.name, prefixes)
+        }
+        None => Some(message),
+    }
+}

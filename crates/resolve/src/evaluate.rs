@@ -1,0 +1,456 @@
+//! Works out what expressions mean, on demand.
+//!
+//! Invariant: an evaluator serves one file and shares no cache with another, so what a file resolves
+//! to depends only on the program. A cycle or a chain that is too long gives `Unknown`, never a guess.
+
+mod calls;
+mod choice;
+mod expected;
+mod members;
+mod names;
+
+use std::rc::Rc;
+
+use blastline_model::NodeKind;
+use blastline_model::code::{BindingId, BindingKind, Expr, ExprId, List, Role, Traits};
+use blastline_model::rules::Rules;
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+pub(crate) use choice::Want;
+
+use crate::modules::{ModuleId, Target};
+use crate::program::{At, Def, Program, Scope};
+use crate::slots::Slot;
+use crate::value::{Object, Outside, Precision, Substitution, Value};
+
+const MAX_DEPTH: u32 = 120;
+const MAX_VALUE_PARTS: usize = 600;
+/// A list's element type is taken from this many of its items.
+const SAMPLED_ITEMS: usize = 8;
+
+/// One thing that a name may mean.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Meaning<'a> {
+    Def(Found<'a>),
+    /// Something that is no definition: a local, a module, a thing outside.
+    Value(Value<'a>),
+    Ambiguous,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Found<'a> {
+    pub def: Def,
+    /// The class that it was looked up in, unless that is known exactly.
+    pub through: Option<Def>,
+    pub substitution: Substitution<'a>,
+}
+
+pub(crate) type Meanings<'a> = SmallVec<[Meaning<'a>; 1]>;
+
+impl Meaning<'_> {
+    pub fn of(def: Def) -> Self {
+        Self::Def(Found { def, through: None, substitution: Substitution::default() })
+    }
+
+    pub fn def(&self) -> Option<Def> {
+        if let Self::Def(found) = self { Some(found.def) } else { None }
+    }
+}
+
+pub(crate) struct Evaluator<'p, 'a> {
+    pub program: &'p Program<'a>,
+    /// The file being resolved, whose language gives contracts their lists.
+    home: u32,
+    depth: u32,
+    values: FxHashMap<At, Value<'a>>,
+    meanings: FxHashMap<At, Meanings<'a>>,
+    definitions: FxHashMap<Def, Value<'a>>,
+    results: FxHashMap<Def, Value<'a>>,
+    lineages: FxHashMap<Def, Rc<[Value<'a>]>>,
+    exported: FxHashMap<(ModuleId, &'a str), Meanings<'a>>,
+}
+
+/// Looks in a cache, else computes. While it computes, a cycle finds `$placeholder`.
+macro_rules! cached {
+    ($self:ident.$cache:ident, $key:expr, $placeholder:expr, $compute:expr) => {{
+        if let Some(known) = $self.$cache.get(&$key) {
+            return known.clone();
+        }
+        if $self.depth >= $crate::evaluate::MAX_DEPTH {
+            return $placeholder;
+        }
+        $self.$cache.insert($key, $placeholder);
+        $self.depth += 1;
+        let computed = $compute;
+        $self.depth -= 1;
+        $self.$cache.insert($key, computed.clone());
+        computed
+    }};
+}
+use cached;
+
+impl<'p, 'a> Evaluator<'p, 'a> {
+    pub fn new(program: &'p Program<'a>, home: u32) -> Self {
+        Self {
+            program,
+            home,
+            depth: 0,
+            values: FxHashMap::default(),
+            meanings: FxHashMap::default(),
+            definitions: FxHashMap::default(),
+            results: FxHashMap::default(),
+            lineages: FxHashMap::default(),
+            exported: FxHashMap::default(),
+        }
+    }
+
+    pub fn value(&mut self, at: At) -> Value<'a> {
+        cached!(self.values, at, Value::Unknown, {
+            let value = self.compute(at);
+            if value.exceeds(&mut { MAX_VALUE_PARTS }) { Value::Unknown } else { value }
+        })
+    }
+
+    /// A value of the type that `at` names.
+    pub fn instance(&mut self, at: At) -> Value<'a> {
+        self.value(at).instance()
+    }
+
+    /// What a name or member means where it stands.
+    pub fn meanings(&mut self, at: At) -> Meanings<'a> {
+        cached!(self.meanings, at, Meanings::new(), {
+            let want = match self.program.expression(at).role {
+                Role::Callee(call) => Want::Call(at.to(call)),
+                Role::Type | Role::Extends | Role::Implements => Want::Type,
+                Role::Written => Want::Write,
+                Role::Value | Role::Plumbing | Role::FieldOf(_) => Want::Value,
+            };
+            let candidates = self.candidates(at, want);
+            self.choose(candidates, want, at)
+        })
+    }
+
+    /// Everything that an expression may name, before one is chosen.
+    fn candidates(&mut self, at: At, want: Want) -> Meanings<'a> {
+        let (code, expression) = (self.program.code(at.file), self.program.expression(at));
+        match (expression.form, expression.role) {
+            (Expr::Name(name), _) => self.name(at, code.text(name), want),
+            (Expr::Builtin(name), _) => self.in_prelude(at.file, code.text(name)),
+            (Expr::Definition(def), _) => smallvec![Meaning::of(at.def(def))],
+            (Expr::Member { object, name }, _) => {
+                let receiver = self.value(at.to(object));
+                self.member_or_extension(&receiver, code.text(name), want, at)
+            }
+            (Expr::Entry { key, .. }, Role::FieldOf(literal)) => {
+                let object = self.value(at.to(literal));
+                let field = self.member(&object, code.text(key), want);
+                // The keys of a named map type are ordinary names.
+                if field.is_empty() && matches!(object, Value::Object(_)) {
+                    self.name(at, code.text(key), want)
+                } else {
+                    field
+                }
+            }
+            (Expr::Local(binding), _) if code.binding(binding).kind == BindingKind::Alias => {
+                self.follow(at.to(code.binding(binding).value.unwrap_or(ExprId::UNKNOWN)))
+            }
+            _ => smallvec![Meaning::Value(self.value(at))],
+        }
+    }
+
+    /// All that stands behind an import or export.
+    fn follow(&mut self, at: At) -> Meanings<'a> {
+        if self.depth >= MAX_DEPTH {
+            return Meanings::new();
+        }
+        // Aliases can loop without passing through a cache; large steps keep such a search short.
+        self.depth += 10;
+        let candidates = self.candidates(at, Want::Anything);
+        self.depth -= 10;
+        candidates
+    }
+
+    pub fn value_of(&mut self, meanings: &[Meaning<'a>]) -> Value<'a> {
+        let one = |this: &mut Self, meaning: &Meaning<'a>| match meaning {
+            Meaning::Def(found) => found.substitution.apply(&this.definition(found.def)),
+            Meaning::Value(value) => value.clone(),
+            Meaning::Ambiguous => Value::Unknown,
+        };
+        match meanings {
+            [only] => one(self, only),
+            several => Value::union(several.iter().map(|meaning| one(self, meaning))),
+        }
+    }
+
+    fn compute(&mut self, at: At) -> Value<'a> {
+        let (program, code) = (self.program, self.program.code(at.file));
+        match program.form(at) {
+            Expr::Unknown => Value::Unknown,
+            Expr::Nothing => Value::Nothing,
+            Expr::Text(_) => self.builtin(at.file, self.rules(at.file).builtins.text, Vec::new()),
+            Expr::Concat(parts) => program
+                .items(at.file, parts)
+                .map(|part| self.value(part))
+                .find(Value::is_known)
+                .unwrap_or(Value::Unknown),
+            Expr::Local(binding) if code.binding(binding).kind != BindingKind::Alias => {
+                self.local(at.file, binding)
+            }
+            Expr::Name(_) | Expr::Builtin(_) | Expr::Member { .. } | Expr::Local(_) => {
+                let meanings = self.meanings(at);
+                self.value_of(&meanings)
+            }
+            Expr::This => self.this(at),
+            Expr::Super => self.parent_of_this(at),
+            Expr::OwnModule { up } => {
+                let inline = program
+                    .around(at)
+                    .filter(|&def| program.def(def).kind == NodeKind::Module)
+                    .nth(up.into());
+                program.modules.of(at.file, inline.map(|def| def.id)).map_or(Value::Unknown, Value::Module)
+            }
+            Expr::Import(import) => match program.source(at.file).imports[import.get()] {
+                Target::Inside(module, _) => Value::Module(module),
+                target => Outside {
+                    missing: target == Target::Missing,
+                    ..Outside::new(&code.imports[import.get()].specifier, at.file)
+                }
+                .into(),
+            },
+            Expr::Definition(def) => self.definition(at.def(def)),
+            Expr::Implicit { object, name } => {
+                let object = self.value(at.to(object));
+                self.implicit(&object, code.text(name))
+            }
+            Expr::Unwrap { object, name } => {
+                let object = self.value(at.to(object));
+                self.unwrapped(&object, code.text(name))
+            }
+            Expr::Call { callee, .. } | Expr::New { class: callee, .. } => {
+                let callee = self.value(at.to(callee));
+                self.call(&callee, Some(at))
+            }
+            Expr::Index { object, indexes } => self.index(at.to(object), indexes),
+            Expr::Apply { generic, arguments } => self.applied(at.to(generic), arguments),
+            Expr::Entry { value, .. } => self.value(at.to(value)),
+            Expr::Spread(inner) => {
+                let collection = self.value(at.to(inner));
+                self.implicit(&collection, self.rules(at.file).builtins.element)
+            }
+            Expr::Record(_) => Value::Record(at),
+            Expr::List(items) => {
+                let element = Value::union(
+                    program.items(at.file, items).take(SAMPLED_ITEMS).map(|item| self.value(item)),
+                );
+                self.builtin(at.file, self.rules(at.file).builtins.list, vec![element.widened()])
+            }
+            Expr::Tuple(items) => {
+                Value::Tuple(program.items(at.file, items).map(|item| self.value(item)).collect())
+            }
+            Expr::Nth { tuple, place } => {
+                let tuple = self.value(at.to(tuple));
+                Value::union(tuple.choices().iter().map(|one| self.nth(one, place as usize, at.file)))
+            }
+            Expr::Either(choices) => {
+                Value::union(program.items(at.file, choices).map(|choice| self.value(choice)))
+            }
+            Expr::Cast { value, class } => self.instance(at.to(class)).or_else(|| self.value(at.to(value))),
+            Expr::TypeOf(value) => self.value(at.to(value)).widened().into_type(),
+        }
+    }
+
+    /// The rules that decide a file's built-in types. A contract has its reader's.
+    fn rules(&self, file: u32) -> &'static Rules {
+        self.program.rules(self.speaker(file))
+    }
+
+    fn speaker(&self, file: u32) -> u32 {
+        if self.program.rules(file).declares_contracts { self.home } else { file }
+    }
+
+    fn in_prelude(&self, file: u32, name: &'a str) -> Meanings<'a> {
+        let module = self.program.modules.of(self.program.source(self.speaker(file)).prelude, None);
+        let defs = module.map_or(&[][..], |module| self.program.named(Scope::Module(module), name));
+        defs.iter().map(|&def| Meaning::of(def)).collect()
+    }
+
+    fn builtin(&self, file: u32, name: &'a str, arguments: Vec<Value<'a>>) -> Value<'a> {
+        self.in_prelude(file, name)
+            .first()
+            .and_then(Meaning::def)
+            .map_or(Value::Unknown, |class| Value::object(class, arguments))
+    }
+
+    fn local(&mut self, file: u32, id: BindingId) -> Value<'a> {
+        let binding = self.program.binding(file, id);
+        let at = |id| At { file, id };
+        let declared = binding.declared.map_or(Value::Unknown, |class| self.instance(at(class)));
+        let assigned = |this: &mut Self| binding.value.map_or(Value::Unknown, |value| this.value(at(value)));
+        match binding.kind {
+            _ if declared.is_known() => declared,
+            BindingKind::Parameter { function, place } => {
+                let expected = self.expected_parameter(Def { file, id: function }, place.into());
+                expected.or_else(|| assigned(self).widened()).or_else(|| Value::Unknown)
+            }
+            BindingKind::Update(first) if self.program.rules(file).dynamic_types => {
+                match self.local(file, first) {
+                    fixed @ Value::Object(_) if self.program.binding(file, first).declared.is_some() => fixed,
+                    earlier => assigned(self).or_else(|| earlier.widened()),
+                }
+            }
+            BindingKind::Update(first) => self.local(file, first).widened().or_else(|| assigned(self)),
+            BindingKind::Variable | BindingKind::Alias => assigned(self),
+        }
+    }
+
+    /// The value of a definition's name, in terms of its owner's type parameters.
+    pub fn definition(&mut self, def: Def) -> Value<'a> {
+        cached!(self.definitions, def, Value::Unknown, {
+            let (program, definition) = (self.program, self.program.def(def));
+            let declared = |this: &mut Self| {
+                definition.declared.map_or(Value::Unknown, |class| this.instance(def.at(class)))
+            };
+            match definition.kind {
+                NodeKind::Module => {
+                    program.modules.of(def.file, Some(def.id)).map_or(Value::Unknown, Value::Module)
+                }
+                _ if definition.is(Traits::TYPE_PARAMETER) => Value::Parameter(def).into_type(),
+                _ if definition.is(Traits::ALIAS) => declared(self).into_type(),
+                kind if kind.is_type() => Value::object(program.hierarchy.whole(def), Vec::new()).into_type(),
+                _ if definition.is(Traits::GETTER) => self.result(def),
+                NodeKind::Function | NodeKind::Method | NodeKind::Macro | NodeKind::RpcDeclaration => {
+                    Value::Function(def, Substitution::default())
+                }
+                NodeKind::EnumValue => definition
+                    .parent
+                    .map_or(Value::Unknown, |owner| Value::object(def.sibling(owner), Vec::new())),
+                _ => declared(self).or_else(|| {
+                    let values = definition.values.iter().take(SAMPLED_ITEMS);
+                    Value::union(values.map(|&value| self.value(def.at(value))))
+                        .widened()
+                        .or_else(|| Value::Unknown)
+                }),
+            }
+        })
+    }
+
+    fn this(&mut self, at: At) -> Value<'a> {
+        let (program, mut is_static) = (self.program, false);
+        for def in program.around(at) {
+            let definition = program.def(def);
+            let this = match definition.attached_to {
+                Some(owner) => match self.value(def.at(owner)) {
+                    record @ Value::Record(_) => record,
+                    class if definition.is(Traits::EXTENSION) => class.instance(),
+                    class => class.instance().with_precision(Precision::Receiver),
+                },
+                None if definition.kind.is_type()
+                    && !definition.is(Traits::TYPE_PARAMETER | Traits::ALIAS) =>
+                {
+                    self.receiver(def)
+                }
+                None if definition.is(Traits::OWN_THIS) => return self.record_around(def),
+                None => {
+                    is_static |= definition.is(Traits::STATIC) && program.rules(at.file).dynamic_types;
+                    continue;
+                }
+            };
+            return if is_static { this.into_type() } else { this };
+        }
+        Value::Unknown
+    }
+
+    /// An instance of a class, as its own methods see it.
+    pub fn receiver(&mut self, class: Def) -> Value<'a> {
+        let class = self.program.hierarchy.whole(class);
+        let parameters =
+            self.program.def(class).type_parameters.iter().map(|&it| self.instance(class.at(it)));
+        Value::object(class, parameters.collect()).with_precision(Precision::Receiver)
+    }
+
+    fn record_around(&self, function: Def) -> Value<'a> {
+        let slots = self.program.source(function.file).slots();
+        match slots.of_definition(function.id) {
+            Slot::In(entry) => match slots.of(entry) {
+                Slot::In(record) if matches!(self.program.form(function.at(record)), Expr::Record(_)) => {
+                    Value::Record(function.at(record))
+                }
+                _ => Value::Unknown,
+            },
+            _ => Value::Unknown,
+        }
+    }
+
+    fn parent_of_this(&mut self, at: At) -> Value<'a> {
+        match self.this(at) {
+            Value::Object(object) => Value::Object(Object { precision: Precision::Inherited, ..object }),
+            class @ Value::Type(_) => class.instance().with_precision(Precision::Inherited),
+            _ => Value::Unknown,
+        }
+    }
+
+    /// The parameters that a generic definition takes, in order.
+    fn type_parameters(&mut self, def: Def) -> SmallVec<[Option<Def>; 2]> {
+        let parameters = self.program.def(def).type_parameters.iter().map(|&it| self.instance(def.at(it)));
+        parameters
+            .map(|it| if let Value::Parameter(parameter) = it { Some(parameter) } else { None })
+            .collect()
+    }
+
+    fn bind_parameters(&mut self, def: Def, arguments: &[Value<'a>]) -> Vec<(Def, Value<'a>)> {
+        if arguments.is_empty() {
+            return Vec::new();
+        }
+        let pairs = self.type_parameters(def).into_iter().zip(arguments);
+        pairs.filter_map(|(parameter, argument)| Some((parameter?, argument.clone()))).collect()
+    }
+
+    fn applied(&mut self, generic: At, arguments: List) -> Value<'a> {
+        let value = self.value(generic);
+        let arguments: Vec<_> =
+            self.program.items(generic.file, arguments).map(|it| self.instance(it)).collect();
+        let alias = self
+            .meanings(generic)
+            .first()
+            .and_then(Meaning::def)
+            .filter(|&def| self.program.def(def).is(Traits::ALIAS));
+        match (&value, alias.filter(|&alias| !self.program.def(alias).type_parameters.is_empty())) {
+            (_, Some(def)) | (&Value::Function(def, _), _) => {
+                Substitution::new(self.bind_parameters(def, &arguments)).apply(&value)
+            }
+            (Value::Outside(outside), _) => outside.blurred().into(),
+            _ => match value.instance() {
+                Value::Object(object) => Value::object(object.class, arguments).into_type(),
+                _ => value,
+            },
+        }
+    }
+
+    fn index(&mut self, object: At, indexes: List) -> Value<'a> {
+        let (value, code) = (self.value(object), self.program.code(object.file));
+        if matches!(value, Value::Type(_) | Value::Function(..)) {
+            return self.applied(object, indexes);
+        }
+        let key = code.list(indexes).first().map(|&key| code.expression(key).form);
+        if let Some(Expr::Text(key)) = key
+            && !self.program.rules(object.file).builtins.call.is_empty()
+            && matches!(value, Value::Record(_) | Value::Module(_))
+        {
+            let member = self.member(&value, code.text(key), Want::Value);
+            return self.value_of(&member);
+        }
+        self.implicit(&value, self.rules(object.file).builtins.index)
+    }
+
+    /// Where only tuples can be taken apart, the first place of anything else is the thing itself.
+    fn nth(&mut self, value: &Value<'a>, place: usize, file: u32) -> Value<'a> {
+        match value {
+            Value::Tuple(items) => items.get(place).cloned().unwrap_or(Value::Unknown),
+            Value::Outside(_) => value.clone(),
+            _ if self.rules(file).dynamic_types => self.implicit(value, self.rules(file).builtins.element),
+            _ if place == 0 => value.clone(),
+            _ => Value::Unknown,
+        }
+    }
+}

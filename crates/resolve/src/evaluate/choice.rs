@@ -1,0 +1,210 @@
+//! Chooses among definitions that share a name: by namespace, by overload, then by nearness.
+
+use blastline_model::NodeKind;
+use blastline_model::code::{Expr, Traits};
+use blastline_model::paths;
+use smallvec::smallvec;
+
+use super::{Evaluator, Meaning, Meanings};
+use crate::layout::nearness;
+use crate::modules::Target;
+use crate::program::{At, Def};
+use crate::value::Value;
+
+/// A name with more possible targets than this is ambiguous.
+const MAX_TARGETS: usize = 6;
+
+/// What a name is used for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Want {
+    Anything,
+    Value,
+    Type,
+    Write,
+    /// To be invoked by this call or construction.
+    Call(At),
+}
+
+impl<'a> Evaluator<'_, 'a> {
+    /// How well a definition's kind serves; 0 is best. Past 3, the search should go on.
+    fn rank(&self, def: Def, want: Want) -> u8 {
+        let (definition, rules) = (self.program.def(def), self.program.rules(def.file));
+        let kind = definition.kind;
+        let is_only_a_type = matches!(kind, NodeKind::Interface | NodeKind::Type);
+        let constructs =
+            matches!(want, Want::Call(call) if matches!(self.program.form(call), Expr::New { .. }));
+        // Where functions and values share a namespace, the wrong kind still hides what is further out.
+        let mismatch = if rules.separate_namespaces { 4 } else { 3 };
+        match want {
+            Want::Anything => 0,
+            _ if definition.is(Traits::CONSTRUCTOR) && rules.separate_namespaces => 4,
+            Want::Type if kind.is_type() => 0,
+            Want::Type if kind == NodeKind::Module => 1,
+            Want::Type => mismatch,
+            Want::Call(_) if constructs && kind.is_type() => u8::from(is_only_a_type) * 2,
+            Want::Call(_) if kind.is_callable() && !definition.is(Traits::GETTER | Traits::SETTER) => {
+                u8::from(constructs)
+            }
+            Want::Call(_) if kind.is_type() || kind == NodeKind::Module => 2 + u8::from(is_only_a_type),
+            Want::Call(_) if kind == NodeKind::Field && rules.separate_namespaces => 4,
+            Want::Write if definition.is(Traits::SETTER) => 0,
+            _ if definition.is(Traits::SETTER) || is_only_a_type || kind == NodeKind::Module => 3,
+            Want::Value | Want::Write
+                if kind.is_callable() && !definition.is(Traits::GETTER) && rules.separate_namespaces =>
+            {
+                2
+            }
+            _ => 1,
+        }
+    }
+
+    /// Whether the search for a name can end at this definition.
+    pub(super) fn suits(&self, def: Def, want: Want) -> bool {
+        self.rank(def, want) < 4
+            && !matches!(want, Want::Call(call) if self.is_overloadable(def) && !self.takes(def, call))
+    }
+
+    fn is_overloadable(&self, def: Def) -> bool {
+        self.program.rules(def.file).overloads && self.program.def(def).kind.is_callable()
+    }
+
+    /// Whether a function takes as many arguments as a call gives.
+    fn takes(&self, def: Def, call: At) -> bool {
+        let (program, definition) = (self.program, self.program.def(def));
+        let Some((_, arguments)) = program.invocation(call) else { return true };
+        let given = arguments.len as usize;
+        let is_variadic = definition.is(Traits::VARIADIC);
+        let required =
+            definition.parameters.iter().filter(|&&it| program.binding(def.file, it).value.is_none()).count();
+        let spreads =
+            program.items(call.file, arguments).any(|it| matches!(program.form(it), Expr::Spread(_)));
+        spreads
+            || given + usize::from(is_variadic) >= required
+                && (is_variadic || given <= definition.parameters.len())
+    }
+
+    /// The candidates of the best kind, and of those the overloads that fit best.
+    pub fn best(&mut self, mut candidates: Meanings<'a>, want: Want) -> Meanings<'a> {
+        if candidates.len() < 2 {
+            return candidates;
+        }
+        keep_highest(&mut candidates, |meaning| meaning.def().map_or(2, |def| 9 - self.rank(def, want)));
+        if let Want::Call(call) = want { self.best_overloads(candidates, call) } else { candidates }
+    }
+
+    pub(super) fn best_overloads(&mut self, mut candidates: Meanings<'a>, call: At) -> Meanings<'a> {
+        keep_highest(&mut candidates, |meaning| {
+            match meaning.def().filter(|&def| self.is_overloadable(def)) {
+                Some(def) if self.takes(def, call) => self.overload_fit(def, call),
+                Some(_) => 0,
+                None => 1,
+            }
+        });
+        candidates
+    }
+
+    /// Above 1 when no argument is known to be of the wrong type; higher for each that is of the right one.
+    fn overload_fit(&mut self, def: Def, call: At) -> u32 {
+        let is_variadic = self.program.def(def).is(Traits::VARIADIC);
+        let mut total = 2 + u32::from(!is_variadic);
+        for (argument, declared) in self.arguments_with_types(def, call) {
+            let given = self.value(argument);
+            let Some(fit) = self.fit(&given, &declared) else { return 1 };
+            total += 2 * u32::from(fit);
+        }
+        total
+    }
+
+    /// 2 when a value is of a type, 1 when of a subtype, 0 when it may be, and `None` when it is not.
+    pub fn fit(&mut self, given: &Value<'a>, declared: &Value<'a>) -> Option<u8> {
+        let is_standard = |this: &Self, class: Def| this.program.source(class.file).is_prelude;
+        match (given, declared) {
+            (Value::Object(given), Value::Object(declared)) if given.class == declared.class => Some(2),
+            (Value::Object(given), Value::Object(declared)) => {
+                let lineage = self.lineage(given.class);
+                lineage
+                    .iter()
+                    .any(|it| matches!(it, Value::Object(base) if base.class == declared.class))
+                    .then_some(1)
+            }
+            (Value::Outside(given), Value::Outside(declared)) => {
+                Some(2 * u8::from(given.names.last() == declared.names.last()))
+            }
+            (Value::Object(given), Value::Outside(declared)) => {
+                let lineage = self.lineage(given.class);
+                Some(u8::from(lineage.iter().any(
+                    |it| matches!(it, Value::Outside(base) if base.names.last() == declared.names.last()),
+                )))
+            }
+            (Value::Function(..), Value::Function(..)) => Some(1),
+            (Value::Function(..), Value::Object(declared)) if is_standard(self, declared.class) => None,
+            (Value::Object(given), Value::Function(..)) if is_standard(self, given.class) => None,
+            _ => Some(0),
+        }
+    }
+
+    /// Settles what a name at `at` means.
+    pub(super) fn choose(&mut self, candidates: Meanings<'a>, want: Want, at: At) -> Meanings<'a> {
+        let candidates = self.as_whole_module(candidates);
+        let mut chosen = self.best(candidates, want);
+        if chosen.len() < 2 || chosen.iter().any(|meaning| meaning.def().is_none()) {
+            return chosen;
+        }
+        let program = self.program;
+        let defs = |chosen: &Meanings<'a>| chosen.iter().filter_map(Meaning::def).collect::<Vec<_>>();
+        // An implementation stands for its overload signatures, and the first signature for the rest.
+        for def in defs(&chosen) {
+            let shown = program.hierarchy.whole(def);
+            if shown != def && defs(&chosen).contains(&shown) {
+                chosen.retain(|meaning| meaning.def() != Some(def));
+            }
+        }
+        chosen.dedup_by_key(|meaning| meaning.def());
+        let holders: Vec<_> =
+            defs(&chosen).into_iter().map(|def| program.hierarchy.owner(program, def)).collect();
+        let is_union =
+            holders.iter().all(Option::is_some) && holders.windows(2).any(|pair| pair[0] != pair[1]);
+        if !is_union {
+            self.keep_nearest(&mut chosen, at);
+        }
+        let chosen_defs = defs(&chosen);
+        let folder = |def: &Def| paths::folder(program.source(def.file).path);
+        // Twins in one folder are variants for different platforms, and any of them may be the one built.
+        let are_twins = chosen_defs.windows(2).all(|pair| folder(&pair[0]) == folder(&pair[1]));
+        let are_overloads = !is_union
+            && chosen_defs.iter().all(|&def| self.is_overloadable(def))
+            && matches!(want, Want::Call(_));
+        if chosen.len() > 1 && (chosen.len() > MAX_TARGETS || are_overloads || !is_union && !are_twins) {
+            return smallvec![Meaning::Ambiguous];
+        }
+        chosen
+    }
+
+    /// Of copies in several places: what is not test code, then this file's, an imported file's, the nearest.
+    fn keep_nearest(&self, chosen: &mut Meanings<'a>, at: At) {
+        let (program, here) = (self.program, self.program.source(at.file));
+        keep_highest(chosen, |meaning| {
+            meaning.def().map(|def| {
+                let there = program.source(def.file);
+                let is_imported = here
+                    .imports
+                    .iter()
+                    .any(|it| matches!(it, Target::Inside(_, Some(file)) if *file == def.file));
+                let is_stub = program.def(def).is(Traits::ABSTRACT);
+                (
+                    here.code.is_test || !there.code.is_test,
+                    def.file == at.file,
+                    is_imported,
+                    nearness(here.path, there.path),
+                    !is_stub,
+                )
+            })
+        });
+    }
+}
+
+fn keep_highest<'a, K: Ord + Clone>(meanings: &mut Meanings<'a>, score: impl FnMut(&Meaning<'a>) -> K) {
+    let scores: Vec<_> = meanings.iter().map(score).collect();
+    let (highest, mut scores) = (scores.iter().max().cloned(), scores.into_iter());
+    meanings.retain(|_| scores.next() == highest);
+}

@@ -1,0 +1,104 @@
+//! The type that an expression's surroundings expect of it, which types a lambda's parameters.
+
+use blastline_model::code::Expr;
+
+use super::{Evaluator, MAX_DEPTH, Meaning, Want};
+use crate::program::{At, Def};
+use crate::slots::Slot;
+use crate::value::{Substitution, Value};
+
+impl<'a> Evaluator<'_, 'a> {
+    /// The type of an untyped parameter of a function that is written in place.
+    pub(super) fn expected_parameter(&mut self, function: Def, place: usize) -> Value<'a> {
+        let expected = self.expected_function(function);
+        if let Some((signature, known)) = self.signature(&expected) {
+            let parameter = self.program.def(signature).parameters.get(place);
+            let declared = parameter.and_then(|&it| self.program.binding(signature.file, it).declared);
+            return declared.map_or(Value::Unknown, |class| known.apply(&self.instance(signature.at(class))));
+        }
+        if let Value::Outside(outside) = expected { outside.blurred().into() } else { Value::Unknown }
+    }
+
+    fn expected_function(&mut self, function: Def) -> Value<'a> {
+        let slot = self.program.source(function.file).slots().of_definition(function.id);
+        let is_it = |form| form == Expr::Definition(function.id);
+        self.expected_in(slot, function.file, &|this, part| is_it(this.program.form(part)))
+    }
+
+    /// What is expected of the expression at `at`.
+    pub fn expected(&mut self, at: At) -> Value<'a> {
+        self.expected_in(self.program.source(at.file).slots().of(at.id), at.file, &|_, part| part == at)
+    }
+
+    fn expected_in(&mut self, slot: Slot, file: u32, is_it: &dyn Fn(&Self, At) -> bool) -> Value<'a> {
+        if self.depth >= MAX_DEPTH {
+            return Value::Unknown;
+        }
+        self.depth += 2;
+        let expected = match slot {
+            Slot::Nowhere | Slot::Decorates(_) => Value::Unknown,
+            Slot::Declared(class) => self.instance(At { file, id: class }),
+            Slot::ValueOf(id) => self.expected_value(Def { file, id }),
+            Slot::In(id) => self.expected_part(At { file, id }, is_it),
+        };
+        self.depth -= 2;
+        expected
+    }
+
+    /// A variable's declared type, or the result that a function declares or is expected to give.
+    fn expected_value(&mut self, def: Def) -> Value<'a> {
+        let definition = self.program.def(def);
+        if let Some(class) = definition.declared {
+            return self.instance(def.at(class));
+        }
+        let function =
+            if definition.kind.is_callable() { self.expected_function(def) } else { Value::Unknown };
+        self.signature(&function)
+            .map_or(Value::Unknown, |(signature, known)| known.apply(&self.result(signature)))
+    }
+
+    fn expected_part(&mut self, whole: At, is_it: &dyn Fn(&Self, At) -> bool) -> Value<'a> {
+        let program = self.program;
+        match program.form(whole) {
+            Expr::Either(_) | Expr::Entry { .. } => self.expected(whole),
+            Expr::List(_) => {
+                let list = self.expected(whole);
+                self.implicit(&list, program.rules(whole.file).builtins.element)
+            }
+            Expr::Record(entries) => {
+                let name = program
+                    .items(whole.file, entries)
+                    .find(|&it| is_it(self, it))
+                    .and_then(|it| program.name_of(it));
+                let record = self.expected(whole);
+                let member = self.member(&record, name.unwrap_or_default(), Want::Value);
+                self.value_of(&member)
+                    .or_else(|| self.implicit(&record, program.rules(whole.file).builtins.index))
+            }
+            Expr::Call { callee, arguments } | Expr::New { class: callee, arguments } => {
+                let argument = program.items(whole.file, arguments).find(|&it| is_it(self, it));
+                let callee = self.value(whole.to(callee));
+                argument.map_or(Value::Unknown, |argument| self.expected_argument(&callee, whole, argument))
+            }
+            _ => Value::Unknown,
+        }
+    }
+
+    fn expected_argument(&mut self, callee: &Value<'a>, call: At, argument: At) -> Value<'a> {
+        let signature = match callee {
+            Value::Outside(_) => return callee.clone(),
+            Value::Type(instance) => match self.constructors(instance, call).first() {
+                Some(Meaning::Def(found)) => Some((found.def, found.substitution.clone())),
+                _ => None,
+            },
+            _ => self.signature(callee),
+        };
+        let Some((function, known)) = signature else { return Value::Unknown };
+        let declared = self.arguments_with_types(function, call).into_iter().find(|(it, _)| *it == argument);
+        let declared = declared.map_or(Value::Unknown, |(_, declared)| known.apply(&declared));
+        if !declared.is_generic() {
+            return declared;
+        }
+        Substitution::new(self.infer(function, &known, call, false)).apply(&declared)
+    }
+}

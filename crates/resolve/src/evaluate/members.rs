@@ -1,0 +1,305 @@
+//! Finds members: through inheritance, embedding, records, bounds and extensions.
+
+use std::rc::Rc;
+
+use blastline_model::NodeKind;
+use blastline_model::code::{Expr, Traits};
+use smallvec::smallvec;
+
+use super::{Evaluator, Found, MAX_DEPTH, Meaning, Meanings, SAMPLED_ITEMS, Want, cached};
+use crate::program::{At, Def, Scope};
+use crate::value::{Object, Precision, Substitution, Value};
+
+const MAX_ANCESTORS: usize = 64;
+
+impl<'a> Evaluator<'_, 'a> {
+    /// Every member of this name that the receiver may have. None, if that is not known.
+    pub fn member(&mut self, receiver: &Value<'a>, name: &'a str, want: Want) -> Meanings<'a> {
+        if self.depth >= MAX_DEPTH {
+            return Meanings::new();
+        }
+        self.depth += 4;
+        let found = match receiver {
+            Value::Unknown | Value::Nothing => Meanings::new(),
+            Value::Outside(outside) => self.outside_member(outside, name),
+            Value::Module(module) => self.module_member(*module, name),
+            Value::Object(object) => self.object_member(object, name, want),
+            Value::Type(inner) => match &**inner {
+                Value::Object(object) if object.precision != Precision::Receiver => {
+                    self.object_member(&Object { precision: Precision::Exact, ..object.clone() }, name, want)
+                }
+                other => self.member(other, name, want),
+            },
+            Value::Function(def, _) if self.program.rules(def.file).builtins.rebind.contains(&name) => {
+                smallvec![Meaning::Value(
+                    if self.program.rules(def.file).builtins.rebind.first() == Some(&name) {
+                        Value::Bound(Rc::new(receiver.clone()))
+                    } else {
+                        receiver.clone()
+                    }
+                )]
+            }
+            Value::Function(def, _) => {
+                self.program.named(Scope::Owner(*def), name).iter().map(|&it| Meaning::of(it)).collect()
+            }
+            Value::Bound(_) => Meanings::new(),
+            Value::Record(record) => self.record_member(*record, name, want),
+            Value::Tuple(items) => name
+                .parse()
+                .ok()
+                .and_then(|place: usize| items.get(place))
+                .cloned()
+                .map(Meaning::Value)
+                .into_iter()
+                .collect(),
+            Value::Parameter(parameter) => {
+                let bound = self.bound(*parameter);
+                self.member(&bound, name, want)
+            }
+            Value::Union(choices) => {
+                let mut found = Meanings::new();
+                for choice in choices.iter() {
+                    let candidates = self.member(choice, name, want);
+                    for meaning in self.best(candidates, want) {
+                        if meaning.def().is_none_or(|def| found.iter().all(|known| known.def() != Some(def)))
+                        {
+                            found.push(meaning);
+                        }
+                    }
+                }
+                found
+            }
+        };
+        self.depth -= 4;
+        found
+    }
+
+    pub(super) fn bound(&mut self, parameter: Def) -> Value<'a> {
+        self.program
+            .def(parameter)
+            .declared
+            .map_or(Value::Unknown, |bound| self.instance(parameter.at(bound)))
+    }
+
+    /// A member as written at `at`, where an extension may supply one that the type lacks.
+    pub(super) fn member_or_extension(
+        &mut self,
+        receiver: &Value<'a>,
+        name: &'a str,
+        want: Want,
+        at: At,
+    ) -> Meanings<'a> {
+        let found = self.member(receiver, name, want);
+        let program = self.program;
+        let is_own = found.iter().any(|it| {
+            it.def().is_some_and(|def| self.suits(def, want) && !program.source(def.file).is_prelude)
+        });
+        let Some(extensions) =
+            program.hierarchy.extensions.get(&(program.rules(at.file).family, name)).filter(|_| !is_own)
+        else {
+            return found;
+        };
+        let receiver = if let Value::Type(inner) = receiver { inner } else { receiver };
+        let mut fitting: Vec<_> =
+            extensions.iter().filter_map(|&def| Some((self.extension_fit(def, receiver)?, def))).collect();
+        let best = fitting.iter().map(|(fit, _)| *fit).max();
+        fitting.retain(|(fit, _)| Some(*fit) == best);
+        let extended: Meanings<'a> =
+            fitting.into_iter().map(|(_, def)| self.attached(def, receiver, None)).collect();
+        if extended.is_empty() { found } else { extended }
+    }
+
+    /// How well a receiver fits what an extension extends, if at all.
+    fn extension_fit(&mut self, def: Def, receiver: &Value<'a>) -> Option<u8> {
+        let extended = self.subject(def)?;
+        match (&extended, receiver) {
+            (_, Value::Unknown | Value::Nothing | Value::Module(_)) => None,
+            (Value::Parameter(_), _) => Some(0),
+            // What an outside call returns is not known, and may well be the outside type extended.
+            (Value::Outside(wanted), Value::Outside(given)) => {
+                Some(1 + u8::from(wanted.names.last() == given.names.last()))
+            }
+            _ => self.fit(receiver, &extended).filter(|&fit| fit > 0).map(|fit| fit + 2),
+        }
+    }
+
+    /// The type that a definition, or the block around it, is attached to.
+    pub fn subject(&mut self, def: Def) -> Option<Value<'a>> {
+        let program = self.program;
+        let subject =
+            program.outward(Some(def)).take(2).find_map(|def| Some(def.at(program.def(def).attached_to?)))?;
+        Some(self.instance(subject))
+    }
+
+    /// A member defined apart from its type, whose own type parameters follow from the receiver.
+    fn attached(&mut self, def: Def, receiver: &Value<'a>, through: Option<Def>) -> Meaning<'a> {
+        let mut pairs = Vec::new();
+        if let Some(subject) = self.subject(def) {
+            self.unify(&subject, receiver, &mut pairs);
+            if let Value::Object(subject) = subject {
+                pairs.push((subject.class, receiver.clone()));
+            }
+        }
+        Meaning::Def(Found { def, through, substitution: Substitution::new(pairs) })
+    }
+
+    fn object_member(&mut self, object: &Object<'a>, name: &'a str, want: Want) -> Meanings<'a> {
+        let (program, rules) = (self.program, self.program.rules(object.class.file));
+        let is_super = object.precision == Precision::Inherited;
+        let through = (!is_super && object.precision != Precision::Exact).then_some(object.class);
+        let receiver = Value::Object(Object {
+            precision: if is_super { Precision::Receiver } else { object.precision },
+            ..object.clone()
+        });
+        let (mut found, mut outside_base) = (Meanings::new(), None);
+        for ancestor in self.ancestors(object).skip(usize::from(is_super)) {
+            let Value::Object(ancestor) = ancestor else {
+                outside_base = outside_base.or(Some(ancestor));
+                continue;
+            };
+            for def in program.hierarchy.members(program, ancestor.class, name) {
+                if program.def(def).parent == Some(ancestor.class.id) && def.file == ancestor.class.file {
+                    let mut pairs = self.bind_parameters(ancestor.class, ancestor.arguments());
+                    pairs.push((ancestor.class, receiver.clone()));
+                    found.push(Meaning::Def(Found { def, through, substitution: Substitution::new(pairs) }));
+                } else {
+                    found.push(self.attached(def, &Value::Object(ancestor.clone()), through));
+                }
+            }
+            if found.iter().filter_map(Meaning::def).any(|def| self.suits(def, want)) {
+                return found;
+            }
+        }
+        let beneath = match program.def(object.class).declared {
+            Some(underlying) => self.in_terms_of(object).apply(&self.instance(object.class.at(underlying))),
+            None if name != rules.builtins.deref && !is_super => {
+                self.implicit(&receiver, rules.builtins.deref)
+            }
+            None => Value::Unknown,
+        };
+        let beneath = self.member(&beneath, name, want);
+        match outside_base {
+            _ if !beneath.is_empty() => beneath,
+            Some(Value::Outside(base)) if found.is_empty() && name != rules.builtins.deref => {
+                smallvec![Meaning::Value(base.then(name).inherited().into())]
+            }
+            _ => found,
+        }
+    }
+
+    fn in_terms_of(&mut self, object: &Object<'a>) -> Substitution<'a> {
+        Substitution::new(self.bind_parameters(object.class, object.arguments()))
+    }
+
+    /// The object, then each of its supertypes in the order in which members are searched.
+    pub fn ancestors(&mut self, object: &Object<'a>) -> impl Iterator<Item = Value<'a>> + use<'a> {
+        let lineage = self.lineage(object.class);
+        let substitution =
+            if lineage.is_empty() { Substitution::default() } else { self.in_terms_of(object) };
+        let above = (0..lineage.len()).map(move |place| substitution.apply(&lineage[place]));
+        std::iter::once(Value::Object(object.clone())).chain(above)
+    }
+
+    /// A class's supertypes, in terms of its own type parameters.
+    pub fn lineage(&mut self, class: Def) -> Rc<[Value<'a>]> {
+        cached!(self.lineages, class, Rc::from([]), {
+            let program = self.program;
+            let bases: Vec<_> =
+                program.hierarchy.bases(program, class).map(|base| self.instance(base)).collect();
+            let bases: Vec<_> = bases
+                .iter()
+                .flat_map(Value::choices)
+                .filter(|it| matches!(it, Value::Object(_) | Value::Outside(_)))
+                .collect();
+            let mut lineage: Vec<Value<'a>> = Vec::new();
+            if program.rules(class.file).shallowest_member_wins {
+                lineage.extend(bases.iter().copied().cloned());
+            }
+            for base in bases {
+                let above = match base {
+                    Value::Object(base) => self.ancestors(base).collect(),
+                    outside => vec![outside.clone()],
+                };
+                for ancestor in above {
+                    let same = |other: &Value<'a>| matches!((other, &ancestor), (Value::Object(a), Value::Object(b)) if a.class == b.class);
+                    // A shared base comes after all that derive from it, unless depth alone decides.
+                    match lineage.iter().position(same) {
+                        Some(_) if program.rules(class.file).shallowest_member_wins => continue,
+                        Some(earlier) => _ = lineage.remove(earlier),
+                        None => {}
+                    }
+                    lineage.push(ancestor);
+                }
+            }
+            lineage.retain(|ancestor| !matches!(ancestor, Value::Object(it) if it.class == class));
+            lineage.truncate(MAX_ANCESTORS);
+            Rc::<[Value<'a>]>::from(lineage)
+        })
+    }
+
+    fn record_member(&mut self, record: At, name: &'a str, want: Want) -> Meanings<'a> {
+        let (program, Expr::Record(entries)) = (self.program, self.program.form(record)) else {
+            return Meanings::new();
+        };
+        if name == program.rules(record.file).builtins.index {
+            let values =
+                program.items(record.file, entries).take(SAMPLED_ITEMS).map(|entry| self.value(entry));
+            return smallvec![Meaning::Value(Value::union(values))];
+        }
+        for entry in program.items(record.file, entries).rev() {
+            let found = match program.form(entry) {
+                Expr::Entry { value, .. } if program.name_of(entry) == Some(name) => {
+                    self.follow(entry.to(value))
+                }
+                Expr::Spread(inner) => {
+                    let inner = self.value(entry.to(inner));
+                    self.member(&inner, name, want)
+                }
+                _ => continue,
+            };
+            if !found.is_empty() {
+                return found;
+            }
+        }
+        let attached = program.hierarchy.record_members.get(&(record, name));
+        attached.map(|&def| Meaning::of(def)).into_iter().collect()
+    }
+
+    /// The value of a member that syntax uses; a method is called.
+    pub fn implicit(&mut self, receiver: &Value<'a>, name: &'a str) -> Value<'a> {
+        let each = receiver.choices().iter().map(|choice| match choice {
+            _ if name.is_empty() => Value::Unknown,
+            Value::Outside(outside) => outside.blurred().into(),
+            Value::Tuple(items) => match self.program.rules(self.home).builtins {
+                ref builtins if name == builtins.element || name == builtins.index => {
+                    Value::union(items.iter().cloned())
+                }
+                _ => choice.clone(),
+            },
+            _ => {
+                let candidates = self.member(choice, name, Want::Anything);
+                let is_method = |def| {
+                    self.program.def(def).kind == NodeKind::Method
+                        && !self.program.def(def).is(Traits::GETTER)
+                };
+                let calls = candidates.iter().filter_map(Meaning::def).any(is_method);
+                let value = self.value_of(&candidates);
+                if calls { self.call(&value, None) } else { value }
+            }
+        });
+        Value::union(each.collect::<Vec<_>>())
+    }
+
+    /// The same, leaving a value that has no such member as it is.
+    pub(super) fn unwrapped(&mut self, receiver: &Value<'a>, name: &'a str) -> Value<'a> {
+        let each = receiver.choices().iter().map(|choice| match choice {
+            Value::Object(_)
+                if self.member(choice, name, Want::Anything).iter().any(|it| it.def().is_some()) =>
+            {
+                self.implicit(choice, name)
+            }
+            _ => choice.clone(),
+        });
+        Value::union(each.collect::<Vec<_>>())
+    }
+}

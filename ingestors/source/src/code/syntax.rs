@@ -1,0 +1,238 @@
+//! A parse tree, copied into one flat array.
+//!
+//! Walking tree-sitter's own nodes costs a call into C for each step. One pass copies what lowering
+//! needs, without comments, and after that a step is an index.
+
+use std::ops::ControlFlow;
+
+use blastline_model::Problem;
+use blastline_model::graph::Position;
+use tree_sitter::{ParseOptions, Parser};
+
+use super::language::{Form, Grammar, Part, Pattern};
+
+/// Syntax nested deeper than this is left out, which bounds the recursion of lowering.
+const MAX_DEPTH: usize = 400;
+/// The parser reports progress every hundred steps or so. Ordinary code takes a step or two for
+/// each byte; counting steps instead of seconds keeps facts the same on every machine.
+const PROGRESS_CALLS_PER_KIB: usize = 400;
+const MAX_LISTED_ERRORS: usize = 3;
+
+struct Entry {
+    kind: u16,
+    field: u16,
+    named: bool,
+    parent: u32,
+    /// One past its last descendant.
+    end: u32,
+    start_byte: u32,
+    end_byte: u32,
+    at: Position,
+}
+
+pub(crate) struct Tree<'t> {
+    grammar: &'static Grammar,
+    text: &'t str,
+    entries: Vec<Entry>,
+}
+
+impl<'t> Tree<'t> {
+    pub fn parse(grammar: &'static Grammar, text: &'t str, problems: &mut Vec<Problem>) -> Option<Self> {
+        let mut budget = (text.len() / 1024 + 16) * PROGRESS_CALLS_PER_KIB;
+        let mut spend = |_: &_| {
+            budget -= 1;
+            if budget == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let mut parser = Parser::new();
+        parser.set_language(&grammar.language).ok()?;
+        let read = &mut |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
+        let options = ParseOptions::new().progress_callback(&mut spend);
+        let Some(parsed) = parser.parse_with_options(read, None, Some(options)) else {
+            problems.push(Problem { line: 1, reason: "not read: it takes too long to parse".to_owned() });
+            return None;
+        };
+        let mut tree =
+            Self { grammar, text, entries: Vec::with_capacity(parsed.root_node().descendant_count()) };
+        tree.copy(&parsed, problems);
+        Some(tree)
+    }
+
+    pub fn root(&'t self) -> Node<'t> {
+        Node { tree: self, index: 0 }
+    }
+
+    fn copy(&mut self, parsed: &tree_sitter::Tree, problems: &mut Vec<Problem>) {
+        let has_errors = parsed.root_node().has_error();
+        let mut note = |line: u32, reason: &str| {
+            if problems.len() < MAX_LISTED_ERRORS && problems.iter().all(|known| known.line != line) {
+                problems.push(Problem { line, reason: reason.to_owned() });
+            }
+        };
+        let mut cursor = parsed.walk();
+        let mut open: Vec<u32> = Vec::new();
+        loop {
+            let node = cursor.node();
+            let (kind, point) = (node.kind_id(), node.start_position());
+            let at = Position { line: point.row as u32 + 1, column: point.column as u32 };
+            if has_errors && (node.is_error() || node.is_missing()) {
+                note(at.line, "syntax error; the rest of the file was read");
+            }
+            if !self.grammar.is_comment(kind) {
+                let index = self.entries.len() as u32;
+                self.entries.push(Entry {
+                    kind,
+                    field: cursor.field_id().map_or(0, u16::from),
+                    named: self.grammar.is_named(kind),
+                    parent: open.last().copied().unwrap_or(0),
+                    end: index + 1,
+                    start_byte: node.start_byte() as u32,
+                    end_byte: node.end_byte() as u32,
+                    at,
+                });
+                if open.len() >= MAX_DEPTH {
+                    note(at.line, "nested too deeply; the inner part was not read");
+                } else if cursor.goto_first_child() {
+                    open.push(index);
+                    continue;
+                }
+            }
+            while !cursor.goto_next_sibling() {
+                let Some(finished) = open.pop() else { return };
+                cursor.goto_parent();
+                self.entries[finished as usize].end = self.entries.len() as u32;
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Node<'t> {
+    tree: &'t Tree<'t>,
+    index: u32,
+}
+
+impl PartialEq for Node<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.index == other.index
+    }
+}
+
+impl<'t> Node<'t> {
+    fn entry(self) -> &'t Entry {
+        &self.tree.entries[self.index as usize]
+    }
+
+    pub fn kind(self) -> &'static str {
+        self.tree.grammar.kind_name(self.entry().kind)
+    }
+
+    pub fn is(self, kind: &str) -> bool {
+        self.kind() == kind
+    }
+
+    pub fn form(self) -> &'static Form {
+        self.tree.grammar.form(self.entry().kind)
+    }
+
+    pub fn pattern(self) -> Option<&'static Pattern> {
+        self.tree.grammar.pattern(self.entry().kind)
+    }
+
+    /// The field that it fills in its parent, or `""`.
+    pub fn field_name(self) -> &'static str {
+        self.tree.grammar.field_name(self.entry().field)
+    }
+
+    pub fn text(self) -> &'t str {
+        self.tree.text.get(self.start() as usize..self.end() as usize).unwrap_or_default()
+    }
+
+    /// The whole file.
+    pub fn source(self) -> &'t str {
+        self.tree.text
+    }
+
+    pub fn start(self) -> u32 {
+        self.entry().start_byte
+    }
+
+    pub fn end(self) -> u32 {
+        self.entry().end_byte
+    }
+
+    pub fn at(self) -> Position {
+        self.entry().at
+    }
+
+    /// The line of its last token.
+    pub fn last_line(self) -> u32 {
+        let last = Node { index: self.entry().end - 1, ..self };
+        last.at().line + memchr::memchr_iter(b'\n', last.text().trim_end().as_bytes()).count() as u32
+    }
+
+    pub fn parent(self) -> Self {
+        Node { index: self.entry().parent, ..self }
+    }
+
+    /// Its children, punctuation and keywords included.
+    pub fn tokens(self) -> impl Iterator<Item = Self> + Clone {
+        let end = self.entry().end;
+        let within = move |index: u32| (index < end).then_some(Node { index, ..self });
+        std::iter::successors(within(self.index + 1), move |child| within(child.entry().end))
+    }
+
+    /// Its named children.
+    pub fn children(self) -> impl Iterator<Item = Self> + Clone {
+        self.tokens().filter(|child| child.entry().named)
+    }
+
+    /// Itself and every named node under it, in source order.
+    pub fn descendants(self) -> impl Iterator<Item = Self> {
+        (self.index..self.entry().end)
+            .map(move |index| Node { index, ..self })
+            .filter(|node| node.entry().named)
+    }
+
+    pub fn first(self) -> Option<Self> {
+        self.children().next()
+    }
+
+    pub fn fields(self, name: &'static str) -> impl Iterator<Item = Self> + Clone {
+        self.children().filter(move |child| child.field_name() == name)
+    }
+
+    pub fn field(self, name: &'static str) -> Option<Self> {
+        self.fields(name).next()
+    }
+
+    pub fn all(self, kind: &'static str) -> impl Iterator<Item = Self> + Clone {
+        self.children().filter(move |child| child.is(kind))
+    }
+
+    pub fn child(self, kind: &'static str) -> Option<Self> {
+        self.all(kind).next()
+    }
+
+    /// Whether this keyword or operator is among its children.
+    pub fn has(self, token: &str) -> bool {
+        self.tokens().any(|child| !child.entry().named && child.is(token))
+    }
+
+    pub fn parts(self, part: Part) -> impl Iterator<Item = Self> + Clone {
+        self.children().enumerate().filter_map(move |(place, child)| {
+            let chosen = match part {
+                Part::None => false,
+                Part::Field(names) => names.split(' ').any(|name| name == child.field_name()),
+                Part::Kind(kinds) => kinds.split(' ').any(|kind| child.is(kind)),
+                Part::Nth(wanted) => place == wanted,
+                Part::Last => self.children().last() == Some(child),
+                Part::All => true,
+            };
+            chosen.then_some(child)
+        })
+    }
+
+    pub fn part(self, part: Part) -> Option<Self> {
+        self.parts(part).next()
+    }
+}
