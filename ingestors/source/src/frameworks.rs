@@ -1,8 +1,11 @@
 //! The libraries whose routes, clients and messages are understood, by language.
 
+pub(crate) mod csharp;
 pub(crate) mod go;
 pub(crate) mod javascript;
+pub(crate) mod jvm;
 pub(crate) mod python;
+pub(crate) mod rust;
 
 use blastline_model::ANY_METHOD;
 use blastline_model::frameworks::{Action, Arg, Verb};

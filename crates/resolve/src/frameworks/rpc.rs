@@ -254,20 +254,20 @@ impl<'a> Matcher<'_, 'a> {
     fn service_at(&mut self, point: &Point, patterns: &[&str], anywhere: bool) -> Option<Service> {
         self.trails(point).into_iter().find_map(|trail| {
             let places = (0..trail.names.len()).rev().take(if anywhere { usize::MAX } else { 1 });
-            places.flat_map(|place| patterns.iter().map(move |pattern| (place, pattern))).find_map(
-                |(place, pattern)| {
-                    let (qualifier, pattern) = pattern.rsplit_once('.').unwrap_or(("", pattern));
-                    let before =
-                        place.checked_sub(1).map_or(trail.clues.first(), |earlier| trail.names.get(earlier));
-                    let name = service_in(pattern, trail.names[place])
-                        .filter(|_| before.map_or(qualifier.is_empty(), |it| it.ends_with(qualifier)))?;
-                    let is_marked = pattern != "{}"
-                        || !qualifier.is_empty()
-                        || trail.names.get(place + 1) == Some(&"service");
-                    self.contract(name, &trail.clues, point.at.file)
-                        .or_else(|| uncontracted(self.program, name, &trail).filter(|_| is_marked))
-                },
-            )
+            let named = places.flat_map(|place| patterns.iter().map(move |pattern| (place, pattern)));
+            let named = named.filter_map(|(place, pattern)| {
+                let (qualifier, pattern) = pattern.rsplit_once('.').unwrap_or(("", pattern));
+                let before = place.checked_sub(1).map_or(trail.clues.first(), |it| trail.names.get(it));
+                let name = service_in(pattern, trail.names[place])
+                    .filter(|_| before.map_or(qualifier.is_empty(), |it| it.ends_with(qualifier)))?;
+                let is_loaded = trail.names.get(place + 1) == Some(&"service");
+                Some((name, (pattern == "{}") == is_loaded || !qualifier.is_empty()))
+            });
+            let named: Vec<_> = named.collect();
+            let declared =
+                named.iter().find_map(|(name, _)| self.contract(name, &trail.clues, point.at.file));
+            let mut marked = named.iter().filter(|(_, is_marked)| *is_marked);
+            declared.or_else(|| marked.find_map(|(name, _)| uncontracted(self.program, name, &trail)))
         })
     }
 
