@@ -54,6 +54,7 @@ impl Radius<'_> {
         let complete_to_depth = self.stopped_at.into_iter().chain(self.cut_at).min();
         Impact {
             direction: request.direction(),
+            outage: request.services.clone(),
             changed: changed.collect(),
             impacted: self.impacted(&others[..listed]),
             services: self.services(),

@@ -7,7 +7,8 @@ use std::ops::RangeInclusive;
 use blastline_link::System;
 use blastline_link::shape::{Shape, best};
 use blastline_model::graph::NodeFlags;
-use blastline_model::stored::StoredNode;
+use blastline_model::observed::Party;
+use blastline_model::stored::{StoredNode, Vertex};
 use blastline_model::{ANY_METHOD, EdgeKind, NodeKind, paths};
 
 use crate::Seed;
@@ -158,11 +159,7 @@ pub fn spelling(system: &System, node: &StoredNode) -> String {
 
 /// What stops when a service does: its endpoints, its workloads and the code that sends its
 /// messages. `with_programs` adds where its programs start, to find all that it needs.
-pub fn of_service(
-    system: &System,
-    service: usize,
-    with_programs: bool,
-) -> Vec<blastline_model::stored::Vertex> {
+pub fn of_service(system: &System, service: usize, with_programs: bool) -> Vec<Vertex> {
     let mut vertices: Vec<_> = system.operations_of(service).map(|node| node.vertex).collect();
     let Some(place) = system.services[service].place else { return vertices };
     let is_wanted = |node: &StoredNode| {
@@ -180,6 +177,14 @@ pub fn of_service(
         system.messaging.iter().filter(|it| it.kind == EdgeKind::Publishes && it.source.repo() == Some(repo));
     vertices.extend(sends.filter(|it| it.users == [folder]).map(|it| it.source));
     vertices
+}
+
+/// What was asked of a host that sent no spans and has no code.
+pub fn of_peer<'a>(system: &'a System, name: &str) -> impl Iterator<Item = &'a StoredNode> {
+    let is_peer = move |party: &Party| matches!(party, Party::Peer { name: own, .. } if own == name);
+    let peers: Vec<_> =
+        system.observations.parties.iter().filter(|(_, it)| is_peer(&it.party)).map(|(id, _)| id).collect();
+    peers.into_iter().filter_map(|id| system.parties.get(id)).flatten().map(|vertex| &system.nodes[vertex])
 }
 
 /// The candidates that are spelled most like `typed`, best first.

@@ -62,6 +62,7 @@ impl<'a> View<'a> {
         let is_watched =
             node.kind.is_operation() && services.iter().any(|&at| self.system.services[at].traced.is_some());
         match &endpoint.traffic {
+            Some(traffic) if endpoint.is_placeholder && traffic.calls + traffic.unanswered == 0 => None,
             Some(traffic) => Some(self.traffic(traffic, services)),
             None => is_watched.then(|| self.traffic(&observed::Traffic::default(), services)),
         }

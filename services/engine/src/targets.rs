@@ -245,8 +245,10 @@ impl Finder<'_> {
         let names = |all: &mut dyn Iterator<Item = usize>| {
             all.map(|at| services[at].name.to_string()).take(MAX_CHOICES).collect()
         };
+        let peers = whole(target::of_peer(self.system, name).cloned());
         let service = match found[..] {
             [service] => service,
+            [] if !peers.is_empty() => return Ok(peers),
             [] => {
                 let near = target::nearest(name, services.iter().map(|service| service.name.as_str()));
                 let suggestions = if near.is_empty() {

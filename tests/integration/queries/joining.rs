@@ -148,6 +148,7 @@ fn an_unanswered_call_reaches_untraced_code(backend: Backend) {
         .map(|it| json!([it["to"], it["calls"], it["unanswered"], it["external"]]))
         .collect();
     assert_eq!(edges, [json!(["stock", 0, 1, false]), json!(["api.example.com", 0, 1, true])]);
+    assert_eq!(Report::of(&sandbox, &["--service", "api.example.com"]).names(), ["GET /"]);
 }
 
 fn one_name_in_two_namespaces_is_two_services(backend: Backend) {

@@ -117,12 +117,11 @@ impl<'a> Renderer<'a> {
         let loose =
             changed.iter().filter(|node| node.file.as_ref().is_none_or(|file| !files.contains(&file)));
         let loose: BTreeSet<_> = loose.map(|node| &node.name).collect();
-        let services: BTreeSet<_> = changed.iter().flat_map(|node| &node.service).collect();
-        let is_outage =
-            files.is_empty() && changed.len() > 1 && changed.iter().any(|node| node.kind.is_operation());
         match (files.len(), loose.len()) {
-            (0, 0) => "the service".to_owned(),
-            (0, 2..) if is_outage && services.len() == 1 => list(services, 1),
+            _ if !self.report.outage.is_empty() => {
+                let cause = if self.report.direction == Direction::Dependents { "an outage of " } else { "" };
+                format!("{cause}{}", list(&self.report.outage, 3))
+            }
             (0, 1) | (1, 0) => list(files.into_iter().chain(loose), 1),
             (many, 0) => format!("a change to {}", count(many, "file")),
             _ => format!("a change to {}", list(files.into_iter().chain(loose), 2)),
@@ -176,10 +175,11 @@ impl<'a> Renderer<'a> {
                     path,
                 ]
             };
+        let state = if self.report.outage.is_empty() { "changed" } else { "failing" };
         let entry = |is_entry: bool| is_entry.then(|| "entry point".to_owned());
         let changed =
             self.report.changed.iter().filter(|it| !by_message && self.is_endpoint(&it.node)).map(|it| {
-                let mark = (self.report.direction == Direction::Dependents).then(|| "changed".to_owned());
+                let mark = (self.report.direction == Direction::Dependents).then(|| state.to_owned());
                 row(
                     &it.node,
                     it.traffic.as_ref(),
@@ -207,7 +207,7 @@ impl<'a> Renderer<'a> {
         });
         let impacted = listed.into_iter().map(|it| {
             let share =
-                it.share.filter(|&share| share < 0.995).map(|share| format!("{} get there", percent(share)));
+                it.share.filter(|&share| share < 0.995).map(|share| format!("{} affected", percent(share)));
             let path = if self.detail.paths { self.chain(it).0 } else { String::new() };
             row(
                 &it.node,
@@ -307,13 +307,19 @@ impl<'a> Renderer<'a> {
     fn chain(&self, impacted: &'a Impacted) -> (String, bool) {
         let mut before: Vec<_> = self.before(impacted).collect();
         before.reverse();
-        let steps = before
-            .iter()
-            .map(|(node, is_traced)| format!("{} {} ", short_name(node), self.arrow(*is_traced)));
-        (
-            steps.chain([short_name(&impacted.node).to_owned()]).collect(),
-            before.iter().any(|&(_, is_traced)| is_traced),
-        )
+        let nodes: Vec<_> = before.iter().map(|&(node, _)| node).chain([&impacted.node]).collect();
+        // A proxy's endpoint has the name of the one behind it.
+        let name = |node: &Node| match node
+            .service
+            .as_ref()
+            .filter(|_| nodes.iter().any(|it| it.name == node.name && it.service != node.service))
+        {
+            Some(service) => format!("{} ({service})", short_name(node)),
+            None => short_name(node).to_owned(),
+        };
+        let steps =
+            before.iter().map(|(node, is_traced)| format!("{} {} ", name(node), self.arrow(*is_traced)));
+        (steps.chain([name(&impacted.node)]).collect(), before.iter().any(|&(_, is_traced)| is_traced))
     }
 
     fn add_code(&self, document: &mut Document, heading: &str, listed: &[&'a Impacted]) {

@@ -85,7 +85,10 @@ pub fn service_map(map: &ServiceMap) -> Document {
     );
     let environments =
         (map.environments.len() > 1).then(|| format!("environments: {}", map.environments.join(", ")));
-    document.notes("", environments.into_iter().chain([basis(&map.basis)]));
+    let no_code = (traced > 0 && map.basis.repos.is_empty()).then(|| {
+        "no service is joined to a folder: run `blastline index`, then name any that is left under [services] in blastline.toml".to_owned()
+    });
+    document.notes("", environments.into_iter().chain(no_code).chain([basis(&map.basis)]));
     document
 }
 

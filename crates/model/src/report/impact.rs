@@ -11,6 +11,8 @@ use crate::named_enum;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Impact {
     pub direction: Direction,
+    /// The services that were taken as failing.
+    pub outage: Vec<String>,
     /// What the targets name.
     pub changed: Vec<Changed>,
     /// Endpoints and topics, then code, then tests; each nearest first.
