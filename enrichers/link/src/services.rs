@@ -52,7 +52,7 @@ pub(crate) fn join(system: &mut System, observations: &Observations, hinted: &Hi
         let strongest = own.iter().map(|label| label.by).min();
         let joined: Vec<_> =
             (0..watched.len()).filter(|&at| joins[at].is_some_and(|(it, _)| it == place)).collect();
-        let is_traced = |label: &Label| joined.iter().any(|&at| is_named(watched[at], &label.name));
+        let is_traced = |label: &Label| joined.iter().any(|&at| is_named(watched[at], label));
         let untraced: Vec<_> =
             own.iter().filter(|label| Some(label.by) == strongest && !is_traced(label)).collect();
         match (untraced.as_slice(), joined.as_slice()) {
@@ -91,8 +91,10 @@ fn labels(system: &System) -> Vec<Label> {
     labels
 }
 
-fn is_named(service: &ServiceName, label: &str) -> bool {
-    label == service.name || label == service.to_string()
+/// A declared name that differs only in case and punctuation gives way to the one that is running.
+fn is_named(service: &ServiceName, label: &Label) -> bool {
+    let is_respelled = label.by == JoinedBy::DeclaredName && plain(&label.name) == plain(&service.name);
+    is_respelled || label.name == service.name || label.name == service.to_string()
 }
 
 fn candidates(

@@ -282,7 +282,9 @@ impl Finder<'_> {
 fn at_lines(nodes: &[StoredNode], path: &str, lines: RangeInclusive<u32>) -> Result<Vec<Seed>> {
     let files: Vec<_> = nodes.iter().filter(|node| node.kind == NodeKind::File).collect();
     let problem = match files[..] {
-        [file] if file.name != paths::file_name(path) => format!("`{path}` is a folder, and has no lines"),
+        [file] if file.name != paths::file_name(&path.replace('\\', "/")) => {
+            format!("`{path}` is a folder, and has no lines")
+        }
         [_] if *lines.start() == 0 || lines.is_empty() => {
             "lines count from 1, and a range runs upward".to_owned()
         }

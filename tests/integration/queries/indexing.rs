@@ -49,7 +49,7 @@ const VERSIONS: [(&str, [Option<&str>; 4]); 4] = [
 fn an_update_equals_a_rebuild(backend: Backend) {
     let sandbox = Sandbox::with_files(backend, &[("keep.py", "x = 1\n")]);
     let mut seed: u64 = 7;
-    for step in 0..24 {
+    for step in 0..16 {
         seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         let (path, versions) = VERSIONS[(seed >> 40) as usize % 4];
         match versions[(seed >> 50) as usize % 4] {

@@ -27,7 +27,7 @@ fn each_service_is_joined_for_a_stated_reason(backend: Backend) {
     sandbox.write("blastline.toml", "[services]\nbilling = './tools/plain/'\n");
     sandbox.write(
         "compose.yaml",
-        "services:\n  x:\n    build: declared\n    environment:\n      OTEL_SERVICE_NAME: mailer\n",
+        "services:\n  x:\n    build: declared\n    environment:\n      OTEL_SERVICE_NAME: mailer\n  y:\n    build: cart_service\n    environment:\n      OTEL_SERVICE_NAME: cartservice\n",
     );
     let mut spans = Spans::new();
     for service in ["billing", "mailer", "Cart-Service", "stranger"] {

@@ -53,7 +53,10 @@ impl Report {
 
     #[track_caller]
     fn node(&self, name: &str) -> &Value {
-        let mut found = list(&self.0["impacted"]).iter().filter(|node| node["name"] == name);
+        let mut found = list(&self.0["changed"])
+            .iter()
+            .chain(list(&self.0["impacted"]))
+            .filter(|node| node["name"] == name);
         let node = found.next().unwrap_or_else(|| panic!("`{name}` is not among {:?}", self.names()));
         assert!(found.next().is_none(), "`{name}` is listed twice");
         node

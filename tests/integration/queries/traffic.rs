@@ -41,6 +41,8 @@ def browse():
     return requests.get('http://stock/items/7')
 ";
 
+const RUNS: &str = "calls,handles_route,runtime_calls,runtime_produces";
+
 /// In production, 20 checkouts place 10 orders, of which 5 add an item, one of those failing slowly.
 /// Staging has one of each.
 pub(super) fn shop(backend: Backend) -> (Sandbox, Spans) {
@@ -138,16 +140,8 @@ fn an_outage_goes_up_and_dependencies_go_down(backend: Backend) {
     assert!(sandbox.fails(&["impact", "--service", "stok"]).ends_with("did you mean:\n  stock\n"));
     assert_eq!(Report::of(&sandbox, &["redis://cache"]).node("POST /checkout")["depth"], 3);
 
-    let needs = Report::of(
-        &sandbox,
-        &[
-            "POST /checkout",
-            "--direction",
-            "dependencies",
-            "--edge-kinds",
-            "calls,handles_route,runtime_calls,runtime_produces",
-        ],
-    );
+    let needs =
+        Report::of(&sandbox, &["POST /checkout", "--direction", "dependencies", "--edge-kinds", RUNS]);
     assert_eq!(
         needs.names(),
         ["POST /items", "POST /orders", "add", "place", "placed", "redis://cache", "reserve"]
@@ -182,7 +176,7 @@ fn reports_read_well() {
     let questions: [&[&str]; 5] = [
         &["impact", "stock/app.py:5"],
         &["impact", "stock/app.py:5", "--format", "markdown"],
-        &["impact", "POST /checkout", "--direction", "dependencies", "--why"],
+        &["impact", "POST /checkout", "--direction", "dependencies", "--why", "--edge-kinds", RUNS],
         &["services"],
         &["drift"],
     ];

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use blastline_model::graph::{CodeGraph, Unit, UnitIndex};
-use blastline_model::paths;
+use blastline_model::graph::{CodeGraph, FileIndex, Node, NodeFlags, Unit, UnitIndex};
+use blastline_model::{NodeKind, paths};
 
 use crate::{CONFIG_FILE, Config, Progress};
 
@@ -38,6 +38,7 @@ pub(super) fn add_configured(
 /// Gives a folder without a manifest a unit of its own, with the code that belonged to a unit above it.
 fn split_off(graph: &mut CodeGraph, folder: &str, name: &str) -> usize {
     let new = graph.units.len();
+    let mut moved_from = None;
     for node in &mut graph.nodes {
         let is_inside =
             node.file.is_some_and(|file| paths::inside(folder, &graph.files[file.get()].path).is_some());
@@ -45,9 +46,24 @@ fn split_off(graph: &mut CodeGraph, folder: &str, name: &str) -> usize {
             unit.get() == new || paths::inside(&graph.units[unit.get()].folder, folder).is_some()
         });
         if is_inside && is_from_above {
-            node.unit = Some(UnitIndex::new(new));
+            let before = node.unit.replace(UnitIndex::new(new));
+            moved_from = moved_from.or(before.filter(|_| starts_a_service(node)));
         }
     }
     graph.units.push(Unit { folder: folder.to_owned(), name: name.to_owned(), ..Unit::default() });
+    // The unit above may have been a service only for the sake of what has now left it.
+    if let Some(above) = moved_from {
+        let is_built = |file: FileIndex| graph.file(file).language == "dockerfile";
+        let is_kept = |node: &Node| {
+            starts_a_service(node) || node.kind == NodeKind::Workload || node.file.is_some_and(is_built)
+        };
+        graph.units[above.get()].is_service =
+            graph.nodes.iter().any(|node| node.unit == Some(above) && is_kept(node));
+    }
     new
+}
+
+fn starts_a_service(node: &Node) -> bool {
+    !node.flags.contains(NodeFlags::TEST)
+        && (node.kind.is_operation() || node.flags.contains(NodeFlags::ENTRY_POINT))
 }
