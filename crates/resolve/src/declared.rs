@@ -7,6 +7,7 @@ mod bundles;
 mod code;
 mod environment;
 mod finder;
+mod handlers;
 mod inventory;
 mod matcher;
 mod module_calls;

@@ -17,7 +17,7 @@ const GENERIC: &[&str] = &["app", "application", "code", "lib", "main", "source"
 const TESTS: &[&str] = &["e2e", "spec", "test", "testing", "tests"];
 /// Folders whose build files describe the folder above.
 const ANNEXES: &[&str] =
-    &[".docker", "build", "deploy", "deployment", "docker", "dockerfiles", "gradle", "requirements"];
+    &[".docker", "build", "deploy", "deployment", "docker", "dockerfiles", "requirements"];
 /// Folders whose build files make a tool for the code around them.
 const TOOLING: &[&str] = &[".devcontainer", ".github", "codegen", "genproto"];
 
@@ -100,7 +100,13 @@ pub(crate) fn mark_services(graph: &mut CodeGraph) {
 pub(crate) fn described_folder(facts: &FileFacts) -> &str {
     let folder = paths::folder(&facts.path);
     let is_package = facts.manifest.as_ref().is_some_and(|it| it.name.is_some());
-    if !is_package && ANNEXES.contains(&paths::file_name(folder)) { paths::folder(folder) } else { folder }
+    let is_catalog =
+        paths::file_name(folder) == "gradle" && facts.manifest.as_ref().is_some_and(|it| !it.marks_unit);
+    if is_catalog || !is_package && ANNEXES.contains(&paths::file_name(folder)) {
+        paths::folder(folder)
+    } else {
+        folder
+    }
 }
 
 fn holds_tests(folder: &str) -> bool {

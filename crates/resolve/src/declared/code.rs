@@ -3,17 +3,13 @@
 use std::cell::OnceCell;
 
 use blastline_model::graph::{CodeGraph, Node, NodeFlags, NodeIndex, Outcome, UnitIndex};
-use blastline_model::{EdgeKind, Flow, Key, Need, NodeKind, Port, paths};
+use blastline_model::{EdgeKind, Flow, Key, Need, NodeKind, Port};
 use rustc_hash::{FxHashMap, FxHashSet};
-use smol_str::SmolStr;
-
-use super::inventory::{nearest, prefer};
 
 /// The indexes are built on first use, since most repositories need few of them.
 pub(super) struct Code {
     node_count: usize,
     relation_count: usize,
-    by_name: OnceCell<FxHashMap<SmolStr, Vec<NodeIndex>>>,
     /// Pairs of a definition and what it uses, sorted.
     uses: OnceCell<Vec<(NodeIndex, NodeIndex)>>,
     libraries: OnceCell<FxHashSet<(UnitIndex, UnitIndex)>>,
@@ -25,7 +21,6 @@ impl Code {
         Self {
             node_count: graph.nodes.len(),
             relation_count: graph.relations.len(),
-            by_name: OnceCell::new(),
             uses: OnceCell::new(),
             libraries: OnceCell::new(),
             start_up: OnceCell::new(),
@@ -38,50 +33,6 @@ impl Code {
         nodes
             .map(|(place, node)| (NodeIndex::new(place), node))
             .filter(|(_, node)| !node.flags.contains(NodeFlags::TEST))
-    }
-
-    /// The one function `name` that best fits a handler's `module` under `folder`.
-    pub fn function(
-        &self,
-        graph: &CodeGraph,
-        from: &str,
-        folder: &str,
-        module: &str,
-        name: &str,
-    ) -> Option<NodeIndex> {
-        let by_name = self.by_name.get_or_init(|| {
-            let mut by_name = FxHashMap::<_, Vec<_>>::default();
-            let may_handle = |kind: NodeKind| {
-                kind.is_callable() || matches!(kind, NodeKind::Variable | NodeKind::Constant)
-            };
-            for (index, node) in self.nodes(graph).filter(|(_, node)| may_handle(node.kind)) {
-                by_name.entry(node.name.clone()).or_default().push(index);
-            }
-            by_name
-        });
-        let path =
-            |node: &NodeIndex| graph.node(*node).file.map_or("", |file| graph.file(file).path.as_str());
-        let module_of = |node: &NodeIndex| path(node).rsplit_once('.').map_or("", |(module, _)| module);
-        let ends_with = |path: &str| {
-            path.strip_suffix(module).is_some_and(|start| start.is_empty() || start.ends_with('/'))
-        };
-        // A handler may name the built file, whose source has the same name in another folder.
-        let is_namesake = |node: &NodeIndex| {
-            let owner = graph.node(*node).owner.map(|owner| graph.node(owner).name.as_str());
-            let names =
-                [Some(paths::stem(path(node))), Some(paths::file_name(paths::folder(path(node)))), owner];
-            module.is_empty() || names.contains(&Some(paths::file_name(module)))
-        };
-        let mut found: Vec<_> = by_name.get(name)?.iter().copied().filter(is_namesake).collect();
-        let exact = paths::join(folder, module);
-        prefer(&mut found, |node| Some(module_of(node)) == exact.as_deref());
-        if !prefer(&mut found, |node| paths::inside(folder, path(node)).is_some()) {
-            found.retain(|node| paths::inside(from, path(node)).is_some() && !module.is_empty());
-        }
-        prefer(&mut found, |node| ends_with(module_of(node)));
-        let found = nearest(from, found, |node| paths::folder(path(node)));
-        // Overloads share a file.
-        found.first().copied().filter(|first| found.iter().all(|other| path(other) == path(first)))
     }
 
     /// The definitions that read each environment variable.

@@ -8,6 +8,7 @@ use blastline_model::graph::{EdgeFlags, FileIndex, NodeIndex, Relation};
 use blastline_model::{EdgeKind, Key, NodeKind, Port, paths};
 
 use super::code::{Code, needed};
+use super::handlers::{Handlers, Wanted};
 use super::inventory::{Entry, Inventory, last_step, prefer, relation};
 use super::matcher::Matcher;
 use super::module_calls::ModuleCalls;
@@ -75,6 +76,7 @@ pub(super) fn wire<'a>(inventory: &Inventory<'a>, code: &Code, builder: &mut Gra
         code,
         builder,
         matcher: Matcher::new(inventory),
+        handlers: OnceCell::new(),
         routes: OnceCell::new(),
         channels: BTreeMap::new(),
         crowded: BTreeSet::new(),
@@ -103,6 +105,7 @@ struct Wiring<'i, 'a> {
     code: &'i Code,
     builder: &'i mut GraphBuilder,
     matcher: Matcher<'i, 'a>,
+    handlers: OnceCell<Handlers>,
     routes: OnceCell<Routes>,
     /// The topic of each resource that creates one.
     channels: BTreeMap<NodeIndex, NodeIndex>,
@@ -262,13 +265,12 @@ impl<'a> Wiring<'_, 'a> {
                 Vec::from_iter(self.inventory.find_file(places).map(|it| self.builder.file_node(it)))
             }
             Target::Topic { system, name } => vec![self.builder.topic(Some(system), name)],
-            Target::Function { folder, module, name } => Vec::from_iter(self.code.function(
-                &self.builder.graph,
-                self.inventory.folder(file),
-                folder,
-                module,
-                name,
-            )),
+            Target::Function { folder, module, name } => {
+                let (graph, from) = (&self.builder.graph, self.inventory.folder(file));
+                self.handlers
+                    .get_or_init(|| Handlers::of(self.code, graph))
+                    .find(graph, Wanted { from, folder, module, name })
+            }
             Target::Route { method, paths } => self.described((file, reference.line), from, method, paths),
             Target::Member { of, name } => {
                 let holders = self.matcher.named(file, of);

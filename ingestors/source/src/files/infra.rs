@@ -11,8 +11,8 @@ mod settings;
 mod syntax;
 pub(super) mod terraform;
 
-use blastline_model::declared::Declarations;
-use blastline_model::{FileFacts, Problem, paths};
+use blastline_model::declared::{Declarations, Target};
+use blastline_model::{EdgeKind, FileFacts, Problem, paths};
 
 use super::document::{self, Value};
 
@@ -35,6 +35,13 @@ pub(super) fn read_document(text: &str, facts: &mut FileFacts) {
     read(&facts.path, &documents, &mut facts.declarations);
     if facts.declarations != Declarations::default() {
         facts.language = language.into();
+    }
+    if let Some(line) = text.lines().position(|line| line.contains(".Values")) {
+        // So that a change to a chart's values leads to the templates, and to their gaps.
+        let charts =
+            paths::upward(paths::folder(&facts.path)).filter(|it| paths::file_name(it) == "templates");
+        let values = charts.filter_map(|templates| paths::join(templates, "../values.yaml")).collect();
+        facts.declarations.refer(None, EdgeKind::DependsOn, Target::File(values), line as u32 + 1);
     }
     facts.problems.extend(problems);
 }

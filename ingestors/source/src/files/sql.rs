@@ -6,6 +6,5 @@ mod statements;
 mod tokens;
 mod uses;
 
-#[allow(unused_imports)]
 pub(crate) use embedded::tables_named;
 pub(super) use schema::read;

@@ -10,7 +10,6 @@ const FRAGMENT_OPENERS: &str = "from join left right inner full cross union wher
 const PROSE: &str = "the your please this these those an my our their its you";
 
 /// The tables that `sql` names, or the procedure that it calls: in lower case, without their schemas, sorted. Empty for text that is not SQL.
-#[allow(dead_code)]
 pub(crate) fn tables_named(sql: &str) -> Vec<String> {
     if !could_be_sql(sql) {
         return Vec::new();

@@ -17,6 +17,8 @@ pub(in crate::files::infra) fn read(path: &str, documents: &[Value], out: &mut D
             stack.out.add(Resource::new(NodeKind::Variable, &name, value.extent()).at(stack.address(&name)));
         stack.uses(index, value);
     }
+    // Other clouds' plugins give the same keys other meanings.
+    let is_aws = root["provider"]["name"].or(&root["provider"]).text().is_none_or(|name| name == "aws");
     let defaults = stack.add_defaults("provider", &root["provider"], &root["provider"]["environment"]);
     for (name, value) in root["functions"].items().iter().flat_map(Value::entries) {
         let function = stack.add_function(name, value.extent(), Some("."), &value["handler"]);
@@ -24,7 +26,9 @@ pub(in crate::files::infra) fn read(path: &str, documents: &[Value], out: &mut D
         stack.uses(function.index, value);
         stack.add_variables(function.index, &value["environment"]);
         stack.add_publishing(&function, value);
-        for (kind, event) in value["events"].items().iter().flat_map(Value::entries) {
+        for (kind, event) in
+            value["events"].items().iter().filter_map(|it| it.entries().next()).filter(|_| is_aws)
+        {
             stack.add_serverless_event(&function, kind, event);
         }
     }
