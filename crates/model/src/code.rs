@@ -222,6 +222,8 @@ bitflags::bitflags! {
         const ENTRY_POINT = 1 << 18;
         /// A function that its file runs when it is loaded.
         const INITIALIZER = 1 << 19;
+        /// Seen everywhere without an import, by its name and a `!`, as a macro is.
+        const GLOBAL = 1 << 20;
     }
 }
 

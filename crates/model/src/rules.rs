@@ -125,13 +125,24 @@ pub struct Builtins {
     pub call: &'static str,
     /// The member whose result is searched for the members that an object lacks.
     pub deref: &'static str,
+    /// A smart pointer in the prelude, which any generic type from outside may also be.
+    pub wrapper: &'static str,
     /// The member of a function that gives it back, then those that call it.
     pub rebind: &'static [&'static str],
 }
 
 impl Builtins {
-    pub const NONE: Self =
-        Self { text: "", list: "", promise: "", index: "", element: "", call: "", deref: "", rebind: &[] };
+    pub const NONE: Self = Self {
+        text: "",
+        list: "",
+        promise: "",
+        index: "",
+        element: "",
+        call: "",
+        deref: "",
+        wrapper: "",
+        rebind: &[],
+    };
 }
 
 impl Rules {

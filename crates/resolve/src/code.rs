@@ -4,7 +4,7 @@ use blastline_model::code::{ImportStyle, Role, Traits};
 use blastline_model::graph::{
     EdgeFlags, Extent, FileIndex, NodeFlags, NodeIndex, Outcome, Position, Relation, Site, UnitIndex,
 };
-use blastline_model::rules::Catalog;
+use blastline_model::rules::{Catalog, Modules};
 use blastline_model::{EdgeKind, FileFacts, Key, Need, NodeKind, Provenance};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -144,7 +144,7 @@ impl Writer<'_, '_> {
         self.builder.graph.sites.push(Site {
             file: FileIndex(at.file),
             position: expression.at,
-            name: program.name_of(at).unwrap_or_default().into(),
+            name: program.name_of(at).unwrap_or_default().trim_end_matches('!').into(),
             source,
             kind: reference.kind,
             outcome,
@@ -164,8 +164,12 @@ impl Writer<'_, '_> {
         } else {
             EdgeFlags::empty()
         };
-        let package =
-            self.stand_in(used.at.file, Key::Package { ecosystem, name: used.package.to_owned() }.into());
+        // Where a folder is a package, several distributions can share the first names of a path.
+        let is_tree = matches!(rules.modules, Modules::FileTree { .. });
+        let submodule = used.names.first().filter(|name| is_tree && name.starts_with(char::is_lowercase));
+        let name =
+            submodule.map_or_else(|| used.package.to_owned(), |name| format!("{}.{name}", used.package));
+        let package = self.stand_in(used.at.file, Key::Package { ecosystem, name }.into());
         self.relate_at(used.at, EdgeKind::References, package, type_only);
         // Leading names in lower case may be submodules, which a symbol's key leaves out.
         let first = used
@@ -204,7 +208,7 @@ impl Writer<'_, '_> {
                         .map(|part| part.0)
                         .filter(|&it| !program.code(it).is_test);
                     let is_used = parts.clone().any(|it| used.contains(&it));
-                    let has_effects = source.rules.modules == blastline_model::rules::Modules::Folders;
+                    let has_effects = source.rules.modules == Modules::Folders;
                     parts.filter(|it| if is_used { used.contains(it) } else { has_effects }).collect()
                 }
                 Target::Outside | Target::Missing => Vec::new(),

@@ -123,6 +123,7 @@ impl<'p, 'a> Evaluator<'p, 'a> {
             let want = match self.program.expression(at).role {
                 Role::Callee(call) => Want::Call(at.to(call)),
                 Role::Type | Role::Extends | Role::Implements => Want::Type,
+                Role::Plumbing if self.program.rules(at.file).separate_namespaces => Want::Type,
                 Role::Written => Want::Write,
                 Role::Value | Role::Plumbing | Role::FieldOf(_) => Want::Value,
             };
@@ -228,8 +229,19 @@ impl<'p, 'a> Evaluator<'p, 'a> {
                 self.unwrapped(&object, code.text(name))
             }
             Expr::Call { callee, .. } | Expr::New { class: callee, .. } => {
-                let callee = self.value(at.to(callee));
-                self.call(&callee, Some(at))
+                let value = self.value(at.to(callee));
+                // A generated accessor stands for its field.
+                let is_accessor = |def: Def| {
+                    program.def(def).kind == NodeKind::Field
+                        && !program.rules(def.file).accessor_prefixes.is_empty()
+                };
+                let reads_field =
+                    self.meanings(at.to(callee)).first().and_then(Meaning::def).is_some_and(is_accessor);
+                if reads_field && !matches!(value, Value::Function(..)) {
+                    value
+                } else {
+                    self.call(&value, Some(at))
+                }
             }
             Expr::Index { object, indexes } => self.index(at.to(object), indexes),
             Expr::Apply { generic, arguments } => self.applied(at.to(generic), arguments),
@@ -419,7 +431,14 @@ impl<'p, 'a> Evaluator<'p, 'a> {
             (_, Some(def)) | (&Value::Function(def, _), _) => {
                 Substitution::new(self.bind_parameters(def, &arguments)).apply(&value)
             }
-            (Value::Outside(outside), _) => outside.blurred().into(),
+            (Value::Outside(outside), _) => {
+                let wrapped =
+                    self.builtin(generic.file, self.rules(generic.file).builtins.wrapper, arguments.clone());
+                let wraps_own = matches!(&arguments[..], [Value::Object(_)]) && wrapped.is_known();
+                Value::union(
+                    [outside.blurred().into()].into_iter().chain(wraps_own.then(|| wrapped.into_type())),
+                )
+            }
             _ => match value.instance() {
                 Value::Object(object) => Value::object(object.class, arguments).into_type(),
                 _ => value,

@@ -62,9 +62,12 @@ impl<'a> Hierarchy<'a> {
         let named = program.named(Scope::Owner(class), name);
         let prefixes = program.rules(class.file).accessor_prefixes;
         if named.is_empty() && !prefixes.is_empty() {
-            return field_for_accessor(program, self.own_members(class), name, prefixes)
-                .into_iter()
-                .collect();
+            let is_contract = program.rules(class.file).declares_contracts;
+            let may_be_accessor = is_contract || prefixes.iter().any(|prefix| name.starts_with(prefix));
+            let fields = self
+                .own_members(class)
+                .filter(|&it| may_be_accessor && (is_contract || program.def(it).kind == NodeKind::Field));
+            return field_for_accessor(program, fields, name, prefixes).into_iter().collect();
         }
         named.into()
     }

@@ -100,6 +100,7 @@ impl<'a> Source<'a> {
 pub(crate) enum Scope {
     Module(ModuleId),
     Owner(Def),
+    Global,
 }
 
 /// The definitions that share one name.
@@ -174,6 +175,7 @@ impl<'a> Program<'a> {
             let is_namespace =
                 definition.kind == NodeKind::Module && source.rules.modules == Modules::Namespaces;
             let scope = match parent {
+                _ if definition.is(Traits::GLOBAL) => Some(Scope::Global),
                 _ if definition.is(Traits::UNBOUND) || is_namespace => None,
                 Some(parent) => Some(Scope::Owner(def.sibling(parent))),
                 None => self.modules.of(file, definition.parent).map(Scope::Module),

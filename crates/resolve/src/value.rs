@@ -8,7 +8,7 @@ use crate::modules::ModuleId;
 use crate::program::{At, Def};
 
 /// A wider union says too little to be worth following.
-const MAX_CHOICES: usize = 16;
+const MAX_CHOICES: usize = 32;
 /// Frameworks are told by the first and last few names of a chain.
 const MAX_OUTSIDE_NAMES: usize = 6;
 

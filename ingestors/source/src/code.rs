@@ -52,7 +52,19 @@ pub(crate) fn extract(text: &str, facts: &mut FileFacts) {
 }
 
 fn lower(language: &'static Language, path: &str, text: &str, problems: &mut Vec<Problem>) -> Option<Code> {
-    let tree = syntax::Tree::parse(language.grammar(), text, problems)?;
+    let mut errors = Vec::new();
+    let mut tree = syntax::Tree::parse(language.grammar(), text, &mut errors);
+    let repaired =
+        language.repair.filter(|_| !errors.is_empty()).map(|repair| repair(text)).filter(|it| it != text);
+    if let Some(repaired) = &repaired {
+        let mut left = Vec::new();
+        let second = syntax::Tree::parse(language.grammar(), repaired, &mut left);
+        if left.first().is_none_or(|first| first.line > errors[0].line) {
+            (tree, errors) = (second, left);
+        }
+    }
+    problems.extend(errors);
+    let tree = tree?;
     let mut lowering = Lowering::new(language, path);
     lowering.code.is_test = (language.is_test)(path);
     lowering.code.is_generated = says_it_is_generated(tree.root());

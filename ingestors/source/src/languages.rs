@@ -1,8 +1,13 @@
 //! The languages that are parsed.
 
+mod csharp;
 mod go;
+mod java;
+mod jvm;
+mod kotlin;
 mod protobuf;
 mod python;
+mod rust;
 mod typescript;
 
 use crate::code::Language;
@@ -14,6 +19,10 @@ pub(crate) static LANGUAGES: &[&Language] = &[
     &typescript::JAVASCRIPT,
     &python::PYTHON,
     &protobuf::PROTOBUF,
+    &rust::RUST,
+    &java::JAVA,
+    &kotlin::KOTLIN,
+    &csharp::CSHARP,
 ];
 
 /// A function that gives a language's prelude, lowered on first use.

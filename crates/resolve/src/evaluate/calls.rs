@@ -23,7 +23,15 @@ impl<'a> Evaluator<'_, 'a> {
                 outside.blurred().into()
             }
             Value::Outside(_) => callee.clone(),
-            _ => match self.signature(callee) {
+            Value::Object(variant)
+                if self.program.def(variant.class).kind == blastline_model::NodeKind::Enum =>
+            {
+                callee.clone()
+            }
+            _ => match call
+                .and_then(|call| self.signature_for(callee, call))
+                .or_else(|| self.signature(callee))
+            {
                 Some((function, known)) => {
                     let result = known.apply(&self.result(function));
                     let is_generic = call.is_some() && result.is_generic();
@@ -50,6 +58,20 @@ impl<'a> Evaluator<'_, 'a> {
         };
         let program = self.program;
         program.items(call.file, arguments).any(|argument| is_own(program, &self.value(argument)))
+    }
+
+    /// Of a callable object's signatures, the first that takes these arguments.
+    pub(super) fn signature_for(&mut self, callee: &Value<'a>, call: At) -> Option<(Def, Substitution<'a>)> {
+        if let Value::Object(object) = callee {
+            let signatures =
+                self.member(callee, self.program.rules(object.class.file).builtins.call, Want::Anything);
+            if let Some(Meaning::Def(found)) = signatures.iter().find(|it| {
+                it.def().is_some_and(|def| self.takes(def, call) && self.program.def(def).kind.is_callable())
+            }) {
+                return Some((found.def, found.substitution.clone()));
+            }
+        }
+        self.signature(callee)
     }
 
     /// The function behind anything callable.
@@ -176,6 +198,7 @@ impl<'a> Evaluator<'_, 'a> {
                 }
             }
             if !found.is_empty() && program.rules(object.class.file).overloads {
+                found.retain(|it| it.def().is_some_and(|def| self.takes(def, call)));
                 return self.best_overloads(found, call);
             }
         }

@@ -1,7 +1,7 @@
 //! Chooses among definitions that share a name: by namespace, by overload, then by nearness.
 
 use blastline_model::NodeKind;
-use blastline_model::code::{Expr, Traits};
+use blastline_model::code::{Expr, Role, Traits};
 use blastline_model::paths;
 use smallvec::smallvec;
 
@@ -65,14 +65,24 @@ impl<'a> Evaluator<'_, 'a> {
     }
 
     fn is_overloadable(&self, def: Def) -> bool {
-        self.program.rules(def.file).overloads && self.program.def(def).kind.is_callable()
+        (self.program.rules(def.file).overloads || self.implements_in_block(def))
+            && self.program.def(def).kind.is_callable()
+    }
+
+    /// Whether it is in a block that implements an interface. One type may do so for several type arguments.
+    fn implements_in_block(&self, def: Def) -> bool {
+        let block = self.program.def(def).parent.map(|id| self.program.def(def.sibling(id)));
+        block.is_some_and(|block| block.attached_to.is_some() && !block.bases.is_empty())
     }
 
     /// Whether a function takes as many arguments as a call gives.
-    fn takes(&self, def: Def, call: At) -> bool {
+    pub(super) fn takes(&self, def: Def, call: At) -> bool {
         let (program, definition) = (self.program, self.program.def(def));
         let Some((_, arguments)) = program.invocation(call) else { return true };
-        let given = arguments.len as usize;
+        let given = program
+            .items(call.file, arguments)
+            .filter(|&it| !matches!(program.expression(it).role, Role::FieldOf(_)))
+            .count();
         let is_variadic = definition.is(Traits::VARIADIC);
         let required =
             definition.parameters.iter().filter(|&&it| program.binding(def.file, it).value.is_none()).count();
@@ -88,8 +98,20 @@ impl<'a> Evaluator<'_, 'a> {
         if candidates.len() < 2 {
             return candidates;
         }
-        keep_highest(&mut candidates, |meaning| meaning.def().map_or(2, |def| 9 - self.rank(def, want)));
+        keep_highest(&mut candidates, |meaning| {
+            meaning.def().map_or(3, |def| 2 * (5 - self.rank(def, want)))
+        });
+        // A type's own method hides those that it has through an interface.
+        if candidates.windows(2).all(|pair| self.holder(&pair[0]) == self.holder(&pair[1])) {
+            keep_highest(&mut candidates, |meaning| {
+                meaning.def().is_none_or(|def| !self.implements_in_block(def))
+            });
+        }
         if let Want::Call(call) = want { self.best_overloads(candidates, call) } else { candidates }
+    }
+
+    fn holder(&self, meaning: &Meaning<'a>) -> Option<Def> {
+        self.program.hierarchy.owner(self.program, meaning.def()?)
     }
 
     pub(super) fn best_overloads(&mut self, mut candidates: Meanings<'a>, call: At) -> Meanings<'a> {
@@ -120,6 +142,16 @@ impl<'a> Evaluator<'_, 'a> {
         let is_standard = |this: &Self, class: Def| this.program.source(class.file).is_prelude;
         match (given, declared) {
             (Value::Object(given), Value::Object(declared)) if given.class == declared.class => Some(2),
+            // Two languages of a family each describe their standard types.
+            (Value::Object(given), Value::Object(declared))
+                if given.class.file != declared.class.file
+                    && is_standard(self, given.class)
+                    && is_standard(self, declared.class) =>
+            {
+                Some(
+                    2 * u8::from(self.program.def(given.class).name == self.program.def(declared.class).name),
+                )
+            }
             (Value::Object(given), Value::Object(declared)) => {
                 let lineage = self.lineage(given.class);
                 lineage
@@ -160,10 +192,11 @@ impl<'a> Evaluator<'_, 'a> {
             }
         }
         chosen.dedup_by_key(|meaning| meaning.def());
-        let holders: Vec<_> =
-            defs(&chosen).into_iter().map(|def| program.hierarchy.owner(program, def)).collect();
-        let is_union =
-            holders.iter().all(Option::is_some) && holders.windows(2).any(|pair| pair[0] != pair[1]);
+        let holders: Vec<_> = chosen.iter().map(|meaning| self.holder(meaning)).collect();
+        let are_extensions = defs(&chosen).iter().any(|&def| program.def(def).is(Traits::EXTENSION));
+        let is_union = !are_extensions
+            && holders.iter().all(Option::is_some)
+            && holders.windows(2).any(|pair| pair[0] != pair[1]);
         if !is_union {
             self.keep_nearest(&mut chosen, at);
         }
@@ -186,10 +219,9 @@ impl<'a> Evaluator<'_, 'a> {
         keep_highest(chosen, |meaning| {
             meaning.def().map(|def| {
                 let there = program.source(def.file);
-                let is_imported = here
-                    .imports
-                    .iter()
-                    .any(|it| matches!(it, Target::Inside(_, Some(file)) if *file == def.file));
+                let namespace = program.outward(Some(def)).find(|&it| program.def(it).kind == NodeKind::Module);
+let module = program.modules.of(def.file, namespace.map(|it| it.id));
+let is_imported = here.imports.iter().any(|it| matches!(*it, Target::Inside(whole, file) if file.map_or(Some(whole) == module, |file| file == def.file)));
                 let is_stub = program.def(def).is(Traits::ABSTRACT);
                 (
                     here.code.is_test || !there.code.is_test,

@@ -91,7 +91,7 @@ impl<'a> Evaluator<'_, 'a> {
                 Some(Meaning::Def(found)) => Some((found.def, found.substitution.clone())),
                 _ => None,
             },
-            _ => self.signature(callee),
+            _ => self.signature_for(callee, call),
         };
         let Some((function, known)) = signature else { return Value::Unknown };
         let declared = self.arguments_with_types(function, call).into_iter().find(|(it, _)| *it == argument);

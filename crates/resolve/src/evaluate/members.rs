@@ -89,7 +89,11 @@ impl<'a> Evaluator<'_, 'a> {
         want: Want,
         at: At,
     ) -> Meanings<'a> {
-        let found = self.member(receiver, name, want);
+        let mut found = self.member(receiver, name, want);
+        if found.is_empty() {
+            found =
+                self.merged_namespace(receiver).map(|module| self.exported(module, name)).unwrap_or_default();
+        }
         let program = self.program;
         let is_own = found.iter().any(|it| {
             it.def().is_some_and(|def| self.suits(def, want) && !program.source(def.file).is_prelude)
@@ -109,15 +113,46 @@ impl<'a> Evaluator<'_, 'a> {
         if extended.is_empty() { found } else { extended }
     }
 
+    /// The namespace that shares a type's or function's name, and adds to its members.
+    fn merged_namespace(&self, receiver: &Value<'a>) -> Option<crate::modules::ModuleId> {
+        let (Value::Object(Object { class: def, .. }) | Value::Function(def, _)) =
+            (if let Value::Type(inner) = receiver { inner } else { receiver })
+        else {
+            return None;
+        };
+        let modules = &self.program.modules;
+        modules
+            .get(modules.of(def.file, self.program.def(*def).parent)?)
+            .children
+            .get(self.program.def(*def).name.as_str())
+            .copied()
+    }
+
     /// How well a receiver fits what an extension extends, if at all.
     fn extension_fit(&mut self, def: Def, receiver: &Value<'a>) -> Option<u8> {
         let extended = self.subject(def)?;
         match (&extended, receiver) {
             (_, Value::Unknown | Value::Nothing | Value::Module(_)) => None,
-            (Value::Parameter(_), _) => Some(0),
+            (Value::Parameter(parameter), _) => match self.bound(*parameter) {
+                Value::Unknown => Some(0),
+                bound => bound
+                    .choices()
+                    .iter()
+                    .any(|bound| self.fit(receiver, bound).is_some_and(|fit| fit > 0))
+                    .then_some(0),
+            },
+            // The root of all types.
+            (Value::Outside(wanted), _)
+                if wanted.package.is_empty() && matches!(wanted.names[..], ["Object" | "Any"]) =>
+            {
+                Some(0)
+            }
             // What an outside call returns is not known, and may well be the outside type extended.
-            (Value::Outside(wanted), Value::Outside(given)) => {
-                Some(1 + u8::from(wanted.names.last() == given.names.last()))
+            (Value::Outside(wanted), Value::Outside(given)) if wanted.names.last() == given.names.last() => {
+                Some(2)
+            }
+            (Value::Outside(_), Value::Outside(_)) => {
+                self.program.def(def).is(Traits::EXTENSION).then_some(1)
             }
             _ => self.fit(receiver, &extended).filter(|&fit| fit > 0).map(|fit| fit + 2),
         }
@@ -283,11 +318,27 @@ impl<'a> Evaluator<'_, 'a> {
                         && !self.program.def(def).is(Traits::GETTER)
                 };
                 let calls = candidates.iter().filter_map(Meaning::def).any(is_method);
-                let value = self.value_of(&candidates);
+                let value = if candidates.is_empty() {
+                    self.any_field(choice, name)
+                } else {
+                    self.value_of(&candidates)
+                };
                 if calls { self.call(&value, None) } else { value }
             }
         });
         Value::union(each.collect::<Vec<_>>())
+    }
+
+    /// Where any object can be indexed by its fields' names, what indexing one may give.
+    fn any_field(&mut self, receiver: &Value<'a>, member: &str) -> Value<'a> {
+        let (program, Value::Object(object)) = (self.program, receiver) else { return Value::Unknown };
+        let is_indexed = member == program.rules(object.class.file).builtins.index
+            && program.def(object.class).kind == NodeKind::Interface;
+        let fields = program
+            .hierarchy
+            .own_members(object.class)
+            .filter(|&it| is_indexed && program.def(it).kind == NodeKind::Field);
+        Value::union(fields.map(|field| self.definition(field)).collect::<Vec<_>>())
     }
 
     /// The same, leaving a value that has no such member as it is.

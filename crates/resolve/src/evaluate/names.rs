@@ -1,8 +1,8 @@
 //! Looks names up: outward through types and modules, and inward through a module's exports.
 
 use blastline_model::NodeKind;
-use blastline_model::code::{DEFAULT_EXPORT, DefId, Traits, WHOLE_MODULE};
-use blastline_model::rules::{Exports, MemberScope};
+use blastline_model::code::{DEFAULT_EXPORT, DefId, Expr, Role, Traits, WHOLE_MODULE};
+use blastline_model::rules::{Exports, MemberScope, Modules};
 use smallvec::smallvec;
 
 use super::{Evaluator, Meaning, Meanings, Want, cached};
@@ -140,7 +140,13 @@ impl<'a> Evaluator<'_, 'a> {
     /// A name that nothing in the file's modules binds.
     fn global(&mut self, at: At, name: &'a str) -> Meanings<'a> {
         let (program, source) = (self.program, self.program.source(at.file));
-        let standard = self.in_prelude(at.file, name);
+        let mut standard = self.in_prelude(at.file, name);
+        let is_imported = program.aliases.contains_key(&(at.file, None, name.trim_end_matches('!')));
+        standard.extend(
+            self.macros(name)
+                .filter(|def| is_imported || program.source(def.file).unit == source.unit)
+                .map(Meaning::of),
+        );
         if !standard.is_empty() {
             return standard;
         }
@@ -149,7 +155,17 @@ impl<'a> Evaluator<'_, 'a> {
         {
             return smallvec![Meaning::Value(Value::Module(module))];
         }
+        // Where a package is one name, the start of a path that is not in the repository is that name.
+        let starts_path = matches!(program.expression(at).role, Role::Type | Role::Plumbing)
+            && name.starts_with(char::is_lowercase);
+        if starts_path && source.rules.names_packages && source.rules.modules == Modules::Files {
+            return smallvec![Meaning::Value(Outside::new(name, at.file).into())];
+        }
         self.outside_member(&Outside::new("", at.file), name)
+    }
+
+    fn macros(&self, called: &'a str) -> impl Iterator<Item = Def> {
+        called.strip_suffix('!').into_iter().flat_map(|name| self.program.named(Scope::Global, name)).copied()
     }
 
     /// What importers of a module get by this name.
@@ -167,6 +183,13 @@ impl<'a> Evaluator<'_, 'a> {
             found.extend(program.named(Scope::Module(id), name).iter().map(|&def| Meaning::of(def)));
         }
         for &(file, scope) in module.parts.iter().filter(|_| exports != Exports::Definitions) {
+            // Another import of this name may pass through the module that one of them is.
+            let aliases =
+                program.aliases.get(&(file, scope, name)).into_iter().flatten().map(|&id| At { file, id });
+            let modules = aliases
+                .filter(|&at| exports != Exports::Explicit && matches!(program.form(at), Expr::Import(_)));
+            let meanwhile = modules.map(|at| Meaning::Value(self.value(at))).chain(child.clone()).collect();
+            self.exported.insert((id, name), meanwhile);
             let values = program.exports.get(&(file, scope, name)).into_iter().flatten();
             found.extend(values.flat_map(|&id| self.follow(At { file, id })).collect::<Meanings<'a>>());
             if exports == Exports::DefinitionsAndImports {
@@ -213,7 +236,8 @@ impl<'a> Evaluator<'_, 'a> {
 
     /// A member of a module. One that is not there may be generated, or come from outside.
     pub(super) fn module_member(&mut self, id: ModuleId, name: &'a str) -> Meanings<'a> {
-        let found = self.exported(id, name);
+        let mut found = self.exported(id, name);
+        found.extend(self.macros(name).map(Meaning::of));
         if !found.is_empty() {
             return found;
         }

@@ -5,7 +5,7 @@ use blastline_model::code::{BindingKind, DefId, Definition, Expr, ExprId, Role, 
 use blastline_model::graph::Extent;
 
 use super::scopes::ScopeKind;
-use super::{Bind, Form, Lowering, Node, Part, Pattern};
+use super::{Bind, Form, Lowering, Node, Part};
 
 /// The name that an anonymous function or class takes from what it is assigned to.
 #[derive(Clone, Copy)]
@@ -146,6 +146,8 @@ impl<'t> Lowering<'t> {
     /// The same, with `prepare` run first in the function's scope, to bind a receiver or the like.
     pub fn function_with(&mut self, def: DefId, node: Node<'t>, prepare: impl FnOnce(&mut Self)) -> ExprId {
         let parts = &self.language.function;
+        let signature = node.parts(parts.parameters).chain(node.parts(parts.result)).map(Node::end);
+        self.bodies.push((def, signature.max().unwrap_or(0)));
         self.inside(def, node, |this| {
             this.visit(node.parts(parts.type_parameters));
             prepare(this);
@@ -163,6 +165,7 @@ impl<'t> Lowering<'t> {
                 None => this.def(def).traits |= Traits::ABSTRACT,
             }
         });
+        self.bodies.pop();
         if node.has("async") {
             self.def(def).traits |= Traits::ASYNC;
         }
@@ -176,9 +179,8 @@ impl<'t> Lowering<'t> {
         let receiver = self.receiver.take();
         for child in node.children().filter(|&child| Some(child) != receiver) {
             match (child.form(), child.pattern()) {
-                (Form::Parameter { .. } | Form::Hook(_) | Form::Skip, _) => _ = self.lower(child),
+                (Form::Parameter { .. }, _) | (_, None) => _ = self.lower(child),
                 (_, Some(_)) => self.parameter(Some(child), None, None),
-                _ => _ = self.lower(child),
             }
         }
     }
@@ -195,11 +197,11 @@ impl<'t> Lowering<'t> {
         declared: Option<ExprId>,
         default: Option<ExprId>,
     ) {
-        let name = pattern.filter(|pattern| matches!(pattern.pattern(), Some(Pattern::Name)));
+        let name = pattern.filter(|pattern| pattern.is_name());
         let whole = self.named_parameter(name.map_or("", Node::text), declared, default);
         if let (Some(pattern), None, Some(whole)) = (pattern, name, whole) {
             let value = self.push(whole, pattern);
-            self.bind(pattern, value, Bind::Local { from: 0, declared: None });
+            self.bind(pattern, value, Bind::Local { from: self.parameters_seen_from(), declared: None });
         }
     }
 
@@ -212,9 +214,23 @@ impl<'t> Lowering<'t> {
     ) -> Option<Expr> {
         let function = self.within?;
         let place = self.def(function).parameters.len() as u16;
-        let binding = self.local(name, BindingKind::Parameter { function, place }, declared, default, 0);
+        let binding = self.local(
+            name,
+            BindingKind::Parameter { function, place },
+            declared,
+            default,
+            self.parameters_seen_from(),
+        );
         self.def(function).parameters.push(binding);
         Some(Expr::Local(binding))
+    }
+
+    /// A parameter does not hide a type or package of its name in the signature's own types.
+    fn parameters_seen_from(&self) -> u32 {
+        self.bodies
+            .last()
+            .filter(|(function, _)| Some(*function) == self.within)
+            .map_or(0, |(_, start)| *start)
     }
 
     /// Marks the function being lowered as taking any number of last arguments.
@@ -265,7 +281,7 @@ impl<'t> Lowering<'t> {
         class: Option<Node<'t>>,
         value: Option<Node<'t>>,
     ) -> Vec<DefId> {
-        let is_name = matches!(pattern.pattern(), Some(Pattern::Name));
+        let is_name = pattern.is_name();
         if let Some(value) = value.filter(|&value| is_name && self.inline_definition(value).is_some()) {
             return self.declare_function(whole, pattern, class, value);
         }
@@ -310,6 +326,36 @@ impl<'t> Lowering<'t> {
             self.cast(value, class, whole);
         }
         vec![def]
+    }
+
+    /// Gives a variable that is already defined its type and value.
+    pub fn variable(
+        &mut self,
+        def: DefId,
+        whole: Node<'t>,
+        class: Option<Node<'t>>,
+        value: Option<Node<'t>>,
+    ) {
+        self.inside(def, whole, |this| {
+            this.def(def).declared = class.and_then(|class| this.lower_type(class).known());
+            let value = this.lower_optional(value);
+            this.def(def).values.extend(value.known());
+        });
+    }
+
+    /// Tells an overload from the others in its id, by its parameters' types.
+    pub fn tell_apart(&mut self, def: DefId, types: impl Iterator<Item = Node<'t>>) {
+        let types: Vec<String> = types.map(|class| class.text().split_whitespace().collect()).collect();
+        self.def(def).disambiguator = format!("({})", types.join(",")).into();
+    }
+
+    /// An instance of a class that is written in place.
+    pub fn anonymous_class(&mut self, node: Node<'t>, bases: &[ExprId], body: Node<'t>) -> ExprId {
+        let def = self.define_inline(node, NodeKind::Class, Traits::empty());
+        self.def(def).bases = bases.to_vec();
+        self.inside(def, node, |this| this.visit(body.children()));
+        let class = self.push(Expr::Definition(def), node);
+        self.cast(ExprId::UNKNOWN, class, node)
     }
 
     /// Gives the enclosing class the field that an assignment to `self.name` implies.

@@ -50,8 +50,8 @@ impl<'t> Lowering<'t> {
                 self.builtin(name, &arguments, node)
             }
             Form::Unwrap(name) => {
-                let (object, name) = (self.only(node, Part::Nth(0)), self.intern(name));
-                self.push(Expr::Unwrap { object, name }, node)
+                let object = self.only(node, Part::Nth(0));
+                self.unwrap(object, name)
             }
             Form::Entry { key, value } => {
                 let value = self.lower_optional(node.part(value));
@@ -82,11 +82,14 @@ impl<'t> Lowering<'t> {
                 self.declared_type(node, class).map_or(value, |class| self.cast(value, class, node))
             }
             Form::Assign { left, right } => self.assign(node, left, right, Bind::Assign { from: node.end() }),
+            Form::Declare { pattern, .. } if node.part(pattern).is_none() => self.visit(node.children()),
             Form::Declare { pattern, class, value } => {
                 for pattern in node.parts(pattern) {
                     self.declare(node, pattern, node.part(class), node.part(value));
                 }
-                ExprId::UNKNOWN
+                self.visit(node.children().filter(|&child| {
+                    [pattern, class, value].iter().all(|&it| node.parts(it).all(|part| part != child))
+                }))
             }
             Form::Parameter { pattern, class, default } => {
                 let declared = self.declared_type(node, class);
@@ -171,7 +174,8 @@ impl<'t> Lowering<'t> {
         value
     }
 
-    fn binary(&mut self, node: Node<'t>, choosing: &[&str]) -> ExprId {
+    /// `+` joins text, and the operators in `choosing` give one of their operands.
+    pub fn binary(&mut self, node: Node<'t>, choosing: &[&str]) -> ExprId {
         let operands = self.lower_all(node.children());
         if node.has("+") {
             let joined = self.group(Expr::Concat, &operands, node);

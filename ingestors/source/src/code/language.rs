@@ -19,6 +19,8 @@ pub(crate) struct Language {
     pub function: FunctionParts,
     /// Whether a local is seen throughout its scope, and not only after its declaration.
     pub hoists: bool,
+    /// Rewrites, byte for byte, syntax that the grammar is known to misread. Tried on a file with errors.
+    pub repair: Option<fn(&str) -> String>,
     pub is_test: fn(path: &str) -> bool,
     pub rules: &'static Rules,
     pub prelude: fn() -> &'static Code,
@@ -149,6 +151,8 @@ pub(crate) type PatternHook = for<'t> fn(&mut Lowering<'t>, Node<'t>, ExprId, Bi
 
 pub(crate) enum Pattern {
     Name,
+    /// A name, but a constant to compare with if it starts in upper case.
+    NameUnlessCapitalised,
     /// Each child takes one place of the value.
     Tuple,
     /// These parts take the whole value.

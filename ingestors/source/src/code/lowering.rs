@@ -29,6 +29,8 @@ pub(crate) struct Lowering<'t> {
     /// Where the innermost block that may not run ends.
     pub(super) branch_end: u32,
     pub(super) naming: Option<Naming<'t>>,
+    /// The functions being lowered, each with where its signature ends.
+    pub(super) bodies: Vec<(DefId, u32)>,
     /// A parameter that has been bound as the receiver.
     pub(super) receiver: Option<Node<'t>>,
     /// The first definition of each name in each parent.
@@ -50,6 +52,7 @@ impl<'t> Lowering<'t> {
             branch_end: u32::MAX,
             naming: None,
             receiver: None,
+            bodies: Vec::new(),
             members: FxHashMap::default(),
             role: Role::Value,
             interned: FxHashMap::default(),
@@ -62,20 +65,25 @@ impl<'t> Lowering<'t> {
 
     pub(super) fn finish(mut self) -> Code {
         for (id, scope, offset) in std::mem::take(&mut self.unbound) {
-            let Expression { form: Expr::Name(name), at, within, .. } = *self.code.expression(id) else {
+            let Expression { form: Expr::Name(name), at, within, role } = *self.code.expression(id) else {
                 continue;
             };
-            self.code.expressions[id.get()].form =
-                match self.scopes.reaching(scope, name, offset, self.language.hoists)[..] {
-                    [] => continue,
-                    [only] => Expr::Local(only),
-                    ref several => {
-                        self.within = within;
-                        let versions: Exprs =
-                            several.iter().map(|&it| self.push_at(Expr::Local(it), at)).collect();
-                        Expr::Either(self.list(&versions))
-                    }
-                };
+            self.code.expressions[id.get()].form = match self.scopes.reaching(
+                scope,
+                name,
+                offset,
+                self.language.hoists && role != Role::Type,
+            )[..]
+            {
+                [] => continue,
+                [only] => Expr::Local(only),
+                ref several => {
+                    self.within = within;
+                    let versions: Exprs =
+                        several.iter().map(|&it| self.push_at(Expr::Local(it), at)).collect();
+                    Expr::Either(self.list(&versions))
+                }
+            };
         }
         for text in self.code.texts.iter_mut().filter(|text| text.len() > MAX_TEXT_BYTES) {
             *text = text[..text.floor_char_boundary(MAX_TEXT_BYTES)].into();
@@ -135,6 +143,10 @@ impl<'t> Lowering<'t> {
         let built = build(self);
         self.role = outer;
         built
+    }
+
+    pub fn role(&self) -> Role {
+        self.role
     }
 
     pub fn in_type(&self) -> bool {
@@ -200,6 +212,12 @@ impl<'t> Lowering<'t> {
         self.name_at(node.text(), node.at(), node.start())
     }
 
+    /// A name that no local can hide, as a method's in a language where locals cannot be called.
+    pub fn free_name(&mut self, node: Node<'t>) -> ExprId {
+        let name = self.intern(node.text());
+        self.push(Expr::Name(name), node)
+    }
+
     pub fn name_at(&mut self, name: &str, at: Position, offset: u32) -> ExprId {
         let name = self.intern(name);
         let id = self.push_at(Expr::Name(name), at);
@@ -221,6 +239,12 @@ impl<'t> Lowering<'t> {
     pub fn implicit(&mut self, object: ExprId, name: &str) -> ExprId {
         let (name, at) = (self.intern(name), self.code.expression(object).at);
         object.known().map_or(object, |object| self.push_at(Expr::Implicit { object, name }, at))
+    }
+
+    /// The same, for an operator that leaves a value without that member as it is.
+    pub fn unwrap(&mut self, object: ExprId, name: &str) -> ExprId {
+        let (name, at) = (self.intern(name), self.code.expression(object).at);
+        object.known().map_or(object, |object| self.push_at(Expr::Unwrap { object, name }, at))
     }
 
     /// One element of a collection.

@@ -23,13 +23,13 @@ pub(crate) enum Bind {
 impl<'t> Lowering<'t> {
     pub fn bind(&mut self, pattern: Node<'t>, mut value: ExprId, mut how: Bind) {
         if let Bind::Local { declared, .. } | Bind::Definition { declared, .. } = &mut how
-            && !matches!(pattern.pattern(), Some(Pattern::Name))
+            && !pattern.is_name()
             && let Some(class) = declared.take()
         {
             value = self.cast(value, class, pattern);
         }
         match pattern.pattern() {
-            Some(Pattern::Name) => self.bind_name(pattern, value, how),
+            _ if pattern.is_name() => self.bind_name(pattern, value, how),
             Some(Pattern::Tuple) => {
                 let is_bare = pattern.children().count() == 1 && !pattern.has(",") && !pattern.has("[");
                 for child in pattern.children() {
@@ -50,7 +50,7 @@ impl<'t> Lowering<'t> {
                 pattern.parts(*inner).for_each(|inner| self.bind(inner, value, how));
             }
             Some(Pattern::Hook(hook)) => hook(self, pattern, value, how),
-            None => {
+            None | Some(Pattern::Name | Pattern::NameUnlessCapitalised) => {
                 let target = self.lower(pattern);
                 if matches!(how, Bind::Assign { .. } | Bind::AssignLocal { .. }) {
                     self.write(target, value);
@@ -162,6 +162,36 @@ impl<'t> Lowering<'t> {
         value.is_some_and(|value| self.form_of(value) == Expr::This)
     }
 
+    /// A loop that binds `pattern` to each element of `collection`.
+    pub fn for_each(
+        &mut self,
+        node: Node<'t>,
+        pattern: Option<Node<'t>>,
+        class: Option<Node<'t>>,
+        collection: Option<Node<'t>>,
+        body: Option<Node<'t>>,
+    ) -> ExprId {
+        let collection = self.lower_optional(collection);
+        let (element, declared) =
+            (self.element(collection), class.and_then(|class| self.lower_type(class).known()));
+        self.in_block(node, |this| {
+            pattern
+                .into_iter()
+                .for_each(|pattern| this.bind(pattern, element, Bind::Local { from: 0, declared }));
+            this.visit(body)
+        })
+    }
+
+    /// Adds a bound to the type parameter `name`, as a `where` clause does.
+    pub fn add_bound(&mut self, name: Node<'t>, bound: ExprId) {
+        let text = self.intern(name.text());
+        let value = self.scopes.declared(text).and_then(|(_, binding)| self.code.binding(binding).value);
+        if let Some(Expr::Definition(parameter)) = value.map(|value| self.form_of(value)) {
+            let bounds: Vec<_> = self.def(parameter).declared.into_iter().chain([bound]).collect();
+            self.def(parameter).declared = Some(self.either(&bounds, name));
+        }
+    }
+
     /// Where the innermost block ends.
     pub fn block_end(&self) -> u32 {
         self.branch_end
@@ -177,7 +207,7 @@ impl<'t> Lowering<'t> {
     /// The names that a pattern binds.
     pub(super) fn names_in(&self, pattern: Node<'t>) -> Vec<Node<'t>> {
         match pattern.pattern() {
-            Some(Pattern::Name) => vec![pattern],
+            _ if pattern.is_name() => vec![pattern],
             Some(Pattern::Inner(part) | Pattern::Default { pattern: part, .. }) => {
                 pattern.parts(*part).flat_map(|inner| self.names_in(inner)).collect()
             }

@@ -174,6 +174,23 @@ impl<'t> Node<'t> {
         Node { index: self.entry().parent, ..self }
     }
 
+    /// The token before it in its parent.
+    pub fn previous(self) -> Option<Self> {
+        let before =
+            std::iter::successors(self.index.checked_sub(1).map(|index| Node { index, ..self }), |it| {
+                Some(it.parent())
+            });
+        before.take_while(|it| it.index > self.entry().parent).last()
+    }
+
+    /// Whether, as a pattern, it is a lone name to bind.
+    pub fn is_name(self) -> bool {
+        match self.pattern() {
+            Some(Pattern::NameUnlessCapitalised) => !self.text().starts_with(char::is_uppercase),
+            pattern => matches!(pattern, Some(Pattern::Name)),
+        }
+    }
+
     /// Its children, punctuation and keywords included.
     pub fn tokens(self) -> impl Iterator<Item = Self> + Clone {
         let end = self.entry().end;

@@ -26,6 +26,7 @@ pub(crate) static GO: Language = Language {
         body: Field("body"),
     },
     hoists: false,
+    repair: None,
     is_test: |path| path.ends_with("_test.go") || super::is_under(path, &["testdata"]),
     rules: &Rules {
         family: "go",
@@ -177,7 +178,13 @@ fn method<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
         let class = cx.declared_type(receiver, Field("type"));
         cx.def(def).attached_to = class;
         if let Some(name) = receiver.field("name") {
-            cx.local(name.text(), BindingKind::Variable, class, None, 0);
+            cx.local(
+                name.text(),
+                BindingKind::Variable,
+                class,
+                None,
+                node.field("body").map_or(0, Node::start),
+            );
         }
     })
 }

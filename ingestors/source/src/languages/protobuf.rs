@@ -30,6 +30,7 @@ pub(crate) static PROTOBUF: Language = Language {
         body: Part::Kind("message_body enum_body"),
     },
     hoists: false,
+    repair: None,
     is_test: |_| false,
     rules: &Rules {
         family: "protobuf",

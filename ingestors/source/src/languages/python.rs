@@ -32,6 +32,7 @@ pub(crate) static PYTHON: Language = Language {
         body: Field("body"),
     },
     hoists: true,
+    repair: None,
     is_test,
     rules: &Rules {
         family: "python",
@@ -84,7 +85,7 @@ static FORMS: &[(&str, Form)] = &[
     ("type", Form::Type(Nth(0))),
     ("union_type boolean_operator", Form::Either(All)),
     ("conditional_expression", Form::Hook(statements::conditional)),
-    ("binary_operator", Form::Binary(&["|", "%", "/", "-", "*", "&"])),
+    ("binary_operator", Form::Hook(statements::operator)),
     ("keyword_argument", Form::Entry { key: Field("name"), value: Field("value") }),
     ("pair", Form::Hook(annotations::pair)),
     ("list_splat dictionary_splat", Form::Spread),

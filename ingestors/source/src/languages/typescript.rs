@@ -37,6 +37,7 @@ const fn dialect(name: &'static str, extensions: &'static [&'static str], parser
             body: Field("body"),
         },
         hoists: true,
+        repair: Some(separate_signatures),
         is_test,
         rules: &RULES,
         prelude: super::prelude!(TYPESCRIPT, include_str!("typescript/prelude.ts.txt")),
@@ -75,6 +76,7 @@ static RULES: Rules = Rules {
 static FORMS: &[(&str, Form)] = &[
     ("identifier", Form::Name),
     ("type_identifier", Form::TypeName),
+    ("meta_property", Form::Name),
     ("this", Form::This),
     ("super", Form::Super),
     ("null undefined", Form::Nothing),
@@ -168,4 +170,25 @@ fn is_test(path: &str) -> bool {
         || paths::stem(path) == "test"
         || super::is_under(path, &["__tests__", "__mocks__", "test", "tests", "cypress", "e2e"])
             && !super::is_under(path, &["pages", "app"])
+}
+
+/// The grammar takes a `<` that starts a line for the type arguments of what ended the line before,
+/// so it misreads generic signatures that no semicolon separates. This puts one in their indentation.
+fn separate_signatures(text: &str) -> String {
+    let mut previous = "";
+    let lines = text.split_inclusive('\n').map(|line| {
+        let code = line.trim();
+        let follows_type = previous.ends_with(|it: char| it.is_alphanumeric() || ">])}".contains(it))
+            && !previous.ends_with("=>");
+        let starts_generic = code
+            .strip_prefix('<')
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(char::is_uppercase));
+        if !code.is_empty() && !code.starts_with(['/', '*']) {
+            previous = code;
+        }
+        line.strip_prefix([' ', '\t'])
+            .filter(|_| starts_generic && follows_type)
+            .map_or_else(|| line.to_owned(), |rest| format!(";{rest}"))
+    });
+    lines.collect()
 }

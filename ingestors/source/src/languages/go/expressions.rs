@@ -1,9 +1,9 @@
 //! The Go expressions and statements that no shared form fits.
 
-use blastline_model::code::{Expr, ExprId};
+use blastline_model::code::{Expr, ExprId, Role};
 
 use crate::code::Part::Field;
-use crate::code::{Bind, Exprs, Lowering, Node};
+use crate::code::{Bind, Exprs, Lowering, Node, unquoted};
 
 /// The built-in functions that take or give a type are syntax in all but name.
 pub(super) fn call<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
@@ -47,6 +47,7 @@ fn literal<'t>(cx: &mut Lowering<'t>, class: ExprId, written: Option<Node<'t>>, 
         };
         items.push(match key {
             Some(key) if key.is("identifier") && element.is_none() => cx.entry(key.text(), value, key),
+            Some(key) if key.kind().ends_with("string_literal") => cx.entry(unquoted(key.text()), value, key),
             Some(key) => {
                 cx.lower(key);
                 value
@@ -54,7 +55,15 @@ fn literal<'t>(cx: &mut Lowering<'t>, class: ExprId, written: Option<Node<'t>>, 
             None => value,
         });
     }
-    cx.struct_literal(class, &items, body)
+    let literal = cx.struct_literal(class, &items, body);
+    let is_map =
+        body.children().any(|item| item.field("key").is_some_and(|key| key.text().starts_with(['"', '`'])));
+    for &item in items.iter().filter(|_| is_map) {
+        if matches!(cx.form_of(item), Expr::Entry { .. }) {
+            cx.set_role(item, Role::Value);
+        }
+    }
+    literal
 }
 
 fn binding(node: Node<'_>) -> Bind {

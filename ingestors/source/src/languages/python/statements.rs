@@ -33,6 +33,19 @@ pub(super) fn call<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     }
 }
 
+/// `text % values` formats, as `text.format(*values)` does.
+pub(super) fn operator<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
+    let (true, Some(right)) = (node.has("%"), node.field("right")) else {
+        return cx.binary(node, &["|", "/", "-", "*", "&"]);
+    };
+    let template = cx.lower_field(node, "left");
+    let values = if right.is("tuple") { cx.lower_all(right.children()) } else { cx.lower_all([right]) };
+    let format = cx.member_at(template, "format", node.at());
+    let formatted = cx.call(format, &values, node);
+    cx.set_role(format, Role::Plumbing);
+    formatted
+}
+
 pub(super) fn assignment<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let (left, right) = (Field("left name"), Field("right value"));
     let (Some(target), class, value) = (node.part(left), node.field("type"), node.part(right)) else {
@@ -160,8 +173,8 @@ pub(super) fn comprehension<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId
 pub(super) fn with_item<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let Some(bound) = node.child("as_pattern") else { return cx.visit(node.children()) };
     let manager = cx.lower_optional(bound.first());
-    let name = cx.intern(if node.parent().parent().has("async") { "__aenter__" } else { "__enter__" });
-    let entered = cx.push(Expr::Unwrap { object: manager, name }, node);
+    let entered =
+        cx.unwrap(manager, if node.parent().parent().has("async") { "__aenter__" } else { "__enter__" });
     bound
         .field("alias")
         .into_iter()

@@ -10,6 +10,15 @@ pub(super) fn call<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     if let Some((specifier, style)) = loaded_module(node) {
         return cx.import(specifier, style, node);
     }
+    // The grammar reads `await f<T>()` as a call of `await f`.
+    if let Some(awaited) = node.field("function").filter(|it| it.is("await_expression")) {
+        let (callee, arguments) =
+            (cx.lower_optional(awaited.first()), cx.arguments(node, Field("arguments")));
+        let given = cx.in_role(Role::Type, |cx| cx.arguments(node, Field("type_arguments")));
+        let callee = cx.apply(callee, &given, node);
+        let promise = cx.call(callee, &arguments, node);
+        return cx.unwrap(promise, "$awaited");
+    }
     let callee = cx.callee(node, Field("function"));
     let arguments = match test_callback(cx, node) {
         Some((title, callback, traits)) => {

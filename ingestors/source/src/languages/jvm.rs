@@ -1,0 +1,86 @@
+//! What Java and Kotlin share. They are one family, so each resolves the other's classes.
+
+use blastline_model::code::{ExprId, ImportStyle, Traits};
+use blastline_model::manifest::Ecosystem;
+use blastline_model::rules::{MemberScope, Modules, Rules, TextFunction};
+
+use crate::code::{Lowering, Node};
+
+pub(super) const RULES: Rules = Rules {
+    family: "jvm",
+    ecosystem: Some(Ecosystem::Maven),
+    modules: Modules::Namespaces,
+    member_scope: MemberScope::Everywhere,
+    names_packages: true,
+    is_standard: |package| matches!(package.split('.').next(), Some("java" | "kotlin")),
+    overloads: true,
+    separate_namespaces: true,
+    accessor_prefixes: &["get", "set", "is"],
+    text_functions: &[
+        ("format", TextFunction::Format),
+        ("formatted", TextFunction::FormatReceiver),
+        ("create URI URL toString toUriString fromHttpUrl fromUriString", TextFunction::Same),
+        ("trimIndent trimEnd strip build", TextFunction::Receiver),
+        ("getenv getProperty getOrDefault", TextFunction::Setting),
+    ],
+    frameworks: crate::frameworks::jvm::ALL,
+    ..Rules::DEFAULT
+};
+
+/// Source sets are named `test`, `integrationTest`, `testFixtures` and so on.
+pub(super) fn is_test(path: &str) -> bool {
+    let folders: Vec<_> = path.split('/').collect();
+    let in_test_set = folders
+        .windows(2)
+        .any(|pair| pair[0] == "src" && (pair[1].starts_with("test") || pair[1].ends_with("Test")));
+    let stem = blastline_model::paths::stem(path);
+    in_test_set || !path.contains("src/main/") && (stem.ends_with("Test") || stem.ends_with("Tests"))
+}
+
+/// Imports a dotted name. Its package ends before the first name in upper case, else before the last.
+pub(super) fn import<'t>(
+    cx: &mut Lowering<'t>,
+    path: Node<'t>,
+    alias: Option<Node<'t>>,
+    is_wildcard: bool,
+) -> ExprId {
+    let names: Vec<_> = path.descendants().filter(|it| it.is("identifier")).collect();
+    let capitalised = names.iter().position(|name| name.text().starts_with(char::is_uppercase));
+    let (package, members) =
+        names.split_at(capitalised.unwrap_or(names.len().saturating_sub(usize::from(!is_wildcard))));
+    let package = cx.import(
+        &package.iter().map(|it| it.text()).collect::<Vec<_>>().join("."),
+        ImportStyle::Static,
+        path,
+    );
+    let value = members.iter().fold(package, |object, &name| cx.imported(object, name.text(), name));
+    match alias.or(members.last().copied()) {
+        Some(name) if !is_wildcard => cx.alias(name.text(), value),
+        _ => _ = cx.glob(value),
+    }
+    ExprId::UNKNOWN
+}
+
+/// What the keywords and annotations before a declaration say.
+pub(super) fn modifiers(declaration: Node<'_>) -> Traits {
+    let words = declaration.child("modifiers").into_iter().flat_map(Node::tokens);
+    words.fold(Traits::empty(), |traits, word| match word.text().split('(').next().unwrap_or_default() {
+        "static" => traits | Traits::STATIC,
+        "private" => traits | Traits::PRIVATE,
+        name if name.starts_with('@')
+            && (name.ends_with("Test") || name == "@TestFactory")
+            && !declaration.kind().contains("class") =>
+        {
+            traits | Traits::TEST_CASE
+        }
+        _ => traits,
+    })
+}
+
+pub(super) fn annotations(declaration: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    declaration
+        .child("modifiers")
+        .into_iter()
+        .flat_map(Node::children)
+        .filter(|it| it.kind().ends_with("annotation"))
+}
