@@ -196,10 +196,6 @@ impl<'a> Evaluator<'_, 'a> {
                 found.extend(self.aliased(file, scope, name));
             }
         }
-        // A package that imports its own submodule comes back here, and finds nothing that way.
-        found.retain(|meaning| {
-            child.is_none() || !matches!(meaning, Meaning::Value(Value::Outside(it)) if it.missing)
-        });
         if found.is_empty() {
             found.extend(child);
         }
