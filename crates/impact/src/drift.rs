@@ -106,7 +106,7 @@ fn unused(view: &View<'_>, node: &StoredNode) -> Option<UnusedEndpoint> {
 
 fn unhandled(view: &View<'_>, node: &StoredNode) -> Option<UnhandledEndpoint> {
     let endpoint = &view.system.endpoints[&node.vertex];
-    let is_loose = !endpoint.in_code && !endpoint.is_placeholder && node.kind != NodeKind::Job;
+    let is_loose = endpoint.lacks_handler() && node.kind != NodeKind::Job;
     let traffic = view.traffic_of(node).filter(|traffic| is_loose && traffic.calls > 0)?;
     place(view.system, node.vertex).map(|_| UnhandledEndpoint { node: view.node(node), traffic })
 }

@@ -83,7 +83,10 @@ impl Radius<'_> {
         );
         gaps.extend(capped(self.unresolved(&unknowns.mentions), "other reached names have unresolved uses"));
         gaps.extend(capped(self.ambiguous(), "other requests fit several services"));
-        gaps.extend(capped(self.unparsed(&unknowns.problems), "other files were not read in full"));
+        gaps.extend(capped(
+            self.unparsed(&unknowns.problems),
+            "other problems kept files from being read in full",
+        ));
         gaps.extend(self.unread());
         gaps.extend(self.unjoined());
         gaps
@@ -150,16 +153,19 @@ impl Radius<'_> {
             .iter()
             .map(|it| ((it.node.vertex.repo(), &it.node.unit, family(it.node), it.node.is_test()), it.node));
         let samples: FxHashMap<_, _> = samples.collect();
-        let mut first = BTreeMap::new();
-        for (file, line, reason) in
-            problems.iter().filter(|it| samples.values().any(|node| self.can_see(&it.0, node)))
-        {
-            let known = first.entry(&file.id).or_insert((line, reason, file));
-            *known = if (line, reason) < (known.0, known.1) { (line, reason, file) } else { *known };
-        }
-        let gaps = first.into_values().map(|(&line, reason, file)| {
+        let mut problems: Vec<_> =
+            problems.iter().filter(|it| samples.values().any(|node| self.can_see(&it.0, node))).collect();
+        problems.sort_by_key(|(file, line, reason)| (reason, &file.id, line));
+        problems.dedup_by_key(|(file, _, reason)| (reason.clone(), file.vertex));
+        let gaps = problems.chunk_by(|left, right| left.2 == right.2).map(|alike| {
+            let (file, line, reason) = alike[0];
+            let others = if alike.len() > 1 {
+                format!(" and {}", count(alike.len() - 1, "more file"))
+            } else {
+                String::new()
+            };
             let path = file.file.as_deref().unwrap_or_default();
-            at(Gap::new(GapKind::Unparsed, format!("{path}: {reason}")), file, line)
+            at(Gap::new(GapKind::Unparsed, format!("{path}{others}: {reason}")), file, *line)
         });
         gaps.collect()
     }
@@ -209,7 +215,7 @@ impl Radius<'_> {
             let loose = system.operations_of(service).filter(|node| {
                 let endpoint = &system.endpoints[&node.vertex];
                 let is_used = endpoint.traffic.as_ref().is_some_and(|traffic| traffic.calls > 0);
-                is_used && !endpoint.in_code && !endpoint.is_placeholder && !reached.contains(&node.vertex)
+                is_used && endpoint.lacks_handler() && !reached.contains(&node.vertex)
             });
             let (loose, name): (Vec<_>, _) =
                 (loose.map(|node| &node.name).collect(), &system.services[service].name);

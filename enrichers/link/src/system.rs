@@ -273,6 +273,12 @@ impl Endpoint {
         }
     }
 
+    /// Whether only traces show it, though code should. Static files are served without a handler.
+    pub fn lacks_handler(&self) -> bool {
+        let is_asset = matches!(&self.key, Some(Key::Http { path, .. }) if path.ends_with("/{file}"));
+        !self.in_code && !self.is_placeholder && !is_asset
+    }
+
     pub(crate) fn count(&mut self, traffic: &Traffic, service: Option<usize>) {
         self.traffic.get_or_insert_default().merge(traffic);
         if let Some(service) = service.filter(|service| !self.services.contains(service)) {

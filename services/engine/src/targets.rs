@@ -108,7 +108,10 @@ impl Finder<'_> {
             target::is_named(node, rest) && !node.kind.is_operation() && node.kind != NodeKind::Topic
         });
         let mut endpoints: Vec<_> = target::endpoints(self.system, rest).into_iter().cloned().collect();
-        endpoints.extend(named);
+        // An inline handler is named after its route.
+        if !endpoints.iter().any(|node| matches!(node.kind, NodeKind::Route | NodeKind::Rpc)) {
+            endpoints.extend(named);
+        }
         endpoints.retain(|node| repo.is_none() || node.vertex.repo() == repo);
 
         let in_path =

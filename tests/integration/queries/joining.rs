@@ -78,6 +78,7 @@ fn a_path_without_a_route_goes_to_the_most_literal_one(backend: Backend) {
     assert_eq!(calls("users/app.js:3", "GET /users/me"), 1);
     assert_eq!([calls("users/app.js:4", "PUT /echo"), calls("users/app.js:4", "ANY /echo")], [1, 2]);
     assert_eq!(calls("users/app.js:5", "GET /idle"), 0);
+    assert_eq!(Report::of(&sandbox, &["GET /idle"]).changed(), ["GET /idle"]);
 }
 
 fn traces_then_index_equals_index_then_traces(backend: Backend) {

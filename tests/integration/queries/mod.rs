@@ -53,10 +53,11 @@ impl Report {
 
     #[track_caller]
     fn node(&self, name: &str) -> &Value {
+        let is_inline_handler = |node: &Value| node["kind"] == "function" && name.contains(" /");
         let mut found = list(&self.0["changed"])
             .iter()
             .chain(list(&self.0["impacted"]))
-            .filter(|node| node["name"] == name);
+            .filter(|node| node["name"] == name && !is_inline_handler(node));
         let node = found.next().unwrap_or_else(|| panic!("`{name}` is not among {:?}", self.names()));
         assert!(found.next().is_none(), "`{name}` is listed twice");
         node

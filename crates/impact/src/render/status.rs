@@ -9,7 +9,8 @@ use super::Document;
 use super::document::Style::{Code, Figure, Words};
 use crate::words::{ago, count, number};
 
-const SHOWN_FILES: usize = 10;
+const SHOWN_FILES: usize = 4;
+const SHOWN_REASONS: usize = 10;
 
 /// The largest first.
 fn ranked(counts: &BTreeMap<String, u64>) -> Vec<(&String, u64)> {
@@ -27,17 +28,29 @@ fn tally(counts: &BTreeMap<String, u64>) -> String {
         .join(", ")
 }
 
+/// A few files for each reason, so that a common one does not crowd out the rest.
 fn add_files(document: &mut Document, heading: &str, files: &[FileProblem]) {
-    let rows = files.iter().take(SHOWN_FILES).map(|it| {
-        vec![it.line.map_or_else(|| it.file.clone(), |line| format!("{}:{line}", it.file)), it.reason.clone()]
-    });
-    let heading = match files.len() > SHOWN_FILES {
-        true => {
-            format!("{heading} ({SHOWN_FILES} of {}; --format json lists all)", number(files.len() as u64))
-        }
-        false => heading.to_owned(),
+    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
+    files.iter().for_each(|it| by_reason.entry(&it.reason).or_default().push(it));
+    let mut rows = Vec::new();
+    for (reason, alike) in by_reason.iter().take(SHOWN_REASONS) {
+        let shown = if alike.len() > SHOWN_FILES + 1 { SHOWN_FILES } else { alike.len() };
+        let place =
+            |it: &FileProblem| it.line.map_or_else(|| it.file.clone(), |line| format!("{}:{line}", it.file));
+        rows.extend(alike[..shown].iter().map(|it| vec![place(it), (*reason).clone()]));
+        rows.extend(
+            (shown < alike.len())
+                .then(|| vec![format!("and {} like these", number((alike.len() - shown) as u64))]),
+        );
+    }
+    let is_cut =
+        by_reason.len() > SHOWN_REASONS || by_reason.values().any(|alike| alike.len() > SHOWN_FILES + 1);
+    let hint = if is_cut {
+        format!(" ({}; --format json lists all)", number(files.len() as u64))
+    } else {
+        String::new()
     };
-    document.table(heading, &[("File", Code), ("Why", Words)], rows.collect());
+    document.table(format!("{heading}{hint}"), &[("File", Code), ("Why", Words)], rows);
 }
 
 pub fn index(report: &IndexReport) -> Document {
@@ -68,7 +81,7 @@ pub fn index(report: &IndexReport) -> Document {
         .filter(|(_, line)| !line.is_empty())
         .map(|(label, line)| vec![label.to_owned(), line]);
     document.table("", &[("What", Words), ("Count", Words)], rows.collect());
-    add_files(&mut document, "not read in full", &report.problems);
+    add_files(&mut document, "not fully understood", &report.problems);
     add_files(&mut document, "read after conversion", &report.converted);
     document
 }
@@ -118,7 +131,7 @@ pub fn status(status: &Status) -> Document {
         document.table(heading, &[("What", Code), ("Count", Figure)], rows.collect());
     }
     for repo in &status.repos {
-        add_files(&mut document, &format!("not read in full, in {}", repo.name), &repo.problems);
+        add_files(&mut document, &format!("not fully understood, in {}", repo.name), &repo.problems);
     }
     let traces = &status.traces;
     let newest = traces

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use blastline_model::graph::{Edge, Outcome};
 use blastline_model::report::{FileProblem, IndexReport};
-use blastline_model::{NodeKind, paths};
+use blastline_model::{EdgeKind, NodeKind, paths};
 use blastline_source::files::{self, Reason};
+use rustc_hash::FxHashSet;
 
 use super::Analysis;
 
@@ -42,15 +43,15 @@ pub(super) fn summarise(analysis: &Analysis, edges: &[Edge]) -> (IndexReport, BT
         }
     }
     problems.extend(facts.iter().filter_map(|facts| {
-        match (files::left_out(facts), facts.problems.first()) {
-            (Some(reason), _) if !reason.is_gap() => {
-                Some(FileProblem { file: facts.path.clone(), line: None, reason: reason.to_string() })
-            }
-            (_, first) => first.map(|it| FileProblem {
-                file: facts.path.clone(),
-                line: Some(it.line),
-                reason: it.reason.clone(),
-            }),
+        let reason = files::left_out(facts).filter(|reason| !reason.is_gap())?;
+        Some(FileProblem { file: facts.path.clone(), line: None, reason: reason.to_string() })
+    }));
+    let mut said = FxHashSet::default();
+    problems.extend(graph.gaps.iter().filter(|gap| said.insert((gap.file, &gap.reason))).map(|gap| {
+        FileProblem {
+            file: graph.file(gap.file).path.clone(),
+            line: Some(gap.line),
+            reason: gap.reason.clone(),
         }
     }));
     problems.sort_by(|left, right| left.file.cmp(&right.file));
@@ -62,9 +63,8 @@ pub(super) fn summarise(analysis: &Analysis, edges: &[Edge]) -> (IndexReport, BT
     });
 
     let is_shown = |kind| kind != NodeKind::StandIn;
-    let edges = edges.iter().filter(|edge| {
-        is_shown(graph.node(edge.target).kind) || edge.kind == blastline_model::EdgeKind::Requests
-    });
+    let edges =
+        edges.iter().filter(|edge| is_shown(graph.node(edge.target).kind) || edge.kind == EdgeKind::Requests);
     let report = IndexReport {
         repo: graph.repo.clone(),
         generation: 0,
