@@ -25,6 +25,8 @@ pub struct Unknowns {
     pub problems: Vec<(StoredNode, u32, String)>,
 }
 
+const PROGRAM_FAMILIES: [&str; 6] = ["cs", "go", "js", "jvm", "py", "rs"];
+
 /// Languages that call each other are one family.
 fn family(node: &StoredNode) -> &str {
     match paths::extension(node.file.as_deref().unwrap_or_default()) {
@@ -49,6 +51,12 @@ impl Radius<'_> {
 
     fn is_forward(&self) -> bool {
         self.plan.request.direction() == Direction::Dependents
+    }
+
+    /// Whether code anywhere, in any language, could depend on what was reached.
+    fn is_exposed(&self) -> bool {
+        self.is_forward()
+            && self.reached.iter().any(|it| it.node.kind.is_operation() || it.node.kind == NodeKind::Topic)
     }
 
     fn nameable(&self) -> impl Iterator<Item = &Reached<'_>> {
@@ -153,8 +161,13 @@ impl Radius<'_> {
             .iter()
             .map(|it| ((it.node.vertex.repo(), &it.node.unit, family(it.node), it.node.is_test()), it.node));
         let samples: FxHashMap<_, _> = samples.collect();
-        let mut problems: Vec<_> =
-            problems.iter().filter(|it| samples.values().any(|node| self.can_see(&it.0, node))).collect();
+        let is_exposed = self.is_exposed();
+        let may_request =
+            |file: &StoredNode| is_exposed && !file.is_test() && PROGRAM_FAMILIES.contains(&family(file));
+        let mut problems: Vec<_> = problems
+            .iter()
+            .filter(|it| may_request(&it.0) || samples.values().any(|node| self.can_see(&it.0, node)))
+            .collect();
         problems.sort_by_key(|(file, line, reason)| (reason, &file.id, line));
         problems.dedup_by_key(|(file, _, reason)| (reason.clone(), file.vertex));
         let gaps = problems.chunk_by(|left, right| left.2 == right.2).map(|alike| {
@@ -173,18 +186,13 @@ impl Radius<'_> {
     /// Source that was never read may request an endpoint, whatever its language.
     fn unread(&self) -> Option<Gap> {
         let system = self.view.system;
-        let has_endpoints =
-            self.reached.iter().any(|it| it.node.kind.is_operation() || it.node.kind == NodeKind::Topic);
+        let is_exposed = self.is_exposed();
         let repos = self.repos();
         let mut unread = BTreeMap::<_, u32>::new();
         for (repo, surface) in &system.repos {
             // A key that starts with a dot is the extension of a language that is not parsed.
             let matters = |why: &str| {
-                if why.starts_with('.') {
-                    has_endpoints && self.is_forward()
-                } else {
-                    repos.contains(&repo.number)
-                }
+                if why.starts_with('.') { is_exposed } else { repos.contains(&repo.number) }
             };
             surface
                 .unread

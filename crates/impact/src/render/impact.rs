@@ -195,12 +195,14 @@ impl<'a> Renderer<'a> {
                 && !(by_message && it.node.kind == NodeKind::Consumer)
         };
         let mut listed: Vec<_> = self.report.impacted.iter().filter(is_listed).collect();
-        // Services in the order of their nearest endpoint, and the busiest endpoint of each first.
+        // The nearest service first and those with entry points last; within each, the busiest endpoint first.
+        let entered: FxHashSet<_> =
+            listed.iter().filter(|it| it.entry_point).map(|it| &it.node.service).collect();
         let mut order = FxHashMap::default();
         listed.iter().enumerate().for_each(|(at, it)| _ = order.entry(&it.node.service).or_insert(at));
         listed.sort_by_key(|it| {
             (
-                order[&it.node.service],
+                (order[&it.node.service] > 0 && entered.contains(&it.node.service), order[&it.node.service]),
                 std::cmp::Reverse(it.traffic.as_ref().map(|traffic| traffic.calls)),
                 &it.node.name,
             )
