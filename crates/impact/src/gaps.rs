@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use blastline_model::report::{Direction, Gap, GapKind};
-use blastline_model::stored::{Mention, StoredNode};
+use blastline_model::stored::{Mention, StoredGap, StoredNode};
 use blastline_model::{NodeKind, paths};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,8 +21,7 @@ const MAX_LISTED: usize = 25;
 pub struct Unknowns {
     /// Uses that made no edge, each with its file.
     pub mentions: Vec<(StoredNode, Mention)>,
-    /// Each file, line and reason.
-    pub problems: Vec<(StoredNode, u32, String)>,
+    pub problems: Vec<(StoredNode, StoredGap)>,
 }
 
 const PROGRAM_FAMILIES: [&str; 6] = ["cs", "go", "js", "jvm", "py", "rs"];
@@ -91,10 +90,7 @@ impl Radius<'_> {
         );
         gaps.extend(capped(self.unresolved(&unknowns.mentions), "other reached names have unresolved uses"));
         gaps.extend(capped(self.ambiguous(), "other requests fit several services"));
-        gaps.extend(capped(
-            self.unparsed(&unknowns.problems),
-            "other problems kept files from being read in full",
-        ));
+        gaps.extend(capped(self.unparsed(&unknowns.problems), "other problems were met in source files"));
         gaps.extend(self.unread());
         gaps.extend(self.unjoined());
         gaps
@@ -155,30 +151,40 @@ impl Radius<'_> {
             .collect()
     }
 
-    fn unparsed(&self, problems: &[(StoredNode, u32, String)]) -> Vec<Gap> {
-        let samples = self
-            .reached
-            .iter()
-            .map(|it| ((it.node.vertex.repo(), &it.node.unit, family(it.node), it.node.is_test()), it.node));
-        let samples: FxHashMap<_, _> = samples.collect();
+    fn unparsed(&self, problems: &[(StoredNode, StoredGap)]) -> Vec<Gap> {
+        let (mut samples, mut by_file) = (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default());
+        for node in self.reached.iter().map(|it| it.node) {
+            samples.insert((node.vertex.repo(), &node.unit, family(node), node.is_test()), node);
+            by_file.entry(&node.file).or_default().push(node);
+        }
         let is_exposed = self.is_exposed();
-        let may_request =
-            |file: &StoredNode| is_exposed && !file.is_test() && PROGRAM_FAMILIES.contains(&family(file));
-        let mut problems: Vec<_> = problems
-            .iter()
-            .filter(|it| may_request(&it.0) || samples.values().any(|node| self.can_see(&it.0, node)))
-            .collect();
-        problems.sort_by_key(|(file, line, reason)| (reason, &file.id, line));
-        problems.dedup_by_key(|(file, _, reason)| (reason.clone(), file.vertex));
-        let gaps = problems.chunk_by(|left, right| left.2 == right.2).map(|alike| {
-            let (file, line, reason) = alike[0];
+        let matters = |(file, gap): &&(StoredNode, StoredGap)| {
+            let is_program = PROGRAM_FAMILIES.contains(&family(file));
+            let holds = |node: &&StoredNode| {
+                node.vertex.repo() == file.vertex.repo()
+                    && (node.first_line..=node.last_line).contains(&gap.line)
+            };
+            if is_exposed && is_program && !file.is_test() {
+                true
+            } else if gap.is_unread || !is_program {
+                samples.values().any(|node| self.can_see(file, node))
+            } else {
+                by_file.get(&file.file).is_some_and(|nodes| nodes.iter().any(holds))
+            }
+        };
+        let mut problems: Vec<_> = problems.iter().filter(matters).collect();
+        problems.sort_by_key(|(file, gap)| (&gap.reason, &file.id, gap.line));
+        problems.dedup_by(|next, kept| (next.0.vertex, &next.1.reason) == (kept.0.vertex, &kept.1.reason));
+        let gaps = problems.chunk_by(|left, right| left.1.reason == right.1.reason).map(|alike| {
+            let (file, gap) = alike[0];
             let others = if alike.len() > 1 {
                 format!(" and {}", count(alike.len() - 1, "more file"))
             } else {
                 String::new()
             };
+            let kind = if gap.is_unread { GapKind::Unparsed } else { GapKind::Unresolved };
             let path = file.file.as_deref().unwrap_or_default();
-            at(Gap::new(GapKind::Unparsed, format!("{path}{others}: {reason}")), file, *line)
+            at(Gap::new(kind, format!("{path}{others}: {}", gap.reason)), file, gap.line)
         });
         gaps.collect()
     }

@@ -6,17 +6,23 @@ use std::collections::BTreeMap;
 
 use blastline_model::graph::{CodeGraph, Edge, EdgeFlags, Node, NodeFlags, NodeIndex, Outcome};
 use blastline_model::stored::{
-    Evidence, Mention, Reach, Record, StoredEdge, StoredNode, StoredSite, Tie, Vertex,
+    Evidence, Mention, Reach, Record, StoredEdge, StoredGap, StoredNode, StoredSite, Tie, Vertex,
 };
-use blastline_model::{EdgeKind, Flow, Key, NodeKind, Port, Provenance};
+use blastline_model::{EdgeKind, Flow, Key, NodeKind, Port, Problem, Provenance};
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 /// PostgreSQL cannot index a value of more than about 2,700 bytes.
 const MAX_NAME_BYTES: usize = 1024;
 
-/// One record for each node, in order. `vertices` numbers the nodes.
-pub fn lower(graph: &CodeGraph, edges: &[Edge], vertices: &[Vertex]) -> Vec<Record> {
+/// One record for each node, in order. `vertices` numbers the nodes, and `problems` holds what
+/// extraction could not read in each file.
+pub fn lower(
+    graph: &CodeGraph,
+    edges: &[Edge],
+    vertices: &[Vertex],
+    problems: &[Vec<Problem>],
+) -> Vec<Record> {
     let paths: Vec<_> = graph.files.iter().map(|file| SmolStr::new(&file.path)).collect();
     let folders: Vec<_> = graph.units.iter().map(|unit| SmolStr::new(&unit.folder)).collect();
     let records = graph.nodes.iter().zip(vertices).map(|(node, &vertex)| {
@@ -68,7 +74,13 @@ pub fn lower(graph: &CodeGraph, edges: &[Edge], vertices: &[Vertex]) -> Vec<Reco
         records[file.get()].mentions.push(mention);
     }
     for gap in &graph.gaps {
-        records[graph.file(gap.file).node.get()].gaps.push((gap.line, gap.reason.clone()));
+        let is_unread =
+            problems.get(gap.file.get()).is_none_or(|own| own.iter().any(|it| it.reason == gap.reason));
+        records[graph.file(gap.file).node.get()].gaps.push(StoredGap {
+            line: gap.line,
+            reason: gap.reason.clone(),
+            is_unread,
+        });
     }
     records
 }

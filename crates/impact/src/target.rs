@@ -129,7 +129,8 @@ fn matching<'a>(system: &System, nodes: Vec<&'a StoredNode>, target: &str) -> Ve
     }))
 }
 
-/// Whether these are one thing: the methods of a path in one service, or the copies of a contract.
+/// Whether these are one thing: the methods of a path in one service, the copies of a contract, or
+/// the variants of a definition under different build tags.
 /// Generated code is dropped when something written has the name too.
 pub fn narrow(system: &System, nodes: &mut Vec<StoredNode>) -> bool {
     let is_contract =
@@ -141,11 +142,20 @@ pub fn narrow(system: &System, nodes: &mut Vec<StoredNode>) -> bool {
             nodes.retain(|node| !is_secondary(node));
         }
     }
+    let go_package = |node: &StoredNode| {
+        let file =
+            node.file.as_deref().filter(|file| paths::extension(file) == "go" && node.name != "init")?;
+        Some((node.vertex.repo(), paths::folder(file).to_owned(), node.is_test()))
+    };
     let Some((first, rest)) = nodes.split_first() else { return false };
     rest.iter().all(|node| match node.kind {
         kind if kind != first.kind => false,
         NodeKind::Route | NodeKind::Rpc => system.services_of(node) == system.services_of(first),
-        _ => is_contract(node) && is_contract(first) && node.qualified_name() == first.qualified_name(),
+        _ if node.qualified_name() != first.qualified_name() => false,
+        _ => {
+            (is_contract(node) && is_contract(first))
+                || (go_package(node).is_some() && go_package(node) == go_package(first))
+        }
     })
 }
 

@@ -187,6 +187,15 @@ pub struct Mention {
     pub line: u32,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct StoredGap {
+    pub line: u32,
+    pub reason: String,
+    /// Whether source went unread, and so could refer to anything. Otherwise one statement's
+    /// meaning is unknown, such as a request's URL.
+    pub is_unread: bool,
+}
+
 /// A node with all that it owns. It is rewritten as a whole, and only when it differs.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Record {
@@ -195,8 +204,8 @@ pub struct Record {
     pub edges: Vec<StoredEdge>,
     /// Only a file has these.
     pub mentions: Vec<Mention>,
-    /// Lines and reasons. Only a file has these.
-    pub gaps: Vec<(u32, String)>,
+    /// Only a file has these.
+    pub gaps: Vec<StoredGap>,
 }
 
 /// The little of a repository that linking reads: its units, and where it meets the outside by a

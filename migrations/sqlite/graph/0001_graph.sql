@@ -82,13 +82,14 @@ CREATE TABLE mentions (
 CREATE INDEX mentions_by_name ON mentions (name);
 CREATE INDEX dead_mentions ON mentions (died) WHERE died IS NOT NULL;
 
--- What could not be read in a file.
+-- What could not be read, or made sense of, in a file.
 CREATE TABLE gaps (
     vertex BIGINT NOT NULL,
     born BIGINT NOT NULL,
     died BIGINT,
     line BIGINT NOT NULL,
-    reason TEXT NOT NULL
+    reason TEXT NOT NULL,
+    is_unread BIGINT NOT NULL
 );
 CREATE INDEX gaps_by_file ON gaps (vertex);
 

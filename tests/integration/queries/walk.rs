@@ -180,7 +180,12 @@ fn a_walk_that_outgrows_its_cap_is_complete_to_the_depth_that_it_states(backend:
 fn what_could_not_be_resolved_or_read_is_a_gap(backend: Backend) {
     let sandbox = Sandbox::with_files(
         backend,
-        &[("chain.py", CHAIN), ("broken.py", "def f(:\n"), ("other.go", "package (")],
+        &[
+            ("chain.py", CHAIN),
+            ("broken.py", "def f(:\n"),
+            ("other.go", "package ("),
+            ("far.py", "import requests\ndef get():\n    requests.get(input())\n"),
+        ],
     );
     let report = Report::of(&sandbox, &["origin"]);
     let gaps = list(&report.0["gaps"]);

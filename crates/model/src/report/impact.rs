@@ -74,7 +74,7 @@ pub struct ImpactedService {
 
 named_enum! {
     pub enum GapKind as "gap kind" {
-        /// Uses of a reached name that could not be tied to a definition.
+        /// Uses of a reached name, or statements, that could not be tied to a target.
         Unresolved = (0, "unresolved"),
         /// A request that several services could answer.
         AmbiguousRequest = (1, "ambiguous_request"),

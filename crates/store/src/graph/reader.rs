@@ -1,7 +1,7 @@
 //! Look-ups in the published graph.
 
 use blastline_model::report::IndexReport;
-use blastline_model::stored::{Mention, Repository, StoredEdge, StoredNode, Surface, Tie, Vertex};
+use blastline_model::stored::{Mention, Repository, StoredEdge, StoredGap, StoredNode, Surface, Tie, Vertex};
 use blastline_model::{EdgeKind, NodeKind};
 
 use super::rows::{EDGE, NODE, NODE_COLUMNS, PUBLISHED, REPOSITORY, range, unpack, vertices};
@@ -120,16 +120,21 @@ impl GraphReader {
         Ok(found)
     }
 
-    /// What could not be read in a repository: each file, line and reason.
-    pub async fn gaps(&mut self, repo: u32) -> Result<Vec<(StoredNode, u32, String)>> {
+    /// The gaps of a repository, each with its file.
+    pub async fn gaps(&mut self, repo: u32) -> Result<Vec<(StoredNode, StoredGap)>> {
         let sql = format!(
-            "SELECT {NODE}, g.line, g.reason FROM gaps g CROSS JOIN nodes n \
+            "SELECT {NODE}, g.line, g.reason, g.is_unread FROM gaps g CROSS JOIN nodes n \
              WHERE g.vertex BETWEEN $1 AND $2 AND g.died IS NULL AND n.vertex = g.vertex AND n.died IS NULL"
         );
         let (first, last) = range(repo);
         let mut found = Vec::new();
         let visit = self.0.each(&sql, values![first, last], |row| {
-            found.push((StoredNode::from_row(row)?, row.get(NODE_COLUMNS)?, row.get(NODE_COLUMNS + 1)?));
+            let gap = StoredGap {
+                line: row.get(NODE_COLUMNS)?,
+                reason: row.get(NODE_COLUMNS + 1)?,
+                is_unread: row.get(NODE_COLUMNS + 2)?,
+            };
+            found.push((StoredNode::from_row(row)?, gap));
             Ok(())
         });
         visit.await?;

@@ -263,12 +263,12 @@ impl GraphWriter {
             mentions.extend(
                 rows.map(|it| values![file, it.name.as_str(), born, it.calls, it.other_uses, it.line]),
             );
-            gaps.extend(record.gaps.iter().map(|(line, reason)| values![file, born, *line, reason]));
+            gaps.extend(record.gaps.iter().map(|it| values![file, born, it.line, &it.reason, it.is_unread]));
         }
         self.session
             .insert("INSERT INTO mentions (vertex, name, born, calls, other_uses, line)", mentions, "")
             .await?;
-        self.session.insert("INSERT INTO gaps (vertex, born, line, reason)", gaps, "").await
+        self.session.insert("INSERT INTO gaps (vertex, born, line, reason, is_unread)", gaps, "").await
     }
 
     /// Deletes what no generation from `oldest` on can see.

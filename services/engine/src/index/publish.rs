@@ -16,11 +16,12 @@ impl Engine {
     /// Applies the analysis's answers, and stores them together with the graph.
     pub async fn publish(&self, mut analysis: Analysis) -> Result<IndexReport> {
         self.progress().start("storing", None);
-        let (graph, edges, mut report, unread, answers, mut scan) = in_pool(move || {
+        let (graph, edges, problems, mut report, unread, answers, mut scan) = in_pool(move || {
             crate::enrich::apply(&mut analysis);
             let edges = analysis.graph.edges();
             let (report, unread) = summary::summarise(&analysis, &edges);
-            (analysis.graph, edges, report, unread, analysis.answers, analysis.scan)
+            let problems: Vec<_> = analysis.facts.into_iter().map(|facts| facts.problems).collect();
+            (analysis.graph, edges, problems, report, unread, analysis.answers, analysis.scan)
         })
         .await?;
         let superseded = self.superseded(&scan).await?;
@@ -32,7 +33,7 @@ impl Engine {
             writer.number(&graph.nodes.iter().map(|node| node.id.as_str()).collect::<Vec<_>>()).await?;
         let names = std::mem::take(&mut scan.names);
         let (records, surface) = in_pool(move || {
-            let records = blastline_impact::lower(&graph, &edges, &vertices);
+            let records = blastline_impact::lower(&graph, &edges, &vertices, &problems);
             let surface = Surface { names, unread, ..blastline_link::surface(&graph, &edges, &records) };
             (records, surface)
         })
