@@ -3,6 +3,7 @@
 //! Invariant: each query is written once, against [`sql::Session`], and the same tests run on both.
 
 mod error;
+mod expired;
 pub mod graph;
 mod location;
 pub mod observations;

@@ -181,6 +181,7 @@ fn telling_operations<'a>(system: &'a System, service: &ServiceName) -> Vec<&'a 
         let is_common = match &key {
             Key::Http { path, .. } => {
                 !Shape::parse(path).has_literal()
+                    || path.ends_with("/{file}")
                     || path.rsplit('/').next().is_some_and(|it| COMMON_WORDS.contains(&it))
             }
             Key::Rpc { service, .. } => service.starts_with("grpc."),

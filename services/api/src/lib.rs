@@ -11,6 +11,7 @@ pub mod otlp;
 mod queries;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::http::{Method, StatusCode};
 use axum::routing::get;
@@ -24,6 +25,8 @@ use utoipa_axum::router::OpenApiRouter;
 pub use error::{ApiError, ErrorBody};
 pub use guard::is_loopback;
 
+/// How long a stop waits for requests in flight. A stalled client must not keep the server up.
+const DRAIN_TIME: Duration = Duration::from_secs(10);
 const OPENAPI_PATH: &str = "/api/v1/openapi.json";
 
 #[derive(OpenApi)]
@@ -40,7 +43,11 @@ pub async fn serve(
     if listener.local_addr()?.ip().is_loopback() {
         router = router.layer(middleware::from_fn(guard::only_local));
     }
-    axum::serve(listener, router).with_graceful_shutdown(shutdown.cancelled_owned()).await
+    let serving = axum::serve(listener, router).with_graceful_shutdown(shutdown.clone().cancelled_owned());
+    tokio::select! {
+        outcome = serving => outcome,
+        () = async { shutdown.cancelled().await; tokio::time::sleep(DRAIN_TIME).await } => Ok(()),
+    }
 }
 
 /// One registration gives a route and its OpenAPI entry.

@@ -83,6 +83,7 @@ impl Engine {
 
     pub async fn status(&self, scope: &Scope) -> Result<Status> {
         let ingest = self.store().ingest_status().await?;
+        let expired = self.store().expired_edges(self.window(scope).now).await?;
         let (mut reader, system) = self.snapshot(scope).await?;
         let (observations, now) = (&system.observations, system.window.now);
         let mut status = Status {
@@ -119,6 +120,7 @@ impl Engine {
                 problems: summary.problems,
             });
         }
+        add(&mut status.ages, Age::GcEligible.name(), expired);
         let observed = system.nodes.values().filter(|node| node.vertex.repo().is_none());
         observed.for_each(|node| add(&mut status.nodes, node.kind.name(), 1));
         for edge in &observations.edges {

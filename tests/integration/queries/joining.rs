@@ -162,7 +162,40 @@ fn one_name_in_two_namespaces_is_two_services(backend: Backend) {
     assert!(sandbox.fails(&["impact", "--service", "api"]).ends_with("  blog/api\n  shop/api\n"));
 }
 
+fn a_traced_query_joins_the_table_in_the_schema(backend: Backend) {
+    let schema = "CREATE TABLE orders (id int);\nCREATE TABLE users (id int);\n";
+    let (sandbox, mut spans) = (Sandbox::with_files(backend, &[("schema.sql", schema)]), Spans::new());
+    for (route, query) in
+        [("GET /orders", "SELECT * FROM public.Orders"), ("GET /users", "SELECT * FROM users")]
+    {
+        let request = spans.request("api", route);
+        spans.span(
+            "api",
+            Some(request),
+            CLIENT,
+            "SELECT",
+            &[("db.system", "postgresql"), ("db.statement", query)],
+        );
+    }
+    spans.ingest(&sandbox);
+    assert_eq!(Report::of(&sandbox, &["orders"]).names(), ["GET /orders"]);
+}
+
+fn a_traced_rpc_without_code_depends_on_its_contract(backend: Backend) {
+    let proto = "syntax = \"proto3\";\npackage shop;\nmessage Item {\n  int32 id = 1;\n}\nmessage Empty {}\n\
+        service Stock {\n  rpc Hold(Item) returns (Empty);\n  rpc Ping(Empty) returns (Empty);\n}\n";
+    let (sandbox, mut spans) = (Sandbox::with_files(backend, &[("shop.proto", proto)]), Spans::new());
+    for method in ["Hold", "Ping"] {
+        let rpc = [("rpc.system", "grpc"), ("rpc.service", "shop.Stock"), ("rpc.method", method)];
+        spans.span(&method.to_lowercase(), None, SERVER, &format!("shop.Stock/{method}"), &rpc);
+    }
+    spans.ingest(&sandbox);
+    assert_eq!(Report::of(&sandbox, &["shop.proto:4"]).services(), ["hold"]);
+}
+
 on_both_stores!(
+    a_traced_query_joins_the_table_in_the_schema,
+    a_traced_rpc_without_code_depends_on_its_contract,
     each_service_is_joined_for_a_stated_reason,
     a_path_without_a_route_goes_to_the_most_literal_one,
     traces_then_index_equals_index_then_traces,

@@ -163,7 +163,26 @@ fn drift_lists_what_only_one_side_has(backend: Backend) {
     assert_eq!(list(&sandbox.json(&["drift", "--env", "staging"])["unused_endpoints"]).len(), 3);
 }
 
+fn status_counts_edges_by_age_until_they_are_collected(backend: Backend) {
+    let (sandbox, mut spans) = (Sandbox::new(backend), Spans::new());
+    for (days, route) in [(0, "GET /new"), (10, "GET /recent"), (40, "GET /stale"), (10, "GET /oldest")] {
+        spans.time -= TimeDelta::days(days);
+        spans.request("api", route);
+    }
+    spans.ingest(&sandbox);
+    assert_eq!(
+        sandbox.json(&["status"])["ages"],
+        json!({"active": 1, "recent": 1, "stale": 2, "gc_eligible": 0})
+    );
+    let later = (Utc::now() + TimeDelta::days(35)).to_rfc3339();
+    let ages = || sandbox.json(&["status", "--now", &later])["ages"].clone();
+    assert_eq!(ages(), json!({"active": 0, "recent": 0, "stale": 3, "gc_eligible": 1}));
+    sandbox.ok(&["gc", "--now", &later]);
+    assert_eq!(ages(), json!({"active": 0, "recent": 0, "stale": 3, "gc_eligible": 0}));
+}
+
 on_both_stores!(
+    status_counts_edges_by_age_until_they_are_collected,
     a_change_reaches_operations_not_whole_services,
     traffic_is_for_the_environment_window_and_time_asked,
     an_outage_goes_up_and_dependencies_go_down,
