@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use blastline_model::graph::{Extent, FileIndex, NodeFlags, NodeIndex, Outcome, Relation};
+use blastline_model::graph::{CodeGraph, Extent, FileIndex, NodeFlags, NodeIndex, Outcome, Relation};
 use blastline_model::manifest::{Dependency, Ecosystem, Manifest, VersionSource};
 use blastline_model::{EdgeKind, FileFacts, Key, NodeKind, Port, paths};
 use rustc_hash::FxHashMap;
@@ -237,10 +237,29 @@ impl<'a> Packages<'a> {
         // An import carries a change only from what was itself changed, which a stand-in never is.
         for import in graph.relations.iter().filter(|relation| relation.kind == EdgeKind::Imports) {
             let dependencies = providers.get(&import.target).into_iter().flatten();
-            relations.extend(dependencies.map(|&target| Relation { target, ..import.clone() }));
+            for &target in dependencies {
+                relations.push(Relation { target, ..import.clone() });
+                let users = possible_users(graph, import);
+                relations.extend(users.into_iter().map(|it| Relation::new(it, EdgeKind::DependsOn, target)));
+            }
         }
         relations.into_iter().for_each(|relation| builder.relate(relation));
     }
+}
+
+/// NuGet's imports open a whole namespace, so any name from outside in the file may be one of the package's.
+fn possible_users(graph: &CodeGraph, import: &Relation) -> BTreeSet<NodeIndex> {
+    let (Some(Key::Package { ecosystem: Ecosystem::Nuget, .. }), Some(file)) =
+        (needed(graph.node(import.target)), graph.node(import.source).file)
+    else {
+        return BTreeSet::new();
+    };
+    let sites = graph.sites[graph.sites.partition_point(|site| site.file < file)..].iter();
+    let sites = sites.take_while(|site| site.file == file);
+    sites
+        .filter(|site| matches!(site.outcome, Outcome::External | Outcome::Unresolved))
+        .map(|site| site.source)
+        .collect()
 }
 
 /// The dependencies that provide the longest start of `module`. Failing any, those that provide parts of it.
