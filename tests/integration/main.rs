@@ -4,6 +4,7 @@ mod enrich;
 mod fixtures;
 mod queries;
 mod repository;
+mod robustness;
 mod shop;
 mod support;
 mod traces;

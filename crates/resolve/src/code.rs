@@ -29,8 +29,14 @@ pub(crate) fn resolve(files: &[FileFacts], catalog: &Catalog, builder: &mut Grap
     let inheritance = overrides::find(&program);
     let mut wiring = frameworks::find(&program, &Usage::new(&program, &found, &inheritance));
     let nodes = Nodes::new(&program, std::mem::take(&mut wiring.promoted), &found, &inheritance, builder);
-    let mut writer =
-        Writer { program: &program, nodes: &nodes, builder, registrations: &wiring.registrations };
+    let departures = wiring.outbound.iter().map(|it| (it.from.file, it.at)).collect();
+    let mut writer = Writer {
+        program: &program,
+        nodes: &nodes,
+        builder,
+        registrations: &wiring.registrations,
+        departures,
+    };
     for (file, found) in (0..).zip(found) {
         writer.file(file, &found);
     }
@@ -47,6 +53,8 @@ struct Writer<'w, 'a> {
     nodes: &'w Nodes<'w, 'a>,
     builder: &'w mut GraphBuilder,
     registrations: &'w FxHashSet<At>,
+    /// Where calls leave for another service, which accounts for them even if their stubs are missing.
+    departures: FxHashSet<(u32, Position)>,
 }
 
 impl Writer<'_, '_> {
@@ -121,11 +129,11 @@ impl Writer<'_, '_> {
             },
             Verdict::External => Outcome::External,
             Verdict::Ambiguous => Outcome::Ambiguous,
+            Verdict::Unresolved if self.departures.contains(&(at.file, expression.at)) => Outcome::External,
             Verdict::Unresolved => Outcome::Unresolved,
         };
         let holder = self.builder.graph.node(source);
-        let only_registers =
-            !holder.kind.is_callable() && self.registrations.contains(&at) && holder.kind == NodeKind::File;
+        let only_registers = holder.kind == NodeKind::File && self.registrations.contains(&at);
         let mut flags = reference.flags;
         flags.set(EdgeFlags::INERT, only_registers || program.source(at.file).is_stub);
         let is_exact =

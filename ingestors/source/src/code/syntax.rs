@@ -236,13 +236,14 @@ impl<'t> Node<'t> {
     }
 
     pub fn parts(self, part: Part) -> impl Iterator<Item = Self> + Clone {
+        let last = if matches!(part, Part::Last) { self.children().last() } else { None };
         self.children().enumerate().filter_map(move |(place, child)| {
             let chosen = match part {
                 Part::None => false,
                 Part::Field(names) => names.split(' ').any(|name| name == child.field_name()),
                 Part::Kind(kinds) => kinds.split(' ').any(|kind| child.is(kind)),
                 Part::Nth(wanted) => place == wanted,
-                Part::Last => self.children().last() == Some(child),
+                Part::Last => last == Some(child),
                 Part::All => true,
             };
             chosen.then_some(child)

@@ -4,6 +4,7 @@ mod classes;
 mod expressions;
 mod imports;
 mod modules;
+mod repairs;
 mod types;
 
 use std::sync::OnceLock;
@@ -37,7 +38,7 @@ const fn dialect(name: &'static str, extensions: &'static [&'static str], parser
             body: Field("body"),
         },
         hoists: true,
-        repair: Some(separate_signatures),
+        repair: Some(repairs::repair),
         is_test,
         rules: &RULES,
         prelude: super::prelude!(TYPESCRIPT, include_str!("typescript/prelude.ts.txt")),
@@ -170,25 +171,4 @@ fn is_test(path: &str) -> bool {
         || paths::stem(path) == "test"
         || super::is_under(path, &["__tests__", "__mocks__", "test", "tests", "cypress", "e2e"])
             && !super::is_under(path, &["pages", "app"])
-}
-
-/// The grammar takes a `<` that starts a line for the type arguments of what ended the line before,
-/// so it misreads generic signatures that no semicolon separates. This puts one in their indentation.
-fn separate_signatures(text: &str) -> String {
-    let mut previous = "";
-    let lines = text.split_inclusive('\n').map(|line| {
-        let code = line.trim();
-        let follows_type = previous.ends_with(|it: char| it.is_alphanumeric() || ">])}".contains(it))
-            && !previous.ends_with("=>");
-        let starts_generic = code
-            .strip_prefix('<')
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with(char::is_uppercase));
-        if !code.is_empty() && !code.starts_with(['/', '*']) {
-            previous = code;
-        }
-        line.strip_prefix([' ', '\t'])
-            .filter(|_| starts_generic && follows_type)
-            .map_or_else(|| line.to_owned(), |rest| format!(";{rest}"))
-    });
-    lines.collect()
 }

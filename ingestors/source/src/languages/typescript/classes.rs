@@ -44,12 +44,9 @@ pub(super) fn class<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
 
 /// One grammar puts a member's decorators inside it, and the other just before it.
 fn decorators(member: Node<'_>) -> Vec<Node<'_>> {
-    let mut before = Vec::new();
-    for sibling in member.parent().children().take_while(|&sibling| sibling != member) {
-        if sibling.is("decorator") { before.push(sibling) } else { before.clear() }
-    }
-    before.extend(member.fields("decorator"));
-    before
+    let before =
+        std::iter::successors(member.previous(), |it| it.previous()).take_while(|it| it.is("decorator"));
+    before.chain(member.fields("decorator")).collect()
 }
 
 fn modifiers(member: Node<'_>) -> Traits {
