@@ -2,7 +2,7 @@
 
 use blastline_model::code::{ImportStyle, Role, Traits};
 use blastline_model::graph::{
-    EdgeFlags, Extent, FileIndex, NodeFlags, NodeIndex, Outcome, Position, Relation, Site, UnitIndex,
+    EdgeFlags, Extent, FileIndex, NodeFlags, NodeIndex, Outcome, Position, Relation, Site,
 };
 use blastline_model::rules::{Catalog, Modules};
 use blastline_model::{EdgeKind, FileFacts, Key, Need, NodeKind, Provenance};
@@ -260,8 +260,7 @@ impl Writer<'_, '_> {
     }
 
     fn wiring(&mut self, wiring: &Wiring) {
-        let mut known: FxHashMap<(Option<UnitIndex>, Option<u32>, NodeKind, &Key), NodeIndex> =
-            FxHashMap::default();
+        let mut known = FxHashMap::default();
         for endpoint in &wiring.endpoints {
             // One service serves a key once. Each test's own server is apart from it.
             let identity = (

@@ -24,7 +24,7 @@ struct Entry {
     named: bool,
     parent: u32,
     /// One past its last descendant.
-    end: u32,
+    after: u32,
     start_byte: u32,
     end_byte: u32,
     at: Position,
@@ -84,7 +84,7 @@ impl<'t> Tree<'t> {
                     field: cursor.field_id().map_or(0, u16::from),
                     named: self.grammar.is_named(kind),
                     parent: open.last().copied().unwrap_or(0),
-                    end: index + 1,
+                    after: index + 1,
                     start_byte: node.start_byte() as u32,
                     end_byte: node.end_byte() as u32,
                     at,
@@ -99,7 +99,7 @@ impl<'t> Tree<'t> {
             while !cursor.goto_next_sibling() {
                 let Some(finished) = open.pop() else { return };
                 cursor.goto_parent();
-                self.entries[finished as usize].end = self.entries.len() as u32;
+                self.entries[finished as usize].after = self.entries.len() as u32;
             }
         }
     }
@@ -166,7 +166,7 @@ impl<'t> Node<'t> {
 
     /// The line of its last token.
     pub fn last_line(self) -> u32 {
-        let last = Node { index: self.entry().end - 1, ..self };
+        let last = Node { index: self.entry().after - 1, ..self };
         last.at().line + memchr::memchr_iter(b'\n', last.text().trim_end().as_bytes()).count() as u32
     }
 
@@ -193,9 +193,9 @@ impl<'t> Node<'t> {
 
     /// Its children, punctuation and keywords included.
     pub fn tokens(self) -> impl Iterator<Item = Self> + Clone {
-        let end = self.entry().end;
+        let end = self.entry().after;
         let within = move |index: u32| (index < end).then_some(Node { index, ..self });
-        std::iter::successors(within(self.index + 1), move |child| within(child.entry().end))
+        std::iter::successors(within(self.index + 1), move |child| within(child.entry().after))
     }
 
     /// Its named children.
@@ -205,7 +205,7 @@ impl<'t> Node<'t> {
 
     /// Itself and every named node under it, in source order.
     pub fn descendants(self) -> impl Iterator<Item = Self> {
-        (self.index..self.entry().end)
+        (self.index..self.entry().after)
             .map(move |index| Node { index, ..self })
             .filter(|node| node.entry().named)
     }
