@@ -261,5 +261,9 @@ fn reason(service: &Linked) -> String {
         (_, Some(JoinedBy::Endpoints)) => "joined by the endpoints that it serves",
         (_, Some(JoinedBy::CodeAttributes)) => "joined by the code that its spans name",
     };
-    reason.to_owned()
+    match service.observed_as.as_ref().filter(|it| it.name != service.name && it.to_string() != service.name)
+    {
+        Some(observed) => format!("{reason}; its spans call it {observed}"),
+        None => reason.to_owned(),
+    }
 }

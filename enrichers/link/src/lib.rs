@@ -3,6 +3,7 @@
 //! Invariant: links are derived from each repository's [`Surface`] and the observations, and never
 //! stored, so the order in which repositories were indexed and traces arrived makes no difference.
 
+mod directory;
 pub mod hints;
 mod names;
 mod operations;

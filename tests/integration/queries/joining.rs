@@ -81,6 +81,22 @@ fn a_path_without_a_route_goes_to_the_most_literal_one(backend: Backend) {
     assert_eq!(Report::of(&sandbox, &["GET /idle"]).changed(), ["GET /idle"]);
 }
 
+fn one_method_of_an_any_route_reaches_only_the_clients_of_that_method(backend: Backend) {
+    let sandbox = Sandbox::new(backend);
+    add(&sandbox, "cart", &[("all", "/cart")]);
+    sandbox.write("web/package.json", "{}");
+    let client = "export function read() { return fetch('/cart'); }\n\
+        export function write() { return fetch('/cart', { method: 'POST' }); }\n";
+    sandbox.write("web/client.js", client);
+    let mut spans = Spans::new();
+    spans.request("cart", "GET /cart");
+    let post = spans.request("cart", "POST /cart");
+    spans.call("cart", post, "stock", "PUT /hold");
+    spans.ingest(&sandbox);
+    sandbox.ok(&["index"]);
+    assert_eq!(Report::of(&sandbox, &["PUT /hold"]).names(), ["POST /cart", "write"]);
+}
+
 fn traces_then_index_equals_index_then_traces(backend: Backend) {
     let time = Spans::new().time;
     let exports = [true, false].map(|index_first| {
@@ -198,6 +214,7 @@ on_both_stores!(
     a_traced_rpc_without_code_depends_on_its_contract,
     each_service_is_joined_for_a_stated_reason,
     a_path_without_a_route_goes_to_the_most_literal_one,
+    one_method_of_an_any_route_reaches_only_the_clients_of_that_method,
     traces_then_index_equals_index_then_traces,
     code_attributes_find_a_handler_that_no_framework_rule_does,
     an_unanswered_call_reaches_untraced_code,
