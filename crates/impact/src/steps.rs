@@ -108,10 +108,11 @@ impl<'a> Step<'a> {
     }
 
     /// Backwards, a virtual call needs the method with its overrides, and any other only the one body.
+    /// An edge that can only be a walk's last step can then only be its first.
     pub fn toward(self, direction: Direction) -> Self {
         let gate = match (self.gate, self.yields) {
             (Reach::Seed | Reach::Never, _) => Reach::Never,
-            (_, Reach::Slot) => Reach::Seed,
+            (_, Reach::Slot | Reach::Last) => Reach::Seed,
             _ => Reach::Whole,
         };
         match direction {

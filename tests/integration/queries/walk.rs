@@ -114,6 +114,7 @@ fn a_compose_dependency_goes_one_hop(backend: Backend) {
         web:\n    image: web\n    depends_on: [api]\n";
     let sandbox = Sandbox::with_files(backend, &[("compose.yaml", compose)]);
     assert_eq!(Report::of(&sandbox, &["compose.yaml:3"]).names(), ["api"]);
+    assert_eq!(Report::of(&sandbox, &["web", "--direction", "dependencies"]).names(), ["api"]);
 }
 
 const CHAIN: &str = "\

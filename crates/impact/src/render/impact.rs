@@ -335,13 +335,12 @@ impl<'a> Renderer<'a> {
             };
             let path = if self.detail.paths { self.chain(it).0 } else { nearest() };
             let depth = format!("depth {}{}", it.depth, if it.is_async { ", async" } else { "" });
-            vec![
-                it.node.name.to_string(),
-                location(&it.node, &self.report.basis),
-                depth,
-                format!("{:.2}", it.confidence),
-                path,
-            ]
+            let name = if is_inline_handler(&it.node) {
+                format!("handler of {}", it.node.name)
+            } else {
+                it.node.name.to_string()
+            };
+            vec![name, location(&it.node, &self.report.basis), depth, format!("{:.2}", it.confidence), path]
         });
         let heading = match shown < listed.len() {
             true => format!(
@@ -354,8 +353,17 @@ impl<'a> Renderer<'a> {
     }
 }
 
+/// A function that has no name but its route's.
+fn is_inline_handler(node: &Node) -> bool {
+    let is_route = |(method, _): (&str, &str)| method.bytes().all(|byte| byte.is_ascii_uppercase());
+    node.kind.is_callable() && !node.test && node.name.split_once(" /").is_some_and(is_route)
+}
+
 /// An RPC without its package, which keeps it apart from the method that serves it.
 fn short_name(node: &Node) -> &str {
+    if is_inline_handler(node) {
+        return "(inline handler)";
+    }
     let service =
         node.name.split('/').next().filter(|_| node.kind == NodeKind::Rpc && node.name.contains('/'));
     service.and_then(|service| service.rfind('.')).map_or(&node.name, |dot| &node.name[dot + 1..])

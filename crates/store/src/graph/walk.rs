@@ -72,13 +72,14 @@ fn query(dialect: Dialect, direction: Direction, limited: bool) -> String {
     let [slot, whole, seed, never] =
         [Reach::Slot, Reach::Whole, Reach::Seed, Reach::Never].map(|it| it as u8);
     // Backwards, a virtual call needs the method with its overrides, and any other only the one body.
+    // An edge that can only be a walk's last step can then only be its first.
     let (from, to, gate, yields) = match direction {
         Direction::Dependents => ("cause", "effect", "e.gate".to_owned(), "e.yields".to_owned()),
         Direction::Dependencies => (
             "effect",
             "cause",
             format!(
-                "CASE WHEN e.gate > {whole} THEN {never} WHEN e.yields = {slot} THEN {seed} ELSE {whole} END"
+                "CASE WHEN e.gate > {whole} THEN {never} WHEN e.yields <= {slot} THEN {seed} ELSE {whole} END"
             ),
             format!("CASE WHEN e.gate = {slot} THEN {seed} ELSE {whole} END"),
         ),
