@@ -93,6 +93,8 @@ pub struct Expression {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Expr {
     Unknown,
+    /// A value of whatever type its place expects, as an `out var` argument is.
+    Expected,
     /// `null`, `None`, `nil`.
     Nothing,
     Text(TextId),

@@ -189,6 +189,8 @@ pub enum Place {
 /// What a `locate` hook may know of the repository.
 pub trait Layout {
     fn has_file(&self, path: &str) -> bool;
+    /// Whether the file at `path` has an import written like this.
+    fn imports(&self, path: &str, specifier: &str) -> bool;
     fn manifest(&self, path: &str) -> Option<&Manifest>;
     /// The manifests directly in a folder, with their paths.
     fn manifests_in(&self, folder: &str, ecosystem: Ecosystem) -> Vec<(&str, &Manifest)>;

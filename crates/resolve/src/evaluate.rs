@@ -188,6 +188,7 @@ impl<'p, 'a> Evaluator<'p, 'a> {
         let (program, code) = (self.program, self.program.code(at.file));
         match program.form(at) {
             Expr::Unknown => Value::Unknown,
+            Expr::Expected => self.expected(at),
             Expr::Nothing => Value::Nothing,
             Expr::Text(_) => self.builtin(at.file, self.rules(at.file).builtins.text, Vec::new()),
             Expr::Concat(parts) => program
@@ -230,6 +231,11 @@ impl<'p, 'a> Evaluator<'p, 'a> {
             }
             Expr::Call { callee, .. } | Expr::New { class: callee, .. } => {
                 let value = self.value(at.to(callee));
+                // A function with methods attached is a class, and stands for its instances too.
+                if matches!((program.form(at), &value), (Expr::New { .. }, Value::Function(def, _)) if program.hierarchy.own_members(*def).next().is_some())
+                {
+                    return value;
+                }
                 // A generated accessor stands for its field.
                 let is_accessor = |def: Def| {
                     program.def(def).kind == NodeKind::Field

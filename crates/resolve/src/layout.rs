@@ -66,6 +66,11 @@ impl Layout for Repository<'_> {
         self.by_path.contains_key(path)
     }
 
+    fn imports(&self, path: &str, specifier: &str) -> bool {
+        let code = self.file(path).and_then(|file| self.files[file].code.as_ref());
+        code.is_some_and(|code| code.imports.iter().any(|import| import.specifier == specifier))
+    }
+
     fn manifest(&self, path: &str) -> Option<&Manifest> {
         self.files[self.file(path)?].manifest.as_ref()
     }

@@ -109,6 +109,7 @@ pub(crate) struct Namesakes {
     /// Changes when one comes, goes or changes its signature.
     digest: u64,
     pub any_at_top: bool,
+    pub any_but_extensions: bool,
 }
 
 type NamedValues<'a> = FxHashMap<(u32, Option<DefId>, &'a str), SmallVec<[ExprId; 1]>>;
@@ -170,6 +171,7 @@ impl<'a> Program<'a> {
                 let namesakes = self.namesakes.entry((source.rules.family, &definition.name)).or_default();
                 namesakes.digest =
                     FxBuildHasher.hash_one((namesakes.digest, source.path, definition.signature));
+                namesakes.any_but_extensions |= !definition.is(Traits::EXTENSION);
                 namesakes.any_at_top |= parent.is_none() && !definition.is(Traits::UNBOUND);
             }
             let is_namespace =

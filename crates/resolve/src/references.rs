@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use blastline_model::code::{BindingKind, Expr, Role, Traits};
+use blastline_model::code::{BindingKind, DEFAULT_EXPORT, Expr, Role, Traits};
 use blastline_model::graph::EdgeFlags;
 use blastline_model::{EdgeKind, NodeKind};
 use rustc_hash::{FxHashMap, FxHasher};
@@ -46,7 +46,7 @@ pub(crate) struct OutsideUse<'a> {
 #[derive(Default)]
 pub(crate) struct FileReferences<'a> {
     pub references: Vec<Reference>,
-    /// What runs or is handed over without being named: constructors, and an object's functions.
+    /// What runs or is handed over without being named: constructors, operators, an object's functions.
     pub implied: Vec<(At, EdgeKind, Def)>,
     pub outside: Vec<OutsideUse<'a>>,
     /// The files behind the modules that are imported by name.
@@ -74,6 +74,13 @@ pub(crate) fn resolve<'a>(program: &Program<'a>, file: u32) -> FileReferences<'a
                 walker.reference(at)
             }
             (Expr::Call { .. } | Expr::New { .. }, _) => walker.invocation(at),
+            (Expr::Implicit { object, name } | Expr::Unwrap { object, name }, _) => {
+                walker.operator(at.to(object), source.code.text(name))
+            }
+            (Expr::Index { object, .. }, Role::Value) => {
+                walker.operator(at.to(object), source.rules.builtins.index)
+            }
+            (Expr::Import(_), _) if matches!(source.slots().of(at.id), Slot::ValueOf(_)) => walker.loaded(at),
             _ => {}
         }
         walker.digest(at, first);
@@ -274,6 +281,27 @@ impl<'a> Walker<'_, 'a> {
                 .implied
                 .extend(run.map(|def| (callee, EdgeKind::Calls, self.program.hierarchy.whole(def))));
         }
+    }
+
+    /// A loop, an index or an operator calls a method without naming it.
+    fn operator(&mut self, operand: At, name: &'a str) {
+        let (program, value) = (self.program, self.evaluator.value(operand));
+        if !matches!(value, Value::Object(_)) {
+            return;
+        }
+        let methods =
+            self.evaluator.member(&value, name, Want::Anything).into_iter().filter_map(|it| it.def());
+        let own = methods
+            .filter(|&def| program.def(def).kind == NodeKind::Method && !program.source(def.file).is_prelude);
+        self.found.implied.extend(own.map(|def| (operand, EdgeKind::Calls, program.hierarchy.whole(def))));
+    }
+
+    /// A function that returns a module is a lazy loader, whose user takes the default export.
+    fn loaded(&mut self, import: At) {
+        let module = self.evaluator.value(import);
+        let default =
+            self.evaluator.member(&module, DEFAULT_EXPORT, Want::Value).into_iter().filter_map(|it| it.def());
+        self.found.implied.extend(default.map(|def| (import, EdgeKind::References, def)));
     }
 
     fn imported(&mut self, at: At) {

@@ -106,6 +106,16 @@ impl<'a> Evaluator<'_, 'a> {
         let receiver = if let Value::Type(inner) = receiver { inner } else { receiver };
         let mut fitting: Vec<_> =
             extensions.iter().filter_map(|&def| Some((self.extension_fit(def, receiver)?, def))).collect();
+        // With nothing else of its name, an extension of a type from outside is what an untyped value has.
+        if *receiver == Value::Unknown && program.namesakes(at).is_some_and(|it| !it.any_but_extensions) {
+            let is_foreign = |it: Value<'a>| !matches!(it, Value::Object(own) if !program.source(own.class.file).is_prelude);
+            fitting.extend(
+                extensions
+                    .iter()
+                    .filter(|&&def| self.subject(def).is_some_and(is_foreign))
+                    .map(|&def| (0, def)),
+            );
+        }
         let best = fitting.iter().map(|(fit, _)| *fit).max();
         fitting.retain(|(fit, _)| Some(*fit) == best);
         let extended: Meanings<'a> =

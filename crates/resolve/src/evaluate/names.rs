@@ -96,7 +96,8 @@ impl<'a> Evaluator<'_, 'a> {
         let is_settled = |this: &Self, found: &Meanings<'a>| {
             found.iter().any(|it| it.def().is_none_or(|def| this.suits(def, want)))
         };
-        if !is_settled(self, &found) {
+        // Where a name can be assigned twice, as when an import has a fallback, it may be either.
+        if !is_settled(self, &found) || source.rules.dynamic_types {
             found.extend(self.aliased(file, scope, name));
         }
         if !is_settled(self, &found) || source.rules.overloads && matches!(want, Want::Call(_)) {

@@ -177,6 +177,11 @@ impl<'t> Lowering<'t> {
     /// `+` joins text, and the operators in `choosing` give one of their operands.
     pub fn binary(&mut self, node: Node<'t>, choosing: &[&str]) -> ExprId {
         let operands = self.lower_all(node.children());
+        if let (Some((_, method)), Some(&left)) =
+            (self.language.operators.iter().find(|(operator, _)| node.has(operator)), operands.first())
+        {
+            self.implicit(left, method);
+        }
         if node.has("+") {
             let joined = self.group(Expr::Concat, &operands, node);
             if node.parent().kind() != node.kind() {

@@ -17,6 +17,8 @@ pub(crate) struct Language {
     /// The same, for the left side of a declaration or assignment.
     pub patterns: &'static [(&'static str, Pattern)],
     pub function: FunctionParts,
+    /// Binary operators, and the method of the left operand that each one calls.
+    pub operators: &'static [(&'static str, &'static str)],
     /// Whether a local is seen throughout its scope, and not only after its declaration.
     pub hoists: bool,
     /// Rewrites, byte for byte, syntax that the grammar is known to misread. Tried on a file with errors.

@@ -25,6 +25,7 @@ pub(crate) static GO: Language = Language {
         result: Field("result"),
         body: Field("body"),
     },
+    operators: &[],
     hoists: false,
     repair: None,
     is_test: |path| path.ends_with("_test.go") || super::is_under(path, &["testdata"]),

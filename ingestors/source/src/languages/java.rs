@@ -24,6 +24,7 @@ pub(crate) static JAVA: Language = Language {
         result: Field("type"),
         body: Field("body"),
     },
+    operators: &[],
     hoists: false,
     repair: None,
     is_test: jvm::is_test,

@@ -29,6 +29,7 @@ pub(crate) static PROTOBUF: Language = Language {
         result: Part::None,
         body: Part::Kind("message_body enum_body"),
     },
+    operators: &[],
     hoists: false,
     repair: None,
     is_test: |_| false,

@@ -35,6 +35,7 @@ pub(crate) static RUST: Language = Language {
         result: Field("return_type"),
         body: Field("body"),
     },
+    operators: &[("+", "add"), ("-", "sub"), ("*", "mul"), ("/", "div"), ("==", "eq"), ("!=", "eq")],
     hoists: false,
     repair: None,
     is_test: |path| super::is_under(path, &["tests"]) || path.ends_with("/tests.rs"),

@@ -37,6 +37,7 @@ const fn dialect(name: &'static str, extensions: &'static [&'static str], parser
             result: Field("return_type"),
             body: Field("body"),
         },
+        operators: &[],
         hoists: true,
         repair: Some(repairs::repair),
         is_test,

@@ -123,10 +123,15 @@ pub(super) fn creation<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
 
 /// `Type name` in a pattern, a `catch` or an `out` argument.
 pub(super) fn designation<'t>(cx: &mut Lowering<'t>, node: Node<'t>, value: ExprId) -> ExprId {
+    let value = if node.parent().is("argument") && value.known().is_none() {
+        cx.push(Expr::Expected, node)
+    } else {
+        value
+    };
     let how = Bind::Local { from: node.end(), declared: cx.declared_type(node, Field("type")) };
     node.field("name")
         .or(node.child("parenthesized_variable_designation"))
         .into_iter()
         .for_each(|name| cx.bind(name, value, how));
-    ExprId::UNKNOWN
+    value
 }

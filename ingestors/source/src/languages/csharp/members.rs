@@ -89,8 +89,10 @@ pub(super) fn method<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     if let Some(name) = name.filter(|_| node.is("delegate_declaration")) {
         return delegate(cx, name, node);
     }
+    let operator =
+        format!("operator{}", node.tokens().find(|it| it.field_name() == "operator").map_or("", Node::text));
     let def = cx.define_as(
-        name.map_or("operator", Node::text),
+        name.map_or(&operator, Node::text),
         name.unwrap_or(node),
         NodeKind::Function,
         node,

@@ -28,6 +28,11 @@ pub(super) fn call<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
         _ => {
             let (callee, arguments) =
                 (cx.lower_field(node, "function"), cx.arguments(node, Field("arguments")));
+            if let (Some(name @ ("len" | "str" | "repr" | "iter" | "next" | "hash")), [only]) =
+                (node.field("function").map(Node::text), &arguments[..])
+            {
+                cx.implicit(*only, &format!("__{name}__"));
+            }
             cx.call(callee, &arguments, node)
         }
     }
@@ -171,10 +176,15 @@ pub(super) fn comprehension<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId
 }
 
 pub(super) fn with_item<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
-    let Some(bound) = node.child("as_pattern") else { return cx.visit(node.children()) };
+    let bound = node.child("as_pattern").unwrap_or(node);
     let manager = cx.lower_optional(bound.first());
-    let entered =
-        cx.unwrap(manager, if node.parent().parent().has("async") { "__aenter__" } else { "__enter__" });
+    let (enter, exit) = if node.parent().parent().has("async") {
+        ("__aenter__", "__aexit__")
+    } else {
+        ("__enter__", "__exit__")
+    };
+    let entered = cx.unwrap(manager, enter);
+    cx.implicit(manager, exit);
     bound
         .field("alias")
         .into_iter()

@@ -39,6 +39,12 @@ pub(super) fn import<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     cx.in_role(Role::Plumbing, |cx| {
         match (node.field("argument"), node.field("name"), node.field("alias")) {
             (Some(tree), ..) => use_tree(cx, tree, None),
+            (None, Some(name), None)
+                if items::attributes(node).any(|it| it.text().starts_with("macro_use")) =>
+            {
+                let module = cx.import(name.text(), ImportStyle::Static, node);
+                cx.glob(module).unit_wide = true;
+            }
             (None, Some(name), Some(alias)) => {
                 let module = cx.import(name.text(), ImportStyle::Static, node);
                 cx.alias(alias.text(), module);
@@ -166,7 +172,16 @@ fn crate_roots(layout: &dyn Layout, from: &str) -> Vec<String> {
             .filter_map(move |name| join(folder, name))
             .chain(declared_roots(layout, folder))
     };
-    paths::upward(folder(from)).flat_map(roots).collect()
+    let mut roots: Vec<_> = paths::upward(folder(from)).flat_map(roots).collect();
+    // A library and a program can share a folder. A file belongs to the one that declares its module.
+    roots.sort_by_key(|root| {
+        let module = paths::inside(folder(root), from).and_then(|rest| rest.split(['/', '.']).next());
+        (
+            std::cmp::Reverse(folder(root).len()),
+            !layout.imports(root, &format!("./{}", module.unwrap_or_default())),
+        )
+    });
+    roots
 }
 
 /// The root of the library that code calls `name`: a dependency by path, or a member of the workspace.

@@ -8,7 +8,14 @@ use crate::code::{Bind, Exprs, Lowering, Node, unquoted};
 
 pub(super) fn call<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     if let Some((specifier, style)) = loaded_module(node) {
-        return cx.import(specifier, style, node);
+        let module = cx.import(specifier, style, node);
+        // Elsewhere it is awaited or handed on, and stands for the module itself.
+        if style != ImportStyle::Dynamic || !node.parent().is("member_expression") {
+            return module;
+        }
+        let class = cx.push(Expr::TypeOf(module), node);
+        let promise = cx.builtin("Promise", &[class], node);
+        return cx.cast(module, promise, node);
     }
     // The grammar reads `await f<T>()` as a call of `await f`.
     if let Some(awaited) = node.field("function").filter(|it| it.is("await_expression")) {
