@@ -215,7 +215,10 @@ impl Catalog {
             (_, Operation::Consumer { topic }) => Party::Topic(topic.clone()),
             (Role::Outgoing(Layer::Query), _) => Party::Datastore(datastore_of(&shape.subject)?),
             _ => Party::Peer {
-                name: owned(&shape.peer).unwrap_or_else(|| UNNAMED_PEER.to_owned()),
+                name: owned(&shape.peer).unwrap_or_else(|| match operation {
+                    Operation::Rpc { service, .. } => service.clone(),
+                    _ => UNNAMED_PEER.to_owned(),
+                }),
                 operation: operation.key().map(|_| operation.clone()),
             },
         };

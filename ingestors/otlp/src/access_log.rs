@@ -43,7 +43,15 @@ pub fn read_access_log(
     sink: Sink<'_>,
 ) -> Result<Reading, ReadError> {
     let mut reader = Reader::new(rules, sink);
-    let (_, mut source) = source::open(input)?;
+    let (head, mut source) = source::open(input)?;
+    if head
+        .trim_ascii_start()
+        .strip_prefix(b"[")
+        .is_some_and(|rest| rest.trim_ascii_start().starts_with(b"{"))
+    {
+        let advice = "it is one JSON list; write one object to a line, as `jq -c '.[]'` does";
+        return Err(ReadError::Unreadable(advice.to_owned()));
+    }
     let (namespace, name) = service.split_once('/').unwrap_or(("", service));
     let mut resource = Attributes::default();
     resource.set(Attribute::Service, name.into());
@@ -120,7 +128,7 @@ fn span_of(request: &Request, trace: u128) -> Span<'_> {
 
 /// The method and target of `GET /path HTTP/1.1`.
 fn split_request_line(line: &str) -> Result<(String, String), &'static str> {
-    let mut words = line.split_ascii_whitespace();
+    let mut words = line.split_whitespace();
     match (words.next(), words.next()) {
         (Some(method), Some(target)) if method.bytes().all(|byte| byte.is_ascii_alphabetic()) => {
             Ok((method.to_owned(), target.to_owned()))

@@ -43,6 +43,7 @@ attributes! {
     SyntheticAgent: 0 b"user_agent.synthetic.type";
 
     PeerService: 0 b"service.peer.name", 1 b"peer.service";
+    PeerNamespace: 0 b"service.peer.namespace";
     Host: 0 b"server.address", 1 b"net.peer.name", 2 b"peer.hostname", 3 b"http.host";
     Port: 0 b"server.port", 1 b"net.peer.port", 2 b"peer.port";
     Cluster: 0 b"upstream_cluster.name", 1 b"upstream_cluster";
@@ -188,7 +189,7 @@ pub fn clean(bytes: &[u8]) -> Text<'_> {
     let printable = bytes.iter().fold(true, |all, byte| all & (b' '..=b'~').contains(byte));
     match str::from_utf8(bytes) {
         Ok(text) if printable => Cow::Borrowed(text),
-        _ => String::from_utf8_lossy(bytes).replace(char::is_control, " ").into(),
+        _ => String::from_utf8_lossy(bytes).replace(char::is_control, " ").trim().to_owned().into(),
     }
 }
 

@@ -73,6 +73,11 @@ fn is_synthetic(attributes: &Attributes<'_>, subject: &Subject<'_>, rules: &Synt
 
 /// Whom a client called, by the most telling name that it gives.
 fn peer<'a>(attributes: &Attributes<'a>) -> Option<Text<'a>> {
+    if let Some(namespace) = attributes.text(Attribute::PeerNamespace)
+        && let Some(service) = attributes.text(Attribute::PeerService)
+    {
+        return Some(format!("{service}.{namespace}").into());
+    }
     // Istio names a cluster `outbound|80|subset|host`.
     let cluster =
         || Some(part(&attributes.text(Attribute::Cluster)?, |it| it.rsplit('|').next().unwrap_or(it)));

@@ -28,7 +28,10 @@ fn seen_in(log: impl AsRef<[u8]>) -> Seen {
 #[test]
 fn the_common_and_combined_formats_give_traffic_on_routes() {
     let windows = format!("\u{feff}{}\r\n", COMBINED.replace('\n', "\r\n"));
-    for log in [COMBINED.as_bytes(), windows.as_bytes(), &gzip(COMBINED.as_bytes())] {
+    let carriage_returns = COMBINED.replace('\n', "\r");
+    for log in
+        [COMBINED.as_bytes(), windows.as_bytes(), carriage_returns.as_bytes(), &gzip(COMBINED.as_bytes())]
+    {
         let seen = seen_in(log);
         assert_eq!(seen.served(), SERVED);
         let traffic = &seen.party("web GET /users/{id}").traffic;
@@ -99,6 +102,7 @@ fn unreadable_lines_are_counted_and_shown() {
     }
     assert_eq!(Seen::read(&sandbox).served(), SERVED);
     assert!(ingest(&sandbox, "noise").failure().contains("found no requests"));
+    assert!(ingest(&sandbox, "[\n  {}\n]").failure().contains("one object to a line"));
 }
 
 fn a_log_that_is_read_again_or_has_grown_counts_each_line_once(backend: Backend) {

@@ -137,12 +137,9 @@ impl Placer<'_> {
     /// A root with no telling kind that names an endpoint serves it, unless its child does.
     fn serves_without_a_kind(&self, at: usize) -> bool {
         let traits = self.trace.traits(at);
-        let answers = |(child, &parent): (usize, &Parent)| {
-            parent == Parent::At(at) && self.trace.traits(child).endpoint == traits.endpoint
-        };
         traits.role == Role::Local
             && traits.specificity >= Specificity::Path
-            && !self.trace.tree.parents.iter().enumerate().any(answers)
+            && self.trace.tree.children(at).all(|child| self.trace.traits(child).endpoint != traits.endpoint)
     }
 
     fn cause_within_service(&self, at: usize, parent: usize) -> Option<Cause> {

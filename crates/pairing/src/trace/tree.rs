@@ -44,6 +44,13 @@ impl Tree {
         });
     }
 
+    pub fn children(&self, at: usize) -> impl Iterator<Item = usize> {
+        let place = |&span: &usize| (self.depths[span], self.parents[span]);
+        let wanted = (self.depths[at] + 1, Parent::At(at));
+        let first = self.order.partition_point(|span| place(span) < wanted);
+        self.order[first..].iter().copied().take_while(move |span| place(span) == wanted)
+    }
+
     /// Keeps the latest copy of each span, so that importing a file again with its times moved moves
     /// its counts.
     fn drop_duplicates(&mut self, catalog: &Catalog) {

@@ -93,8 +93,23 @@ impl Read for Transcoder<'_> {
     }
 }
 
-/// Adds the next line to `line`, and gives its full length. What passes `limit` is not kept.
+/// Reads a line that ends in LF, CRLF or CR, and gives its length with its ending; zero at the end of
+/// the file. What passes `limit` is not kept.
 pub fn read_line(source: &mut Source<'_>, line: &mut Vec<u8>, limit: usize) -> io::Result<usize> {
-    let kept = source.take(limit as u64 + 1).read_until(b'\n', line)?;
-    Ok(if kept > limit && !line.ends_with(b"\n") { kept + source.skip_until(b'\n')? } else { kept })
+    let mut length = 0;
+    loop {
+        let buffer = source.fill_buf()?;
+        let ending = memchr::memchr2(b'\n', b'\r', buffer);
+        let piece = &buffer[..ending.map_or(buffer.len(), |at| at + 1)];
+        line.extend_from_slice(&piece[..piece.len().min(limit - line.len())]);
+        let (taken, ends_in_cr) = (piece.len(), piece.ends_with(b"\r"));
+        source.consume(taken);
+        length += taken;
+        if ends_in_cr && source.fill_buf()?.starts_with(b"\n") {
+            source.consume(1);
+        }
+        if ending.is_some() || taken == 0 {
+            return Ok(length);
+        }
+    }
 }

@@ -74,7 +74,7 @@ pub fn span_id(id: &Option<Bytes<'_>>) -> Option<u64> {
 }
 
 pub fn kind_named(name: &[u8]) -> Kind {
-    match &name.to_ascii_lowercase()[..] {
+    match &name.trim_ascii().to_ascii_lowercase()[..] {
         b"server" => Kind::Server,
         b"client" => Kind::Client,
         b"producer" => Kind::Producer,

@@ -120,7 +120,7 @@ fn read_span(span: &JsonSpan<'_>, builder: &mut Builder<'_>) {
 fn enum_code(value: Option<&RawValue>, names: &[&str]) -> u64 {
     let text = value.map_or("0", |value| value.get().trim_matches('"'));
     let named = || names.iter().position(|name| text.ends_with(name)).unwrap_or_default() as u64;
-    text.parse().unwrap_or_else(|_| named())
+    text.parse::<f64>().map_or_else(|_| named(), |code| code as u64)
 }
 
 fn wanted<'a>(attributes: Option<&[KeyValue<'a>]>, builder: &Builder<'_>) -> Vec<(Name, Scalar<'a>)> {

@@ -63,6 +63,32 @@ fn an_unanswered_call_goes_to_the_known_rpc_or_service_or_else_to_a_peer() {
     );
 }
 
+#[test]
+fn an_unanswered_call_to_a_name_in_two_namespaces_goes_to_the_one_meant() {
+    let within = |namespace, span: Span| span.resource("service.namespace", namespace);
+    let named =
+        calls("web", "GET /a", 3, 1).with("service.peer.name", "api").with("service.peer.namespace", "bank");
+    let seen = paired(
+        "",
+        &[
+            within("shop", serves("web", "GET /", 1, 0)),
+            within("shop", calls("web", "GET http://api/a", 2, 1)),
+            within("shop", named),
+            within("shop", span("web", CLIENT, "shop.Tax/Rate", 4, 1)),
+            within("shop", serves("api", "GET /a", 1, 0).trace(2)),
+            within("bank", serves("api", "GET /a", 1, 0).trace(3)),
+        ],
+    );
+    assert_eq!(
+        seen.edges()[3..],
+        [
+            "shop/web GET / -> bank/api GET /a: 0, 1 unanswered",
+            "shop/web GET / -> peer shop.Tax shop.Tax/Rate: 0, 1 unanswered",
+            "shop/web GET / -> shop/api GET /a: 0, 1 unanswered",
+        ]
+    );
+}
+
 fn an_unanswered_call_is_withdrawn_when_its_answer_comes(backend: Backend) {
     let sandbox = Sandbox::new(backend);
     let [entry, client, server] = one_call(1);

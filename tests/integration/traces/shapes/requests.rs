@@ -47,6 +47,28 @@ fn each_hop_is_an_edge_whatever_the_kinds() {
 }
 
 #[test]
+fn a_root_with_no_kind_is_a_client_only_if_another_service_answers_it() {
+    let rpc = |service, name, id, parent| span(service, UNSET, name, id, parent);
+    let seen = paired(
+        "",
+        &[
+            rpc("cli", "shop.Cart/Get", 1, 0),
+            rpc("cart", "shop.Cart/Get", 2, 1),
+            rpc("cart", "shop.Cart/Add", 1, 0).trace(2),
+            rpc("stock", "shop.Stock/Take", 2, 1).trace(2),
+        ],
+    );
+    assert_eq!(
+        seen.edges(),
+        [
+            "(outside) -> cart shop.Cart/Add: 1",
+            "cart shop.Cart/Add -> stock shop.Stock/Take: 1",
+            "cli call shop.Cart/Get -> cart shop.Cart/Get: 1",
+        ]
+    );
+}
+
+#[test]
 fn nested_server_spans_are_one_request_under_the_most_specific_name() {
     let http = |service, path, id, parent| {
         span(service, SERVER, "POST", id, parent).with("http.method", "POST").with("http.target", path)
