@@ -57,6 +57,8 @@ impl<'a> Load<'a> {
         let per_round = self.recording.requests.len() as u64;
         let (next, end) = (AtomicU64::new(self.rounds * per_round), (self.rounds + rounds) * per_round);
         let sender = || {
+            // Real exporters are on other machines, and take no processor from a question.
+            rustix::process::nice(5)?;
             let mut export = self.exporter(server)?;
             while let number = next.fetch_add(1, Relaxed)
                 && number < end

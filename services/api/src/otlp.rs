@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::serve::ListenerExt;
-use blastline_engine::traces::{Intake, Receipt};
+use blastline_engine::traces::{Intake, Receipt, in_background};
 use opentelemetry_proto::tonic::collector::trace::v1::{
     ExportTracePartialSuccess, ExportTraceServiceResponse,
 };
@@ -23,7 +23,25 @@ const BODY_WAIT: Duration = Duration::from_secs(30);
 const STOP_WAIT: Duration = Duration::from_secs(10);
 
 /// Answers on both ports until `shutdown` is cancelled and the requests in flight are done.
+///
+/// The receivers have a runtime of their own, so that no question queues behind a batch being decoded.
 pub async fn serve(
+    intake: Intake,
+    http: TcpListener,
+    grpc: TcpListener,
+    shutdown: CancellationToken,
+) -> std::io::Result<()> {
+    let (http, grpc) = (http.into_std()?, grpc.into_std()?);
+    let work = move || {
+        let runtime = tokio::runtime::Builder::new_multi_thread().thread_name("otlp").enable_all().build()?;
+        runtime.block_on(async {
+            receive(intake, TcpListener::from_std(http)?, TcpListener::from_std(grpc)?, shutdown).await
+        })
+    };
+    in_background("otlp", work).await.map_err(std::io::Error::other)?
+}
+
+async fn receive(
     intake: Intake,
     http: TcpListener,
     grpc: TcpListener,

@@ -3,6 +3,7 @@
 //! Invariant: a span is acknowledged only once it is in the store's log, and everything else is made
 //! again from that log. Receivers and imports append to it; a [`folder::Folder`] turns it into counts.
 
+mod background;
 mod config;
 mod folder;
 mod history;
@@ -20,6 +21,7 @@ use blastline_pairing::{EncodedEntry, SpanBatch, encode_entries};
 use blastline_store::observations::NewEntry;
 use chrono::Utc;
 
+pub use background::in_background;
 pub use config::{Config, Schedule};
 pub use import::{FileReport, Format, Import, ImportReport, Input};
 pub use intake::{Intake, Receipt, Refusal, Reservation};

@@ -29,6 +29,17 @@ fn an_edge_fades_by_the_spans_time_whether_or_not_gc_has_run(backend: Backend) {
     assert_eq!(after(0), None);
 }
 
+fn days_before_the_window_give_times_and_trace_ids_but_no_counts(backend: Backend) {
+    let sandbox = Sandbox::new(backend);
+    let spans = [60, 40, 50].map(|days| one_call(days as u128).map(|span| span.days_ago(days)));
+    import(&sandbox, &spans.concat());
+    let traffic = Seen::read(&sandbox).party("cart GET /items").traffic.clone();
+    let ages = [traffic.first_seen, traffic.last_seen].map(|seen| (Utc::now() - seen.unwrap()).num_days());
+    assert_eq!((traffic.calls, ages, u128::from_be_bytes(traffic.trace_ids[0].0)), (0, [60, 40], 40));
+    let longer = Window { length: TimeDelta::days(55), ..Window::ending(Utc::now()) };
+    assert_eq!(Seen::read_in(&sandbox, longer).edges(), calls_seen(2));
+}
+
 #[test]
 fn the_server_collects_on_the_schedule_that_it_is_given() {
     let sandbox = Sandbox::new(Backend::Sqlite);
@@ -49,4 +60,7 @@ fn the_store_grows_with_operations_and_not_with_spans() {
     assert_eq!(size_after(10), size_after(5000));
 }
 
-on_both_stores!(an_edge_fades_by_the_spans_time_whether_or_not_gc_has_run);
+on_both_stores!(
+    an_edge_fades_by_the_spans_time_whether_or_not_gc_has_run,
+    days_before_the_window_give_times_and_trace_ids_but_no_counts,
+);

@@ -111,11 +111,21 @@ async fn services(
 async fn traffic(session: &mut Session, window: &Window, oldest: i64) -> Result<BTreeMap<Link, Traffic>> {
     let day = |seconds: i64| seconds.div_euclid(SECONDS_A_DAY);
     let start = window.now.timestamp().saturating_sub(window.length.num_seconds());
-    let sql =
-        format!("SELECT {DAY_COLUMNS} FROM observed_days WHERE day BETWEEN $1 AND $2 AND last_seen >= $3");
+    let first_day = day(start.max(oldest));
+    // The days before the window add no counts, so the latest of them stands for all.
+    let columns = DAY_COLUMNS.replace("first_seen", "earliest");
+    let sql = format!(
+        "SELECT {DAY_COLUMNS} FROM observed_days WHERE day BETWEEN $1 AND $2 AND last_seen >= $3
+         UNION ALL
+         SELECT {columns}
+         FROM (SELECT max(day) AS day, source, target, relation, via, environment, min(first_seen) AS earliest
+               FROM observed_days WHERE day < $1 AND last_seen >= $3
+               GROUP BY source, target, relation, via, environment) latest
+         JOIN observed_days USING (day, source, target, relation, via, environment)"
+    );
     let mut links = BTreeMap::<Link, Traffic>::new();
     session
-        .each(&sql, values![day(oldest), day(window.now.timestamp()), oldest], |row| {
+        .each(&sql, values![first_day, day(window.now.timestamp()), oldest], |row| {
             let DayRow(key, tally) = DayRow::from_row(row)?;
             if in_environment(window, &key.environment) {
                 let link = (key.source, key.target, key.relation, key.via);

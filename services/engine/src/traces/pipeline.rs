@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use blastline_model::observed::Counter;
 use blastline_pairing::SpanBatch;
 use tokio::sync::mpsc;
-use tokio::task::JoinHandle;
+
 use tokio_util::sync::CancellationToken;
 
 use super::folder::{Folder, Settle};
 use super::intake::{Intake, Submission};
-use super::{Schedule, arrival_clock};
+use super::{Schedule, arrival_clock, in_background};
 use crate::{Engine, Error, Result};
 
 /// A longer rest pairs more traces in one go, and shows them later.
@@ -57,8 +57,8 @@ impl Pipeline {
         let Self { engine, queue, shards, schedule } = self;
         let mut scheduler = engine.schedule_gc(&schedule).await?;
         let written = CancellationToken::new();
-        let writer = on_own_thread(write(engine.clone(), queue, shards, stop));
-        let folder = on_own_thread(fold(engine, written.clone()));
+        let writer = on_own_thread("span writer", write(engine.clone(), queue, shards, stop));
+        let folder = on_own_thread("span folder", fold(engine, written.clone()));
         let writer = async {
             let _guard = written.drop_guard();
             writer.await
@@ -70,9 +70,9 @@ impl Pipeline {
 }
 
 /// Keeps long stretches of computing off the threads that answer requests.
-fn on_own_thread(work: impl Future<Output = ()> + Send + 'static) -> JoinHandle<()> {
+async fn on_own_thread(name: &str, work: impl Future<Output = ()> + Send + 'static) -> Result<()> {
     let runtime = tokio::runtime::Handle::current();
-    tokio::task::spawn_blocking(move || runtime.block_on(work))
+    in_background(name, move || runtime.block_on(work)).await
 }
 
 /// Logs a run of failures once, and its end.
