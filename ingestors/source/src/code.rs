@@ -18,7 +18,7 @@ use blastline_model::rules::{Catalog, Dialect};
 use blastline_model::{FileFacts, Problem, paths};
 
 pub(crate) use forms::unquoted;
-pub(crate) use language::{Form, FunctionParts, Language, Part, Pattern};
+pub(crate) use language::{Form, FunctionParts, Language, Part, Pattern, Repair};
 pub(crate) use lowering::{Exprs, Lowering};
 pub(crate) use patterns::Bind;
 pub(crate) use syntax::Node;
@@ -52,10 +52,15 @@ pub(crate) fn extract(text: &str, facts: &mut FileFacts) {
 }
 
 fn lower(language: &'static Language, path: &str, text: &str, problems: &mut Vec<Problem>) -> Option<Code> {
-    let mut errors = Vec::new();
+    let prepared = if let Repair::Always(repair) = language.repair { Some(repair(text)) } else { None };
+    let (text, mut errors) = (prepared.as_deref().unwrap_or(text), Vec::new());
     let mut tree = syntax::Tree::parse(language.grammar(), text, &mut errors);
-    let repaired =
-        language.repair.filter(|_| !errors.is_empty()).map(|repair| repair(text)).filter(|it| it != text);
+    let repaired = match language.repair {
+        Repair::OnError(repair) if !errors.is_empty() => {
+            Some(repair(text)).filter(|repaired| repaired != text)
+        }
+        _ => None,
+    };
     if let Some(repaired) = &repaired {
         let mut left = Vec::new();
         let second = syntax::Tree::parse(language.grammar(), repaired, &mut left);

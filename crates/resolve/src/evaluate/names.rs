@@ -39,7 +39,10 @@ impl<'a> Evaluator<'_, 'a> {
             (in_function, inner) = (in_function || definition.kind.is_callable(), Some(def));
         }
         let found = self.outward_from(at, scope, name, want);
-        if found.is_empty() { self.global(at, name) } else { found }
+        // A function does not hide a package or a standard type of its name.
+        let is_hidden =
+            want == Want::Type && found.iter().all(|it| it.def().is_some_and(|def| !self.suits(def, want)));
+        if found.is_empty() || is_hidden { self.global(at, name) } else { found }
     }
 
     /// A member of the type that `def` is, or extends, named without a receiver.

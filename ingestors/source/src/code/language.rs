@@ -21,13 +21,21 @@ pub(crate) struct Language {
     pub operators: &'static [(&'static str, &'static str)],
     /// Whether a local is seen throughout its scope, and not only after its declaration.
     pub hoists: bool,
-    /// Rewrites, byte for byte, syntax that the grammar is known to misread. Tried on a file with errors.
-    pub repair: Option<fn(&str) -> String>,
+    pub repair: Repair,
     pub is_test: fn(path: &str) -> bool,
     pub rules: &'static Rules,
     pub prelude: fn() -> &'static Code,
     /// Always `OnceLock::new()`: the tables above, indexed on first use.
     pub indexed: OnceLock<Grammar>,
+}
+
+/// Rewrites, byte for byte, valid syntax that the grammar is known to misread.
+pub(crate) enum Repair {
+    None,
+    /// Tried on a file with syntax errors, and kept if they then start later.
+    OnError(fn(&str) -> String),
+    /// For what is misread without an error.
+    Always(fn(&str) -> String),
 }
 
 /// Picks among a node's named children. Several names are separated by spaces.

@@ -11,7 +11,7 @@ use blastline_model::manifest::Ecosystem;
 use blastline_model::rules::{Builtins, MemberScope, Modules, Rules, TextFunction};
 
 use crate::code::Part::{All, Field, Kind, Last, Nth};
-use crate::code::{Form, FunctionParts, Language, Lowering, Node, Part, Pattern};
+use crate::code::{Form, FunctionParts, Language, Lowering, Node, Part, Pattern, Repair};
 
 pub(crate) static CSHARP: Language = Language {
     name: "csharp",
@@ -44,7 +44,7 @@ pub(crate) static CSHARP: Language = Language {
         (">", "operator>"),
     ],
     hoists: false,
-    repair: None,
+    repair: Repair::None,
     is_test,
     rules: &Rules {
         family: "dotnet",

@@ -11,7 +11,7 @@ use blastline_model::manifest::Ecosystem;
 use blastline_model::rules::{Builtins, Modules, Rules, TextFunction};
 
 use crate::code::Part::{All, Field, Nth};
-use crate::code::{Exprs, Form, FunctionParts, Language, Lowering, Node, Part, Pattern, unquoted};
+use crate::code::{Exprs, Form, FunctionParts, Language, Lowering, Node, Part, Pattern, Repair, unquoted};
 
 pub(crate) static GO: Language = Language {
     name: "go",
@@ -27,7 +27,7 @@ pub(crate) static GO: Language = Language {
     },
     operators: &[],
     hoists: false,
-    repair: None,
+    repair: Repair::None,
     is_test: |path| path.ends_with("_test.go") || super::is_under(path, &["testdata"]),
     rules: &Rules {
         family: "go",

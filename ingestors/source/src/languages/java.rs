@@ -10,7 +10,7 @@ use blastline_model::rules::{Builtins, Rules};
 
 use super::jvm::{self, annotations, modifiers};
 use crate::code::Part::{All, Field, Kind, Last, Nth};
-use crate::code::{Form, FunctionParts, Language, Lowering, Node, Pattern};
+use crate::code::{Form, FunctionParts, Language, Lowering, Node, Pattern, Repair};
 
 pub(crate) static JAVA: Language = Language {
     name: "java",
@@ -26,7 +26,7 @@ pub(crate) static JAVA: Language = Language {
     },
     operators: &[],
     hoists: false,
-    repair: None,
+    repair: Repair::None,
     is_test: jvm::is_test,
     rules: &Rules {
         builtins: Builtins {

@@ -1,6 +1,7 @@
 //! Kotlin. Its grammar names few fields, so parts are mostly found by kind.
 
 mod expressions;
+mod repairs;
 
 use std::sync::OnceLock;
 
@@ -8,9 +9,10 @@ use blastline_model::NodeKind;
 use blastline_model::code::{DefId, Expr, ExprId, Role, Traits};
 use blastline_model::rules::{Builtins, Rules};
 
-use super::jvm::{self, annotations, modifiers};
+use self::repairs::annotations;
+use super::jvm::{self, modifiers};
 use crate::code::Part::{All, Field, Kind, Last, Nth};
-use crate::code::{Form, FunctionParts, Language, Lowering, Node, Part, Pattern};
+use crate::code::{Form, FunctionParts, Language, Lowering, Node, Part, Pattern, Repair};
 
 const TYPES: Part = Kind("user_type nullable_type function_type non_nullable_type parenthesized_type");
 
@@ -40,7 +42,7 @@ pub(crate) static KOTLIN: Language = Language {
         (">", "compareTo"),
     ],
     hoists: false,
-    repair: None,
+    repair: Repair::Always(repairs::detach_annotations),
     is_test: jvm::is_test,
     rules: &Rules {
         calls_construct: true,
@@ -81,7 +83,8 @@ static FORMS: &[(&str, Form)] = &[
     ("unary_expression", Form::Inner(Field("argument"))),
     ("spread_expression", Form::Spread),
     ("collection_literal", Form::List),
-    ("binary_expression", Form::Binary(&["?:", "-", "*", "/"])),
+    ("binary_expression", Form::Hook(repairs::binary)),
+    ("source_file", Form::Hook(repairs::file)),
     ("as_expression", Form::Cast { value: Field("left"), class: Field("right") }),
     ("if_expression when_expression", Form::Hook(expressions::branches)),
     ("try_expression", Form::Either(All)),

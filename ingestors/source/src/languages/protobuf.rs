@@ -6,7 +6,7 @@ use blastline_model::NodeKind;
 use blastline_model::code::{Expr, ExprId, ImportStyle, Role, Traits};
 use blastline_model::rules::{MemberScope, Modules, Place, Rules};
 
-use crate::code::{Form, FunctionParts, Language, Lowering, Node, Part, unquoted};
+use crate::code::{Form, FunctionParts, Language, Lowering, Node, Part, Repair, unquoted};
 
 pub(crate) static PROTOBUF: Language = Language {
     name: "protobuf",
@@ -31,7 +31,7 @@ pub(crate) static PROTOBUF: Language = Language {
     },
     operators: &[],
     hoists: false,
-    repair: None,
+    repair: Repair::None,
     is_test: |_| false,
     rules: &Rules {
         family: "protobuf",

@@ -12,7 +12,7 @@ use blastline_model::rules::{Builtins, Exports, MemberScope, Modules, Rules, Tex
 use blastline_model::{NodeKind, paths};
 
 use crate::code::Part::{All, Field, Kind, Nth};
-use crate::code::{Form, FunctionParts, Language, Lowering, Node, Pattern};
+use crate::code::{Form, FunctionParts, Language, Lowering, Node, Pattern, Repair};
 
 pub(crate) static PYTHON: Language = Language {
     name: "python",
@@ -44,7 +44,7 @@ pub(crate) static PYTHON: Language = Language {
         (">", "__gt__"),
     ],
     hoists: true,
-    repair: None,
+    repair: Repair::None,
     is_test,
     rules: &Rules {
         family: "python",

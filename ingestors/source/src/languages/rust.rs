@@ -12,7 +12,7 @@ use blastline_model::manifest::Ecosystem;
 use blastline_model::rules::{Builtins, Exports, Rules, TextFunction};
 
 use crate::code::Part::{All, Field, Last, Nth};
-use crate::code::{Form, FunctionParts, Language, Pattern};
+use crate::code::{Form, FunctionParts, Language, Pattern, Repair};
 
 pub(crate) static RUST: Language = Language {
     name: "rust",
@@ -37,7 +37,7 @@ pub(crate) static RUST: Language = Language {
     },
     operators: &[("+", "add"), ("-", "sub"), ("*", "mul"), ("/", "div"), ("==", "eq"), ("!=", "eq")],
     hoists: false,
-    repair: None,
+    repair: Repair::None,
     is_test: |path| super::is_under(path, &["tests"]) || path.ends_with("/tests.rs"),
     rules: &Rules {
         family: "rust",

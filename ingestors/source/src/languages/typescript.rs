@@ -16,7 +16,7 @@ use blastline_model::rules::{Builtins, Exports, Rules, TextFunction};
 use tree_sitter_language::LanguageFn;
 
 use crate::code::Part::{All, Field, Last, Nth};
-use crate::code::{Form, FunctionParts, Language, Pattern};
+use crate::code::{Form, FunctionParts, Language, Pattern, Repair};
 
 pub(crate) static TYPESCRIPT: Language =
     dialect("typescript", &["ts", "mts", "cts"], tree_sitter_typescript::LANGUAGE_TYPESCRIPT);
@@ -39,7 +39,7 @@ const fn dialect(name: &'static str, extensions: &'static [&'static str], parser
         },
         operators: &[],
         hoists: true,
-        repair: Some(repairs::repair),
+        repair: Repair::OnError(repairs::repair),
         is_test,
         rules: &RULES,
         prelude: super::prelude!(TYPESCRIPT, include_str!("typescript/prelude.ts.txt")),
