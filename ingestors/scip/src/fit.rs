@@ -91,6 +91,9 @@ impl Check<'_, '_> {
         }
 
         let word = text.word(start);
+        if !word.is_empty() && text.around(end).0.ends_with(char::is_whitespace) {
+            return false;
+        }
         let Some(symbol) = self.symbols.global(&occurrence.symbol) else { return true };
         let last = symbol.last();
         let is_comparable = last.is_definition() && last.name.chars().all(is_word_character);

@@ -95,7 +95,7 @@ fn an_interrupt_keeps_the_answers_and_ends_the_server() {
 #[test]
 fn a_missing_server_gives_its_install_command_and_the_others_still_run() {
     let project = Project::new(Backend::Sqlite, GO);
-    project.write("tool.py", "def run(job):\n    job.start()\n");
+    project.write("tool.py", "class Job:\n    def start(self): ...\n\ndef run(job: Job):\n    job.start()\n");
     project.set_servers("[pyright]\ncommand = ['no-such-pyright']");
     tool("gopls");
     let said = Outcome::of(&mut project.with_tools(&["enrich"])).success();

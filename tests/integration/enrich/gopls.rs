@@ -154,3 +154,23 @@ fn files_behind_build_tags_are_answered_too() {
     project.enrich("gopls", "gopls");
     project.edges().expect("Seed calls Open", &[LSP]).expect("Install calls Open", &[LSP]);
 }
+
+#[test]
+fn an_implementation_through_a_foreign_type_is_found_and_goes_when_the_interface_grows() {
+    let project = Project::new(
+        Backend::Sqlite,
+        &[
+            ("go.mod", "module example.com/shop\n\ngo 1.23\n"),
+            ("door.go", "package shop\n\ntype Door interface {\n\tLock()\n\tUnlock()\n}\n"),
+            ("safe.go", "package shop\n\nimport \"sync\"\n\ntype Safe struct{ sync.Mutex }\n"),
+        ],
+    );
+    assert_eq!(project.enrich("gopls", "gopls")["found"], 1);
+    project.edit("door.go", "type Door", "// Door shuts.\ntype Door");
+    project.ok(&["index"]);
+    project.edges().expect("Safe implements Door", &[LSP]);
+
+    project.edit("door.go", "\tLock()", "\tSlam()\n\tLock()");
+    project.ok(&["index"]);
+    project.edges().expect("Safe implements Door", &[]);
+}

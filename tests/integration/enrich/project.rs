@@ -125,6 +125,11 @@ impl Edges {
         self
     }
 
+    /// Whether `edge` is there under any provenance.
+    pub fn includes(&self, edge: &str) -> bool {
+        self.0.iter().any(|line| line.starts_with(&format!("{edge} ")))
+    }
+
     pub fn count(&self, provenance: &str) -> usize {
         self.0.iter().filter(|line| line.ends_with(provenance)).count()
     }
@@ -168,6 +173,8 @@ export function dated(thing: Animal | Date) { return isDate(thing) && thing.toSt
 export function mapped(pets: Pets) { pets.rex.fetch(); }
 export function built() { return new Dog('rex'); }
 export function overloaded() { return pick(1); }
+export function handed(): { pick: unknown } & Kit { return { pick }; }
+export interface Kit { pick: unknown }
 export function shadowed(isDog: () => void) { isDog(); }
 ",
     ),
@@ -188,6 +195,7 @@ pub fn expect_typescript_edges(edges: &Edges, answered: &str, confirmed: &[&str]
         .expect("shadowed calls isDog", &[])
         .expect("Animal implements Fed", confirmed)
         .expect("Animal.feed overrides Fed.feed", confirmed);
+    assert!(edges.includes("handed references pick"), "{edges:#?}");
 }
 
 pub const PYTHON: &[(&str, &str)] = &[
@@ -211,6 +219,15 @@ def is_dog(value: object) -> TypeGuard[Dog]:
         "zoo/keeper.py",
         "from zoo.animals import Animal, is_dog
 
+class Collar:
+    __slots__ = ['size']
+
+    def __init__(self):
+        self.size = 1
+
+    def loosen(self):
+        return self.size + 1
+
 def plain(animal: Animal):
     return 'é😀', animal.speak()
 
@@ -231,7 +248,9 @@ pub fn expect_python_edges(edges: &Edges, answered: &str, confirmed: &[&str]) {
         .expect("narrowed calls Animal.speak", &[])
         .has("narrowed calls is_dog", "ast_resolved")
         .expect("untyped calls Animal.speak", &[])
-        .expect("untyped calls Dog.speak", &[]);
+        .expect("untyped calls Dog.speak", &[])
+        .expect("Collar.loosen references Collar", &[]);
+    assert!(edges.includes("Collar.loosen accesses Collar.size"), "{edges:#?}");
 }
 
 pub const GO: &[(&str, &str)] = &[

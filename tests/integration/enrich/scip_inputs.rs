@@ -136,7 +136,7 @@ fn other_content_is_reported_file_by_file() {
         (
             "{ isDog(); }\n",
             "{ isDog(); }\nbuilt();\n",
-            "it ends on line 10, and was indexed ending on line 9",
+            "it ends on line 12, and was indexed ending on line 11",
         ),
     ] {
         let project = Project::new(Backend::Sqlite, TYPESCRIPT);

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::judge::{agrees, is_contestable};
+use super::judge::{agrees, overrules};
 use super::table::constructed_by;
 use super::{Digest, FileAnswers, Finding, NodeKey, NodeTable, Producer, Symbol, Verdict, outline, sites_in};
 use crate::graph::{
@@ -104,14 +104,17 @@ impl Overlay<'_> {
 
         let found: FxHashSet<_> =
             self.graph.relations.iter().map(|it| (it.source, it.kind, it.target)).collect();
-        let fate_of = |it: &Relation| match it.kind {
-            // Beside a call of a class stands a call of its constructor, which shares its fate.
-            EdgeKind::Calls => fates.get(&it.at?).copied(),
+        let fate_of = |graph: &CodeGraph, it: &Relation| match it.kind {
+            // What a guess implies shares its fate: a call of a class's constructor, or a type's use of
+            // its field's type. An edge to another package rests on the import instead.
+            EdgeKind::Calls | EdgeKind::References if it.at.is_some() => {
+                graph.node(it.target).file.and(fates.get(&it.at?).copied())
+            }
             _ if found.contains(&(it.source, it.kind, it.target)) => Some(Fate::Confirmed),
             EdgeKind::Overrides if overrides_lost.contains(&it.source) => Some(Fate::Refuted),
             _ => None,
         };
-        relations.retain(|relation| match fate_of(relation) {
+        relations.retain(|relation| match fate_of(self.graph, relation) {
             None => true,
             Some(Fate::Refuted) => false,
             Some(Fate::Confirmed) => {
@@ -132,11 +135,12 @@ impl Overlay<'_> {
 
     /// Writes the rows that one name has after its answer. `None` when the answer changes nothing.
     fn settle(&mut self, rows: &[Site], verdict: &Verdict) -> Option<Fate> {
-        let targets: Vec<NodeIndex> = match verdict {
-            Verdict::Unknown => return None,
-            Verdict::Nodes(keys) => keys.iter().filter_map(|&key| self.table.get(key)).collect(),
-            Verdict::Local | Verdict::Outside | Verdict::Package(_) => Vec::new(),
-        };
+        let is_known_foreign =
+            rows[0].outcome == Outcome::External && matches!(verdict, Verdict::Local | Verdict::Outside);
+        if is_known_foreign || *verdict == Verdict::Unknown {
+            return None;
+        }
+        let targets = self.table.targets(verdict);
         if rows.iter().any(|row| targets.iter().any(|&target| agrees(self.graph, &self.table, row, target))) {
             // Rows that the answer does not name stay: a compiler sees one platform's twin only.
             for row in rows {
@@ -157,7 +161,7 @@ impl Overlay<'_> {
             return Some(Fate::Confirmed);
         }
 
-        if !rows.iter().all(|row| is_contestable(self.graph, row)) {
+        if !rows.iter().all(|row| overrules(self.graph, row, &targets)) {
             return None;
         }
         if let Verdict::Package(symbol) = verdict {
@@ -204,10 +208,20 @@ impl Overlay<'_> {
                 provenance,
                 ..row.clone()
             });
-            self.graph.relations.extend(constructor.map(|constructor| Relation {
+            let user = self.graph.node(row.source);
+            let holder = user
+                .owner
+                .filter(|_| user.kind == NodeKind::Field && row.flags.contains(EdgeFlags::TYPE_ONLY));
+            let implied = [
+                constructor.map(|constructor| Relation::new(row.source, EdgeKind::Calls, constructor)),
+                holder.map(|holder| Relation::new(holder, EdgeKind::References, target)),
+            ];
+            let (flags, at) = (flags - EdgeFlags::VIRTUAL, Some((row.file, row.position)));
+            self.graph.relations.extend(implied.into_iter().flatten().map(|it| Relation {
                 provenance,
-                at: Some((row.file, row.position)),
-                ..Relation::new(row.source, EdgeKind::Calls, constructor)
+                flags,
+                at,
+                ..it
             }));
         }
     }
@@ -217,10 +231,10 @@ impl Overlay<'_> {
         let node = self.graph.node(target);
         let kind = match (kind, node.kind) {
             (EdgeKind::References | EdgeKind::Accesses, NodeKind::Field) => EdgeKind::Accesses,
-            (EdgeKind::Accesses, _) => EdgeKind::References,
+            (EdgeKind::Accesses, other) if other != NodeKind::Method => EdgeKind::References,
             _ => kind,
         };
-        let is_virtual = matches!(kind, EdgeKind::Calls | EdgeKind::References)
+        let is_virtual = matches!(kind, EdgeKind::Calls | EdgeKind::References | EdgeKind::Accesses)
             && node.kind == NodeKind::Method
             && !exact
             && constructed_by(self.graph, node).is_none();
@@ -230,9 +244,8 @@ impl Overlay<'_> {
     fn add_finding(&mut self, file: FileIndex, finding: &Finding) {
         let Some(source) = self.table.get(finding.source) else { return };
         let targets = match &finding.target {
-            Verdict::Nodes(keys) => keys.iter().filter_map(|&key| self.table.get(key)).collect(),
             Verdict::Package(symbol) => vec![self.stand_in(source, symbol)],
-            Verdict::Unknown | Verdict::Local | Verdict::Outside => Vec::new(),
+            other => self.table.targets(other),
         };
         for target in targets.into_iter().filter(|&target| target != source) {
             let (kind, flags) = self.use_of(finding.kind, target, false);

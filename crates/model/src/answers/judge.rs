@@ -32,13 +32,12 @@ impl Effects {
     /// Counts the answer for one name, whose rows are `rows`.
     pub fn count(&mut self, graph: &CodeGraph, table: &NodeTable, rows: &[Site], verdict: &Verdict) {
         let was_guessed = rows.iter().any(|row| matches!(row.outcome, Outcome::Resolved(_)));
-        let confirms = |target| rows.iter().any(|row| agrees(graph, table, row, target));
+        let targets = table.targets(verdict);
+        let confirms = |&target: &NodeIndex| rows.iter().any(|row| agrees(graph, table, row, target));
         *match verdict {
-            Verdict::Nodes(keys) if keys.iter().filter_map(|&key| table.get(key)).any(confirms) => {
-                &mut self.confirmed
-            }
+            _ if targets.iter().any(confirms) => &mut self.confirmed,
             Verdict::Unknown => &mut self.unanswered,
-            _ if !rows.iter().all(|row| is_contestable(graph, row)) => &mut self.unanswered,
+            _ if !rows.iter().all(|row| overrules(graph, row, &targets)) => &mut self.unanswered,
             Verdict::Nodes(_) if was_guessed => &mut self.corrected,
             Verdict::Nodes(_) => &mut self.resolved,
             _ if was_guessed => &mut self.removed,
@@ -65,18 +64,33 @@ impl Effects {
     }
 }
 
-/// Whether a compiler can overrule this row. It cannot where syntax alone binds the name, nor where
-/// the target is a bridge to other services: a contract, its stub, or a stand-in for another repository.
-pub(super) fn is_contestable(graph: &CodeGraph, site: &Site) -> bool {
-    let Outcome::Resolved(target) = site.outcome else { return true };
-    let target = graph.node(target);
-    site.provenance != Provenance::AstResolved
-        && target.file.is_some()
-        && !target.flags.contains(NodeFlags::BRIDGE)
+/// Whether an answer that does not confirm this row overrules it. `targets` is empty for an answer that
+/// names no node.
+pub(super) fn overrules(graph: &CodeGraph, site: &Site, targets: &[NodeIndex]) -> bool {
+    let Outcome::Resolved(guess) = site.outcome else { return true };
+    let guess = graph.node(guess);
+    // No compiler sees past a contract's stub, or into another repository.
+    let is_bridge = guess.file.is_none() || guess.flags.contains(NodeFlags::BRIDGE);
+    if is_bridge || site.provenance == Provenance::AstResolved {
+        return false;
+    }
+    if guess.name != site.name {
+        // Syntax followed a variable to the value in it, where a compiler stops at the variable.
+        return !matches!(site.kind, EdgeKind::References | EdgeKind::Accesses);
+    }
+    let is_rival = |&target: &NodeIndex| {
+        let target = graph.node(target);
+        // `{ charge }` uses a function, whichever property it also sets.
+        let is_shorthand =
+            site.kind == EdgeKind::References && target.owner.is_some() && guess.owner.is_none();
+        // Indexers fall back on the class when they lose track of a member.
+        (target.name == site.name || constructed_by(graph, target).is_some()) && !is_shorthand
+    };
+    targets.is_empty() || targets.iter().any(is_rival)
 }
 
 /// Whether `answer` is the row's target, perhaps in another guise: the constructor that a call of a
-/// class runs, or the same name in a stub beside its file (`cart.d.ts`, `cart.pyi`).
+/// class runs, a property's other accessor, or the same name in a stub beside its file (`cart.d.ts`, `cart.pyi`).
 pub(super) fn agrees(graph: &CodeGraph, table: &NodeTable, row: &Site, answer: NodeIndex) -> bool {
     let Outcome::Resolved(guess) = row.outcome else { return false };
     let (guessed, answered) = (graph.node(guess), graph.node(answer));
@@ -84,6 +98,9 @@ pub(super) fn agrees(graph: &CodeGraph, table: &NodeTable, row: &Site, answer: N
     let owner_name = |node: &Node| node.owner.map(|owner| &graph.node(owner).name);
     guess == answer
         || constructed_by(graph, answered).is_some_and(|class| table.lineage(guess).contains(&class))
+        || (row.kind == EdgeKind::Accesses
+            && guessed.owner.is_some()
+            && (&guessed.name, guessed.owner) == (&answered.name, answered.owner))
         || (guessed.name == answered.name
             && owner_name(guessed) == owner_name(answered)
             && path(answered).zip(path(guessed)).is_some_and(|(stub, path)| is_stub_of(stub, path)))

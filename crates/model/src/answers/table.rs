@@ -45,6 +45,13 @@ impl NodeTable {
         self.by_key.get(&key).copied()
     }
 
+    pub(super) fn targets(&self, verdict: &Verdict) -> Vec<NodeIndex> {
+        match verdict {
+            Verdict::Nodes(keys) => keys.iter().filter_map(|&key| self.get(key)).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     pub(super) fn alias(&mut self, key: NodeKey, node: NodeIndex) {
         self.by_key.entry(key).or_insert(node);
     }
@@ -106,12 +113,8 @@ impl NodeTable {
 
     fn finding_holds(&self, graph: &CodeGraph, finding: &Finding) -> bool {
         let Some(source) = self.get(finding.source) else { return false };
-        let same_shape = |shape| match &finding.target {
-            Verdict::Nodes(keys) => {
-                keys.iter().filter_map(|&key| self.get(key)).all(|it| self.shape(graph, source, it) == shape)
-            }
-            _ => true,
-        };
+        let same_shape =
+            |shape| self.targets(&finding.target).iter().all(|&it| self.shape(graph, source, it) == shape);
         self.targets_exist(&finding.target) && finding.shape.is_none_or(same_shape)
     }
 }

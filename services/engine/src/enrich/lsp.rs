@@ -28,7 +28,7 @@ pub struct EnrichRequest {
 
 impl Default for EnrichRequest {
     fn default() -> Self {
-        let patience = Duration::from_secs(180);
+        let patience = Duration::from_secs(300);
         Self { only: Vec::new(), servers_file: None, patience, force: false, stop: CancellationToken::new() }
     }
 }
