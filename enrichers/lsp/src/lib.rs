@@ -7,26 +7,28 @@ mod go_builds;
 mod interview;
 mod plan;
 mod process;
+mod record;
 mod rpc;
 mod servers;
 mod session;
 mod strays;
 mod tree;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use blastline_model::EdgeKind;
 use blastline_model::answers::{Effects, FileAnswers, sites_in};
-use blastline_model::graph::{FileIndex, NodeIndex};
-use rustc_hash::FxHashSet;
+use blastline_model::graph::FileIndex;
+use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use interview::Interview;
 use plan::{Project, Questions};
 use process::Process;
+use record::{Record, Tally};
 use rpc::Broken;
 pub use servers::{Server, servers};
 use session::Session;
@@ -34,6 +36,8 @@ pub use tree::Tree;
 
 /// A server that fails in this many projects is not started for the rest.
 const MAX_FAILURES: usize = 3;
+/// A server answers on one core, but can take gigabytes.
+const PROJECTS_AT_ONCE: usize = 2;
 
 pub type Answers = BTreeMap<FileIndex, FileAnswers>;
 
@@ -77,13 +81,6 @@ pub struct ServerReport {
     pub problems: Vec<String>,
 }
 
-#[derive(Default)]
-struct Tally {
-    asked: u64,
-    effects: Effects,
-    found: FxHashSet<(NodeIndex, EdgeKind, NodeIndex)>,
-}
-
 /// Brings `answers` up to date for `files`, the server's share from [`assign`].
 pub async fn enrich(
     tree: &Tree<'_>,
@@ -97,7 +94,7 @@ pub async fn enrich(
     for &file in files {
         own.insert(file, still_holding(tree, server, file, answers.get(&file)));
     }
-    let mut plan = plan::plan(tree, server, files, &own);
+    let plan = plan::plan(tree, server, files, &own);
     let total: u64 = plan.projects.values().flat_map(Questions::values).map(|it| it.len() as u64).sum();
     let mut report = ServerReport {
         name: server.name.clone(),
@@ -117,27 +114,26 @@ pub async fn enrich(
             return ServerReport { status: Status::Missing, problems, ..report };
         };
         observer.start(&format!("asking {}", server.name), total);
-        let mut tally = Tally::default();
-        let mut interview = Interview {
-            tree,
-            server,
-            observer,
-            watched: &mut plan.watched,
-            answers: &mut own,
-            tally: &mut tally,
-        };
-        for (project, questions) in &plan.projects {
-            if let Err(problem) = run_project(&mut interview, &program, project, questions, options).await {
-                report.status = Status::Incomplete;
-                let never_worked = interview.tally.asked == 0 && report.problems.is_empty();
-                report
-                    .problems
-                    .push(problem + if never_worked && !options.stop.is_cancelled() { &hint } else { "" });
-            }
+        let (watched, repeats) = (plan.watched, plan.repeats);
+        let record =
+            RefCell::new(Record { tree, watched, repeats, answers: &mut own, tally: Tally::default() });
+        let interview = Interview { tree, server, observer, record };
+        let mut outcomes = stream::iter(&plan.projects)
+            .map(|(project, questions)| run_project(&interview, &program, project, questions, options))
+            .buffer_unordered(PROJECTS_AT_ONCE);
+        while let Some(outcome) = outcomes.next().await {
+            let Err(problem) = outcome else { continue };
+            report.status = Status::Incomplete;
+            let never_worked = interview.record.borrow().tally.asked == 0 && report.problems.is_empty();
+            report
+                .problems
+                .push(problem + if never_worked && !options.stop.is_cancelled() { &hint } else { "" });
             if report.problems.len() >= MAX_FAILURES || options.stop.is_cancelled() {
                 break;
             }
         }
+        drop(outcomes);
+        let mut tally = interview.record.into_inner().tally;
         tally.effects.count_new(tree.graph, tally.found);
         (report.asked, report.effects) = (tally.asked, tally.effects);
     }
@@ -181,7 +177,7 @@ fn still_holding(
 
 /// The error says which project, what happened, and the server's last words.
 async fn run_project(
-    interview: &mut Interview<'_>,
+    interview: &Interview<'_>,
     program: &Path,
     project: &Project,
     questions: &Questions,

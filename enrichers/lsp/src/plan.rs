@@ -4,9 +4,10 @@
 //! starts no server.
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 
-use blastline_model::answers::sites_in;
-use blastline_model::graph::{CodeGraph, FileIndex, NodeFlags, NodeIndex, Outcome, Position};
+use blastline_model::answers::{is_word_character, sites_in};
+use blastline_model::graph::{CodeGraph, FileIndex, NodeFlags, NodeIndex, Outcome, Position, Site};
 use blastline_model::{NodeKind, Provenance, paths};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -44,6 +45,8 @@ pub(crate) struct Plan {
     pub projects: BTreeMap<Project, Questions>,
     /// Strays with common names, to be asked about only if a references request turns them up.
     pub watched: FxHashSet<(FileIndex, Position)>,
+    /// For a site that is asked about, the sites that share its answer if that confirms the guess.
+    pub repeats: FxHashMap<(FileIndex, Position), Vec<Position>>,
     /// How many sites already have an answer.
     pub reused: u64,
 }
@@ -64,7 +67,7 @@ pub(crate) fn plan(tree: &Tree<'_>, server: &Server, files: &[FileIndex], answer
     let unsearched = files.iter().copied().filter(|file| !answers[file].searched).collect();
     let projects = files.iter().filter_map(|&file| Some((file, project_of(tree, server, file)?))).collect();
     let mut planner = Planner { tree, files, names, unsearched, projects, plan: Plan::default() };
-    planner.ask_sites(answers);
+    planner.ask_sites(answers, server.ask_repeats_once);
     planner.ask_strays();
     planner.ask_implementations();
     planner.plan
@@ -80,6 +83,21 @@ fn project_of(tree: &Tree<'_>, server: &Server, file: FileIndex) -> Option<Proje
         nearest(&server.workspace_files).or_else(|| nearest(&server.project_files)).unwrap_or_default();
     let build = (server.language_of(path) == Some("go")).then(|| go_builds::other_build(path, text.as_str()));
     Some(Project { folder: folder.to_owned(), build: build.flatten() })
+}
+
+/// What makes two sites of a file the same question: their spelling, lookups and guess. A member
+/// depends on its receiver's type, so it is the same only within one definition.
+fn likeness<'a>(tree: &'a Tree<'_>, rows: &'a [Site]) -> Option<impl Hash + Eq + use<'a>> {
+    let [site] = rows else { return None };
+    let guess = match site.outcome {
+        Outcome::Resolved(guess) => Some(guess),
+        Outcome::External => None,
+        Outcome::Ambiguous | Outcome::Unresolved => return None,
+    };
+    let (before, _) = tree.text(site.file)?.around(site.position);
+    let qualifier = &before[before.trim_end_matches(|it| is_word_character(it) || it == '.').len()..];
+    let scope = guess.and_then(|guess| tree.graph.node(guess).owner).map(|_| site.source);
+    Some((qualifier, site.name.as_str(), site.lookup, guess, scope))
 }
 
 struct Planner<'a> {
@@ -125,9 +143,10 @@ impl<'a> Planner<'a> {
         self.tree.graph.node(node).file.is_some_and(|file| self.unsearched.contains(&file))
     }
 
-    fn ask_sites(&mut self, answers: &Answers) {
-        let graph = self.tree.graph;
+    fn ask_sites(&mut self, answers: &Answers, ask_repeats_once: bool) {
+        let (tree, graph) = (self.tree, self.tree.graph);
         for &file in self.files {
+            let mut firsts = FxHashMap::default();
             for rows in sites_in(graph, file).chunk_by(|left, right| left.position == right.position) {
                 let site = &rows[0];
                 let is_doubtful = match site.outcome {
@@ -140,7 +159,13 @@ impl<'a> Planner<'a> {
                 if answers[&file].sites.binary_search_by_key(&site.position, |it| it.position).is_ok() {
                     self.plan.reused += 1;
                 } else if is_doubtful {
-                    self.ask(file, site.position, Question::Site { lookup: site.lookup });
+                    let likeness = likeness(tree, rows).filter(|_| ask_repeats_once);
+                    match likeness.map(|likeness| *firsts.entry(likeness).or_insert(site.position)) {
+                        Some(first) if first != site.position => {
+                            self.plan.repeats.entry((file, first)).or_default().push(site.position)
+                        }
+                        _ => self.ask(file, site.position, Question::Site { lookup: site.lookup }),
+                    }
                 }
             }
         }

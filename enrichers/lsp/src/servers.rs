@@ -38,6 +38,9 @@ pub struct Server {
     /// Whether to wait for `experimental/serverStatus` to say that loading is over.
     #[serde(default)]
     pub reports_status: bool,
+    /// Whether one confirmation may stand for a name's repeats. Wrong for a language that narrows types.
+    #[serde(default)]
+    pub ask_repeats_once: bool,
     #[serde(default = "enabled_by_default")]
     pub enabled: bool,
 }

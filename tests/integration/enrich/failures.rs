@@ -49,7 +49,7 @@ fn expect_partial_run(project: &Project, outcome: &Outcome) -> String {
     assert!(project.edges().count(LSP) > 0, "what it had answered is kept");
 
     project.write("../mode", "pester");
-    assert_eq!(project.enrich("gopls", "gopls")["reused"], ANSWERS);
+    assert!(project.enrich("gopls", "gopls")["reused"].as_u64().unwrap() >= ANSWERS);
     expect_go_edges(&project.edges(), LSP, &[LSP]);
     report["problems"][0].as_str().unwrap().to_owned()
 }

@@ -174,3 +174,13 @@ fn an_implementation_through_a_foreign_type_is_found_and_goes_when_the_interface
     project.ok(&["index"]);
     project.edges().expect("Safe implements Door", &[]);
 }
+
+#[test]
+fn a_confirmed_name_stands_for_its_repeats() {
+    let source =
+        format!("package shop\n\nfunc Ring() {{}}\n\nfunc Peal() {{\n{}}}\n", "\tRing()\n".repeat(9));
+    let project = Project::new(Backend::Sqlite, &[GO[0], ("bell.go", &source)]);
+    let report = project.enrich("gopls", "gopls");
+    assert!(report["asked"] == 1 && report["confirmed"] == 9, "{report}");
+    project.edges().expect("Peal calls Ring", &[LSP]);
+}

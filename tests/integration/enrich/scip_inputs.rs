@@ -219,7 +219,7 @@ fn a_language_that_is_not_parsed_gets_its_nodes_from_the_index() {
 
     std::fs::remove_file(project.root().join("src/animals.dart")).unwrap();
     project.ok(&["index"]);
-    assert_eq!(project.edges().count(SCIP), 0);
+    project.edges().expect("narrowed calls Dog.speak", &[]).expect("handed references Kit", &[SCIP]);
 }
 
 fn a_server_takes_an_upload(backend: Backend) {

@@ -1,5 +1,6 @@
 //! Measures how right the code graph is, against a compiler's SCIP index of the same folder.
 
+mod enriched;
 mod grammar;
 mod report;
 mod score;
@@ -31,6 +32,9 @@ struct Arguments {
     folder: PathBuf,
     /// Its SCIP index
     index: PathBuf,
+    /// Score the graph again after asking the language servers on PATH, and list that one's faults
+    #[arg(long)]
+    enrich: bool,
     /// Whose faults to list
     #[arg(long, value_enum, default_value = "calls")]
     list: Class,
@@ -62,10 +66,18 @@ fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let folder = &arguments.folder;
     let folder = folder.canonicalize().with_context(|| format!("cannot open {}", folder.display()))?;
     let truth = read_truth(&folder, &arguments.index)?;
-    let graph = syntax_graph(&folder)?;
-    let report = Report { truth: &truth, graph: &graph, score: &score::score(&truth, &graph) };
-
+    let mut graph = syntax_graph(&folder)?;
     let mut out = BufWriter::new(io::stdout().lock());
+    if arguments.enrich {
+        if !arguments.dump {
+            Report { truth: &truth, graph: &graph, score: &score::score(&truth, &graph) }
+                .figures(&mut out)?;
+            write!(out, "\nAfter enrich, ")?;
+            out.flush()?;
+        }
+        graph = enriched::graph(&folder, &truth)?;
+    }
+    let report = Report { truth: &truth, graph: &graph, score: &score::score(&truth, &graph) };
     if arguments.dump {
         report.dump(&mut out, arguments.list)?;
     } else {
