@@ -130,7 +130,7 @@ fn suggest(first: &str, purpose: &str) {
         (first, purpose),
         ("blastline impact toMessage", "a change that spares the checkout instead"),
         ("blastline services", "who calls whom, as the traces show"),
-        ("blastline impact", "in a repository of yours: what your uncommitted work reaches"),
+        ("blastline impact FILE:LINE", "in a repository of yours; it indexes by itself"),
     ] {
         note(&format!("  {command:<38}  # {purpose}"));
     }

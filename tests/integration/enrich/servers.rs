@@ -58,7 +58,8 @@ fn pyright_confirms_and_corrects() {
 #[test]
 fn a_base_that_only_a_server_finds_brings_its_overrides() {
     let project = Project::new(Backend::Sqlite, PYTHON);
-    let pup = "from copy import copy\nfrom zoo import animals\n\nclass Pup(copy(animals).Dog):\n    def speak(self): ...\n";
+    let pup =
+        "from zoo import animals\n\nclass Pup(dict(a=animals).popitem()[1].Dog):\n    def speak(self): ...\n";
     project.write("zoo/pup.py", pup);
     project.ok(&["index"]);
     project.edges().expect("Pup extends Dog", &[]);
