@@ -10,12 +10,13 @@ pub struct Framework {
     pub rows: &'static [Row],
     /// The method through which an object handles requests or messages.
     pub handler_methods: &'static [&'static str],
-    /// Whether middleware covers only the routes that are added after it.
-    pub ordered_middleware: bool,
+    pub middleware_covers: Covers,
     /// Whether a router given as a route's handler sees the whole path, and not what follows the route's.
     pub handlers_see_whole_path: bool,
     /// What its router is called in a function that nothing is seen to call, such as a plugin.
     pub router_names: &'static [&'static str],
+    /// Methods that run a function in which their receiver's members need no receiver.
+    pub scope_functions: &'static [&'static str],
     /// The variable in which a module lists its routes.
     pub module_routes: &'static str,
     /// The variable in which a module lists, by dotted name, the middleware of its whole unit.
@@ -24,6 +25,8 @@ pub struct Framework {
     pub rewrite_path: Option<fn(&str) -> String>,
     pub file_routes: Option<FileRoutes>,
     pub stubs: Option<Stubs>,
+    /// The functions through which strings are followed, by their bare names separated by spaces.
+    pub text_functions: &'static [(&'static str, TextFunction)],
 }
 
 impl Framework {
@@ -32,15 +35,52 @@ impl Framework {
         packages: &[],
         rows: &[],
         handler_methods: &[],
-        ordered_middleware: false,
+        middleware_covers: Covers::All,
         handlers_see_whole_path: false,
         router_names: &[],
+        scope_functions: &[],
         module_routes: "",
         module_middleware: "",
         rewrite_path: None,
         file_routes: None,
         stubs: None,
+        text_functions: &[],
     };
+}
+
+/// Which of a router's routes its middleware runs for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Covers {
+    All,
+    /// Those that are added after it.
+    Later,
+    Earlier,
+}
+
+/// What a call makes of strings.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TextFunction {
+    /// Fills the `%s` or `{}` of its receiver, or else of its first argument, with the others.
+    Format,
+    /// Joins its receiver and arguments, or their items, with `/`.
+    JoinPath,
+    /// Takes a path and then, perhaps, the URL that it is relative to.
+    PathThenBase,
+    /// Makes a URL of the fields with these names: its host, and its path.
+    HostAndPath([&'static str; 2]),
+    /// Gives its first argument, or with none its receiver, in effect unchanged.
+    Same,
+    /// Gives its receiver in effect unchanged, whatever its arguments.
+    Receiver,
+    /// Gives its receiver, or else its argument.
+    OrElse,
+    /// Reads the setting that its first argument names, with its second as the default. As a
+    /// field's decorator, it gives the field that setting.
+    Setting,
+    /// A member that is the empty string.
+    Empty,
+    /// Makes a list of its arguments.
+    List,
 }
 
 pub struct Row {
@@ -58,7 +98,8 @@ pub const fn row(names: &'static str, action: Action) -> Row {
 #[derive(Debug, Clone, Copy)]
 pub struct Arg {
     pub place: Place,
-    /// Its names as a keyword, or as a key of a record or struct among the arguments. These come first.
+    /// Its names, which come first: as a keyword, as a key of a record or struct among the arguments,
+    /// or as a builder's method in an argument or in the call's own chain.
     pub keys: &'static [&'static str],
 }
 
@@ -69,11 +110,15 @@ pub enum Place {
     /// This one and all after it.
     From(usize),
     Last,
+    /// The type arguments, and then all the others.
+    Types,
 }
 
 impl Arg {
     pub const NONE: Self = Self::key(&[]);
     pub const LAST: Self = Self { place: Place::Last, keys: &[] };
+
+    pub const TYPES: Self = Self { place: Place::Types, keys: &[] };
 
     pub const fn at(place: usize) -> Self {
         Self { place: Place::At(place), keys: &[] }
@@ -99,9 +144,16 @@ pub enum Verb {
     InName,
     /// An argument does, and this stands in when it is absent.
     In(Arg, &'static str),
-    /// An earlier call in the chain does.
+    /// Another call in the chain does, by its name or as `method(..)`. Else `GET`.
     InChain,
     Is(&'static str),
+}
+
+impl Verb {
+    /// The argument that holds the method, if one does.
+    pub const fn arg(self) -> Arg {
+        if let Self::In(arg, _) = self { arg } else { Arg::NONE }
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -118,6 +170,11 @@ pub enum Action {
         middleware: Arg,
         body: Arg,
     },
+    /// Hands `body` a router inside the receiver, and gives the receiver back.
+    Include {
+        prefix: Arg,
+        body: Arg,
+    },
     /// Adds a route to the receiver; with no receiver, the call is a router that holds only this
     /// route. Of the `handlers` the last handles and the others are middleware; a router among them
     /// is mounted. As a decorator, it routes to what it decorates.
@@ -127,8 +184,8 @@ pub enum Action {
         handlers: Arg,
         middleware: Arg,
     },
-    /// Limits the receiver, a route or a router, to some methods.
-    Methods(Arg),
+    /// Limits a route, a router, or the handler that it decorates, to some methods.
+    Methods(Verb),
     /// Mounts the routers among `targets` on the receiver, and makes middleware of the rest. With
     /// `replaces`, a prefix given here stands instead of the router's own.
     Use {
@@ -143,13 +200,18 @@ pub enum Action {
         prefix: Arg,
         inner: Arg,
     },
-    /// Adds routes for a class's conventional methods: each is its name, HTTP method and path suffix.
-    /// A class derived from one of `complete_bases` has them all.
+    /// Adds routes for a class's conventional methods. Each is its name, its HTTP method, its path's
+    /// suffix, and the outside bases that supply it.
     Resource {
         path: Arg,
         class: Arg,
-        methods: &'static [[&'static str; 3]],
-        complete_bases: &'static [&'static str],
+        methods: &'static [[&'static str; 4]],
+    },
+    /// A decorator that adds a method to its class's `Resource`, under the suffix that names one of
+    /// its parameters if there is one.
+    ResourceMethod {
+        verb: Verb,
+        path: Arg,
     },
     /// A decorator that gives a function a route, or a class the prefix of its methods' routes.
     Mapping {
@@ -159,8 +221,14 @@ pub enum Action {
     /// A decorator whose path joins the `Mapping` beside it, or a class's methods. Alone on a
     /// function, it is a route for this method, or none if that is empty.
     Path(Arg, &'static str),
-    /// Puts middleware before the routes of what it decorates, or of what the same call mounts.
+    /// Puts middleware before the routes of what it decorates, of the route that it is called on, or
+    /// of what the same call mounts.
     Guard(Arg),
+    /// Puts middleware before the unit's routes that have these paths or classes; with none, before all.
+    Cover {
+        middleware: Arg,
+        routes: Arg,
+    },
     /// A prefix for every decorated route of the unit.
     UnitPrefix(Arg),
     /// A decorator that makes a type's mappings requests to another service.
@@ -177,10 +245,12 @@ pub enum Action {
     Client {
         base: Arg,
     },
-    /// The first of `topic` that is not empty names it. Keys are also sought in what made the receiver.
+    /// Sends to `topic`, or to the queue that `routing_key` names if that is empty. Keys are also
+    /// sought in what made the receiver.
     Publish {
         system: &'static str,
-        topic: &'static [Arg],
+        topic: Arg,
+        routing_key: Arg,
     },
     /// Gives something that stands for the queue or topic that it names.
     Declare(Arg),
@@ -189,8 +259,9 @@ pub enum Action {
         system: &'static str,
         queue: Arg,
         exchange: Arg,
+        routing_key: Arg,
     },
-    /// Gives the receiver's subscriptions their handler.
+    /// Gives the receiver's subscriptions their handler: with none, the function that polls here.
     Deliver(Arg),
     /// With no handler, the function around the call, or the one that it decorates, consumes.
     Subscribe {
@@ -217,6 +288,8 @@ pub enum Action {
     ReadEnv(Arg),
     /// An object whose members or keys are the environment's variables.
     Environment,
+    /// A base class whose fields are read from the variables of their names, in upper case.
+    Settings,
 }
 
 /// Routes that follow from where files are.
@@ -237,7 +310,8 @@ pub struct FileRoute {
     pub wraps: bool,
 }
 
-/// How generated RPC code is named. `{}` stands for the service.
+/// How generated RPC code is named. `{}` stands for the service, and in `A.B` the name `B` must come
+/// after one that ends like `A`.
 pub struct Stubs {
     /// Client types, and functions that make clients.
     pub clients: &'static [&'static str],

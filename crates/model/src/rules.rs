@@ -88,28 +88,7 @@ pub struct Rules {
     /// Prefixes that turn a field's name into an accessor's, and back.
     pub accessor_prefixes: &'static [&'static str],
     pub builtins: Builtins,
-    /// The library functions through which strings are followed, by their names separated by spaces.
-    pub text_functions: &'static [(&'static str, TextFunction)],
     pub frameworks: &'static [Framework],
-}
-
-/// What a call makes of strings.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum TextFunction {
-    /// Fills the `%s` or `{}` of its first argument with the others.
-    Format,
-    /// The same, with its receiver as the template.
-    FormatReceiver,
-    /// Joins its arguments with `/`.
-    JoinPath,
-    /// Takes a path and then, perhaps, the URL that it is relative to.
-    PathThenBase,
-    /// Gives its first argument, or with none its receiver, in effect unchanged.
-    Same,
-    /// Gives its receiver in effect unchanged, whatever its arguments.
-    Receiver,
-    /// Reads the setting that its first argument names, with its second as the default.
-    Setting,
 }
 
 /// Names in the prelude, and of the members that operators use. Empty where the language has none.
@@ -168,7 +147,6 @@ impl Rules {
         declares_contracts: false,
         accessor_prefixes: &[],
         builtins: Builtins::NONE,
-        text_functions: &[],
         frameworks: &[],
     };
 }

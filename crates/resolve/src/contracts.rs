@@ -7,6 +7,7 @@ use blastline_model::code::Expr;
 use blastline_model::{NodeKind, paths};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::flow::receiver;
 use crate::layout::nearness;
 use crate::program::{At, Def, Program, Source};
 use crate::value::Outside;
@@ -107,9 +108,11 @@ pub(crate) fn packages_of<'a, 'p>(
     let globs = own
         .chain(program.unit_globs.get(&source.unit).into_iter().flatten().copied())
         .filter(move |_| is_global);
-    let imported = globs.filter_map(|glob| match program.form(glob) {
+    let roots =
+        globs.filter_map(|glob| std::iter::successors(Some(glob), |&it| receiver(program, it)).last());
+    let imported = roots.filter_map(|glob| match program.form(glob) {
         Expr::Import(import) => Some(program.code(glob.file).imports[import.get()].specifier.as_str()),
-        _ => None,
+        _ => program.name_of(glob),
     });
     std::iter::once(outside.package).chain(imported)
 }
@@ -126,13 +129,17 @@ fn resemblance(contract: &Source<'_>, clues: &[&str]) -> u8 {
             .iter()
             .any(|it| text == *it || text.ends_with(it) && (is_generated || package.contains('.')));
         let names_file = is_generated && text.contains(&stem);
-        let is_library = text.starts_with("google")
-            || text.starts_with("comgoogle")
-            || text.starts_with("iogrpc")
-            || text.starts_with("grpc");
-        4 * u8::from(names_package) + 2 * u8::from(names_file) + u8::from(is_generated && !is_library)
+        4 * u8::from(names_package) + 2 * u8::from(names_file) + u8::from(is_generated && !is_library(clue))
     };
     clues.iter().map(score).max().unwrap_or(0)
+}
+
+/// Whether an import is of the runtime that stubs use, or of stubs that a library ships.
+pub(crate) fn is_library(import: &str) -> bool {
+    let text = squeezed(import);
+    ["google", "comgoogle", "iogrpc", "grpc"].iter().any(|it| text.starts_with(it))
+        || text.contains("opentelemetryio")
+        || text.starts_with("opentelemetry")
 }
 
 pub(crate) fn looks_generated(import: &str) -> bool {

@@ -1,15 +1,21 @@
 //! Matches framework rows against resolved calls, and finds endpoints and what leaves for other services.
 
 mod annotations;
+mod brokers;
 mod calls;
 mod clients;
+mod compose;
+mod environment;
 mod file_routes;
 mod handlers;
 mod messaging;
+mod mounts;
 mod paths;
 mod routers;
 mod routes;
+mod rows;
 mod rpc;
+mod stubs;
 
 use blastline_model::code::{DefId, Expr};
 use blastline_model::frameworks::Action;
@@ -17,8 +23,9 @@ use blastline_model::graph::Position;
 use blastline_model::{EdgeKind, Key, Need, NodeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use calls::{Call, Rows};
+use calls::Call;
 use routers::Routers;
+use rows::Rows;
 
 use crate::flow::{Tracer, Usage};
 use crate::program::{At, Def, Program};
@@ -83,7 +90,7 @@ struct Matcher<'p, 'a> {
     tracer: Tracer<'p, 'a>,
     rows: Rows,
     routers: Routers,
-    messaging: messaging::Pending,
+    messaging: brokers::Messaging,
     served: rpc::Served,
     wiring: Wiring,
 }
@@ -94,7 +101,7 @@ pub(crate) fn find(program: &Program<'_>, usage: &Usage) -> Wiring {
         tracer: Tracer::new(program, usage, 0),
         rows: Rows::new(program),
         routers: Routers::default(),
-        messaging: messaging::Pending::default(),
+        messaging: brokers::Messaging::default(),
         served: rpc::Served::default(),
         wiring: Wiring::default(),
     };
@@ -109,6 +116,7 @@ pub(crate) fn find(program: &Program<'_>, usage: &Usage) -> Wiring {
     for (file, source) in files() {
         matcher.tracer = Tracer::new(program, usage, file);
         matcher.module_settings(file);
+        source.definitions(file).for_each(|(def, _)| matcher.settings_class(def));
         for (at, expression) in source.expressions(file) {
             if matches!(expression.form, Expr::Member { .. } | Expr::Index { .. }) {
                 matcher.environment_member(at);
@@ -140,23 +148,25 @@ impl Matcher<'_, '_> {
         for &(framework, action) in &matches {
             match action {
                 Action::Router { .. } | Action::Group { .. } | Action::Wrap { .. } => {
-                    _ = self.router_made_by(call, framework, action)
+                    _ = self.routers_made_by(call, framework, action)
                 }
+                Action::Include { .. } => self.include(call, framework, action),
                 Action::Route { .. } => self.route(call, framework, action),
-                Action::Methods(methods) => self.limit_methods(call, framework, methods),
-                Action::Use { prefix, targets, replaces } => {
-                    self.mount(call, framework, prefix, targets, replaces)
-                }
+                Action::Methods(verb) => self.limit_held(call, verb),
+                Action::Use { .. } => self.mount(call, framework, action),
+                Action::Cover { middleware, routes } => self.cover(call, framework, middleware, routes),
                 Action::Listen(handler) => self.listen(call, framework, handler),
                 Action::Resource { .. } => self.resource(call, framework, action),
                 Action::UnitPrefix(prefix) => self.unit_prefix(call, prefix),
-                Action::Request { verb, url } => self.request(call, verb, url),
+                Action::Request { verb, url } => self.request(call, framework, verb, url),
                 Action::ReadEnv(name) => self.read_environment(call, name),
-                Action::Publish { system, topic } => self.publish(call, system, topic),
+                Action::Publish { system, topic, routing_key } => {
+                    self.publish(call, system, topic, routing_key)
+                }
                 Action::Subscribe { system, topic, handler } => {
                     self.subscribe(call, framework, system, topic, handler)
                 }
-                Action::Bind { system, queue, exchange } => self.bind_queue(call, system, queue, exchange),
+                Action::Bind { .. } => self.bind_queue(call, action),
                 Action::Deliver(handler) => self.deliver(call, framework, handler),
                 Action::Task { system, name, senders } => self.task(call, system, name, senders),
                 Action::Serve { service, implementation } => {
@@ -165,7 +175,11 @@ impl Matcher<'_, '_> {
                 Action::ServeMethod { service, method } => self.serve_method(call, service, method),
                 // These are read from the definitions and requests that they belong to.
                 Action::Mapping { .. } | Action::Path(..) | Action::Guard(_) | Action::ClientType { .. } => {}
-                Action::Client { .. } | Action::Declare(_) | Action::Environment => {}
+                Action::Client { .. }
+                | Action::Declare(_)
+                | Action::Environment
+                | Action::Settings
+                | Action::ResourceMethod { .. } => {}
             }
         }
         !matches.is_empty()
@@ -174,6 +188,13 @@ impl Matcher<'_, '_> {
     fn leave(&mut self, from: At, kind: EdgeKind, need: Need) {
         let at = self.program.expression(from).at;
         self.wiring.outbound.push(Outbound { from: Holder::around(self.program, from), at, kind, need });
+    }
+
+    /// Says that `what` could not be read. What tests do is not worth saying.
+    fn gap(&mut self, at: At, what: &str) {
+        if !self.is_test(at) {
+            self.wiring.gaps.push((at, format!("{what} is not known until the program runs")));
+        }
     }
 
     fn is_test(&self, at: At) -> bool {

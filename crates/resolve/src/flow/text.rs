@@ -1,9 +1,10 @@
 //! Spells out strings: through constants, concatenation, templates and formatting calls.
 
 use blastline_model::code::Expr;
-use blastline_model::rules::TextFunction;
+use blastline_model::frameworks::TextFunction;
 
-use super::{Open, Point, Step, Tracer};
+use super::{Open, Origin, Point, Step, Tracer, receiver};
+use crate::program::{At, Def};
 use crate::value::Value;
 
 /// Stands in a spelling for text that is not known.
@@ -34,9 +35,24 @@ impl<'a> Spelling<'a> {
         !self.text.is_empty() && self.text.chars().all(|it| it == HOLE)
     }
 
+    /// Reads `${name}` and `${name:default}`, with which decorators name settings.
+    pub fn with_settings(text: &'a str) -> Self {
+        let (mut spelling, mut rest) = (Self::default(), text);
+        while let Some((before, (setting, after))) =
+            rest.split_once("${").and_then(|(before, it)| Some((before, it.split_once('}')?)))
+        {
+            let (name, default) =
+                setting.split_once(':').filter(|it| !it.1.is_empty()).unwrap_or((setting, "\0"));
+            let hints = name.split(['.', ':']).filter(|it| !it.is_empty()).collect();
+            spelling = spelling.then(&Self::of(before)).then(&Self { hints, ..Self::of(default) });
+            rest = after;
+        }
+        spelling.then(&Self::of(rest))
+    }
+
     pub fn then(&self, next: &Self) -> Self {
         let mut joined = self.clone();
-        if joined.text.is_empty() {
+        if joined.text.is_empty() || joined.text.ends_with("://") {
             joined.hints.extend(&next.hints);
         }
         joined
@@ -55,8 +71,16 @@ fn joined<'a>(parts: impl IntoIterator<Item = Vec<Spelling<'a>>>) -> Vec<Spellin
 }
 
 impl<'a> Tracer<'_, 'a> {
-    /// What the string at `point` may say. A parameter or a loop's variable is left as a hole.
-    pub fn spell(&mut self, point: &Point) -> Vec<Spelling<'a>> {
+    /// What the string at `point` may say. What varies between the runs of the code at `users` is left
+    /// as a hole: the parameters of the functions around it, and its loops' variables.
+    pub fn spell_for(&mut self, point: &Point, users: Option<[At; 2]>) -> Vec<Spelling<'a>> {
+        let outer = std::mem::replace(&mut self.users, users);
+        let spellings = self.spell(point);
+        self.users = outer;
+        spellings
+    }
+
+    fn spell(&mut self, point: &Point) -> Vec<Spelling<'a>> {
         let mut spellings = self.bounded(|this| this.spell_unbounded(point));
         if spellings.is_empty() {
             spellings = Spelling::hole();
@@ -69,38 +93,71 @@ impl<'a> Tracer<'_, 'a> {
 
     fn spell_unbounded(&mut self, point: &Point) -> Vec<Spelling<'a>> {
         let (program, at) = (self.program, point.at);
+        let code = program.code(at.file);
         match (program.form(at), self.step(point, true)) {
-            (Expr::Text(text), _) => vec![Spelling::of(program.code(at.file).text(text))],
+            (Expr::Text(text), _) => vec![Spelling::with_settings(code.text(text))],
             (Expr::Concat(parts), _) => joined(
                 program.items(at.file, parts).map(|part| self.spell(&point.to(part))).collect::<Vec<_>>(),
             ),
-            (_, Step::From(points) | Step::Held(_, points)) => self.spell_any(&points),
-            (_, Step::Open(open, points)) => {
-                // With one possible value there is nothing to choose.
-                let mut only = if points.len() == 1 && self.is_constructor(open) {
-                    self.spell(&points[0])
-                } else {
-                    Spelling::hole()
-                };
-                if only.iter().all(Spelling::is_unknown) {
-                    only.iter_mut().for_each(|it| {
-                        it.opens.insert(0, (0, open, program.name_of(at).unwrap_or_default()))
-                    });
-                }
-                only
+            // Of a pair in a map, a loop's other variable is the key.
+            (Expr::Implicit { name, .. }, Step::From(items))
+                if code.text(name) != program.rules(at.file).builtins.element =>
+            {
+                items
+                    .iter()
+                    .filter(|it| matches!(program.form(it.at), Expr::Entry { .. }))
+                    .filter_map(|it| program.name_of(it.at))
+                    .map(Spelling::of)
+                    .collect()
+            }
+            (_, Step::From(points)) => self.spell_any(&points),
+            (_, Step::Held(def, points)) => self.spell_held(def, points),
+            (_, Step::Open(open, _)) if self.users.is_some_and(|users| self.is_open_for(open, users)) => {
+                vec![Spelling {
+                    opens: vec![(0, open, program.name_of(at).unwrap_or_default())],
+                    ..Spelling::of("\0")
+                }]
+            }
+            (_, Step::Open(_, mut points)) => {
+                points.retain(|it| !program.code(it.at.file).is_test || code.is_test);
+                self.spell_any(&points)
             }
             (Expr::Call { .. } | Expr::New { .. }, _) => self.spell_call(point),
+            (Expr::Member { .. }, _) if self.text_function(at) == Some(TextFunction::Empty) => {
+                vec![Spelling::default()]
+            }
+            (Expr::Member { object, .. }, _) if self.text_function(at) == Some(TextFunction::Receiver) => {
+                self.spell(&point.to(at.to(object)))
+            }
             (Expr::Index { indexes, .. }, _) => program
                 .items(at.file, indexes)
                 .next()
                 .map_or(Vec::new(), |key| self.setting(&point.to(key), None)),
+            // A function that stands where a string may gives that string.
+            (Expr::Definition(def), _) => self.spell_any(
+                &code.definition(def).values.iter().map(|&it| point.to(at.to(it))).collect::<Vec<_>>(),
+            ),
             _ => Vec::new(),
         }
     }
 
-    /// What a constructor is given outlives the call, so its caller is not the one who uses it.
-    fn is_constructor(&self, open: Open) -> bool {
-        matches!(open, Open::Parameters(def) if self.program.def(def).is(blastline_model::code::Traits::CONSTRUCTOR))
+    /// What is stored outlives the call that stored it, so it is whatever any caller gave.
+    fn spell_held(&mut self, holder: Def, mut points: Vec<Point>) -> Vec<Spelling<'a>> {
+        let decorators = self.program.def(holder).decorators.iter().map(|&it| holder.at(it));
+        points.extend(
+            decorators.filter(|&it| self.text_function(it) == Some(TextFunction::Setting)).map(Point::from),
+        );
+        let outer = self.users.take();
+        let spellings = self.spell_any(&points);
+        self.users = outer;
+        spellings
+    }
+
+    /// What the call or member at `at` does with strings, if that is known.
+    pub(super) fn text_function(&self, at: At) -> Option<TextFunction> {
+        let name = self.program.name_of(self.program.invocation(at).map_or(at, |it| it.0))?;
+        let mut known = self.program.rules(at.file).frameworks.iter().flat_map(|it| it.text_functions);
+        known.find(|(names, _)| names.split(' ').any(|it| it == name)).map(|row| row.1)
     }
 
     /// A known value beside an unknown one is its default: the text stands, and so do the other's hints.
@@ -116,9 +173,10 @@ impl<'a> Tracer<'_, 'a> {
         if known.iter().all(|it| it.text.is_empty()) && !unknown.is_empty() {
             return unknown.into_iter().take(1).collect();
         }
-        known
-            .iter_mut()
-            .for_each(|it| it.hints.extend(unknown.iter().flat_map(|other| other.hints.iter().copied())));
+        for (spelling, other) in known.iter_mut().zip(unknown.first().into_iter().cycle()) {
+            spelling.hints.extend(&other.hints);
+            spelling.opens.extend(&other.opens);
+        }
         known.dedup_by(|left, right| left.text == right.text);
         known.truncate(MAX_SPELLINGS);
         known
@@ -130,11 +188,12 @@ impl<'a> Tracer<'_, 'a> {
             .filter(|it| it.iter().any(|it| !it.text.is_empty()))
             .unwrap_or_else(Spelling::hole);
         for source in self.sources(key) {
-            if let Expr::Text(name) = self.program.form(source.at) {
-                values
-                    .iter_mut()
-                    .for_each(|value| value.hints.insert(0, self.program.code(source.at.file).text(name)));
+            let Expr::Text(name) = self.program.form(source.at) else { continue };
+            let name = self.program.code(source.at.file).text(name);
+            if name.contains("${") {
+                return vec![Spelling::with_settings(name)];
             }
+            values.iter_mut().for_each(|value| _ = value.hints.splice(0..0, name.split(['.', ':'])));
         }
         values
     }
@@ -143,42 +202,60 @@ impl<'a> Tracer<'_, 'a> {
         let program = self.program;
         let Some((callee, arguments)) = program.invocation(call.at) else { return Vec::new() };
         let arguments: Vec<_> = program.items(call.at.file, arguments).map(|it| call.to(it)).collect();
-        let receiver = if let Expr::Member { object, .. } = program.form(callee) {
-            Some(call.to(callee.to(object)))
-        } else {
-            None
+        let receiver = receiver(program, callee).map(|it| call.to(it));
+        let operands = |this: &mut Self| {
+            receiver.iter().filter(|it| !this.is_namespace(it)).chain(&arguments).cloned().collect::<Vec<_>>()
         };
-        let name = program.name_of(callee).unwrap_or_default();
-        let known = program
-            .rules(call.at.file)
-            .text_functions
-            .iter()
-            .find(|(names, _)| names.split(' ').any(|it| it == name));
-        let on_text =
-            receiver.as_ref().is_some_and(|it| matches!(self.evaluator.value(it.at), Value::Object(_)));
-        match (known.map(|row| row.1), &arguments[..], receiver) {
-            (Some(TextFunction::Format | TextFunction::FormatReceiver), values, Some(template))
-                if on_text =>
-            {
-                self.format(&template, values)
+        match (self.text_function(call.at), &arguments[..], &receiver) {
+            (Some(TextFunction::Format), ..) => operands(self)
+                .split_first()
+                .map_or(Vec::new(), |(template, values)| self.format(template, values)),
+            (Some(TextFunction::JoinPath), ..) => {
+                let operands = operands(self);
+                self.join_path(&operands)
             }
-            (Some(TextFunction::Format), [template, values @ ..], _) => self.format(template, values),
-            (Some(TextFunction::FormatReceiver), values, Some(template)) => self.format(&template, values),
-            (Some(TextFunction::JoinPath), parts, _) => self.join_path(parts),
             (Some(TextFunction::PathThenBase), [path, base], _) => {
                 self.join_path(&[base.clone(), path.clone()])
             }
+            (Some(TextFunction::HostAndPath(fields)), ..) => {
+                let [host, path] = fields
+                    .map(|field| self.entry(call, field).map_or_else(Spelling::hole, |it| self.spell(&it)));
+                joined([vec![Spelling::of("http://")], host, vec![Spelling::of("/")], path])
+            }
             (Some(TextFunction::Same | TextFunction::PathThenBase), [only, ..], _) => self.spell(only),
-            (Some(TextFunction::Same | TextFunction::Receiver), _, Some(receiver)) => self.spell(&receiver),
+            (Some(TextFunction::OrElse), [default, ..], Some(receiver)) => {
+                self.spell_any(&[receiver.clone(), default.clone()])
+            }
+            (Some(TextFunction::Same | TextFunction::Receiver), _, Some(receiver)) => self.spell(receiver),
             (Some(TextFunction::Setting), [key, rest @ ..], _) => self.setting(key, rest.first()),
             (_, [key, ..], _) if matches!(program.form(key.at), Expr::Text(_)) => self.setting(key, None),
             _ => Vec::new(),
         }
     }
 
+    /// Whether a receiver only says where a function is, as a package or a type does.
+    fn is_namespace(&mut self, receiver: &Point) -> bool {
+        let is_name =
+            matches!(self.program.form(receiver.at), Expr::Name(_) | Expr::Import(_) | Expr::Builtin(_));
+        let is_path = is_name
+            || matches!(self.program.form(receiver.at), Expr::Member { .. })
+                && matches!(self.evaluator.value(receiver.at), Value::Outside(_) | Value::Type(_));
+        is_path
+            && self
+                .trace(receiver, false)
+                .iter()
+                .all(|it| !matches!(it, Origin::Expr(source) if source != receiver))
+    }
+
     fn join_path(&mut self, parts: &[Point]) -> Vec<Spelling<'a>> {
-        let pieces = parts.iter().flat_map(|part| [vec![Spelling::of("/")], self.spell(part)]);
-        joined(pieces.skip(1).collect::<Vec<_>>())
+        let mut pieces = Vec::new();
+        for part in parts {
+            let mut items = self.items(part);
+            items.extend(items.is_empty().then(|| part.clone()));
+            pieces.extend(items.iter().map(|item| self.spell(item)));
+        }
+        pieces.retain(|piece| piece.iter().any(|it| it.text != "/"));
+        joined(pieces.into_iter().flat_map(|piece| [vec![Spelling::of("/")], piece]).skip(1))
     }
 
     fn format(&mut self, template: &Point, values: &[Point]) -> Vec<Spelling<'a>> {

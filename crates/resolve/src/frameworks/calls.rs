@@ -1,18 +1,18 @@
-//! Calls and decorators, the rows that they match, and their arguments.
+//! Calls and decorators, the chains that they stand in, and their arguments.
 
-use blastline_model::code::{BindingKind, Expr, List};
-use blastline_model::frameworks::{Action, Arg, Framework, Place};
-use rustc_hash::{FxHashMap, FxHashSet};
+use blastline_model::code::{Expr, List, Role};
+use blastline_model::frameworks::{Arg, Place};
 
 use super::Matcher;
-use crate::contracts::packages_of;
-use crate::flow::{Point, Spelling};
+use crate::flow::{self, Open, Origin, Point, Spelling};
 use crate::program::{At, Def, Program};
 use crate::slots::Slot;
-use crate::value::{Outside, Value};
+use crate::value::Value;
 
 /// A helper with more callers than this is followed to the first ones only.
-const MAX_INSTANCES: usize = 500;
+const MAX_INSTANCES: usize = 2000;
+/// How far along a builder's chain, each way, a call's settings are sought.
+const MAX_LINKS: usize = 16;
 
 /// A call, a construction, or a decorator with or without arguments.
 #[derive(Clone)]
@@ -32,9 +32,31 @@ impl Call {
         Some(Self { point, callee, arguments })
     }
 
+    /// The same call, with nothing assumed.
+    pub fn in_general(&self) -> Self {
+        Self { point: self.point.at.into(), ..self.clone() }
+    }
+
     pub fn receiver(&self, program: &Program<'_>) -> Option<Point> {
-        let Expr::Member { object, .. } = program.form(self.callee) else { return None };
-        Some(self.point.to(self.callee.to(object)))
+        flow::receiver(program, self.callee).map(|at| self.point.to(at))
+    }
+
+    /// The calls before this one in its chain, nearest first.
+    pub fn earlier<'p>(&self, program: &'p Program<'_>) -> impl Iterator<Item = Self> + 'p {
+        let before = |call: &Self| Self::at(program, call.receiver(program)?);
+        std::iter::successors(before(self), before).take(MAX_LINKS)
+    }
+
+    /// The calls after this one in its chain, nearest first.
+    pub fn later<'p>(&self, program: &'p Program<'_>) -> impl Iterator<Item = Self> + 'p {
+        let after = |call: &Self| {
+            let at = call.point.at;
+            let Slot::In(member) = program.source(at.file).slots().of(at.id) else { return None };
+            let Role::Callee(next) = program.expression(at.to(member)).role else { return None };
+            Self::at(program, call.point.to(at.to(next)))
+                .filter(|next| flow::receiver(program, next.callee) == Some(at))
+        };
+        std::iter::successors(after(self), after).take(MAX_LINKS)
     }
 
     pub fn arguments<'a>(
@@ -42,6 +64,13 @@ impl Call {
         program: &Program<'a>,
     ) -> impl DoubleEndedIterator<Item = Point> + use<'_, 'a> {
         program.items(self.callee.file, self.arguments).map(|at| self.point.to(at))
+    }
+
+    fn type_arguments(&self, program: &Program<'_>) -> Vec<Point> {
+        let at = self.point.at;
+        let Expr::Call { callee, .. } = program.form(at) else { return Vec::new() };
+        let Expr::Apply { arguments, .. } = program.form(at.to(callee)) else { return Vec::new() };
+        program.items(at.file, arguments).map(Point::from).collect()
     }
 
     pub fn decorates(&self, program: &Program<'_>) -> Option<Def> {
@@ -55,187 +84,29 @@ impl Call {
 
     /// The call that this one is made on behalf of: itself, unless it is in a helper whose caller is assumed.
     pub fn outermost(&self) -> At {
-        let calls = self
-            .point
-            .context
-            .assumptions()
-            .filter(|(open, _)| matches!(open, crate::flow::Open::Parameters(_)));
+        let calls = self.point.context.assumptions().filter(|(open, _)| matches!(open, Open::Parameters(_)));
         calls.last().map_or(self.point.at, |(_, call)| call.at)
     }
-}
 
-struct Row {
-    framework: &'static Framework,
-    /// `None` when any will do.
-    owners: Option<&'static str>,
-    action: Action,
-}
-
-/// The rows of the frameworks that the repository imports, by family and callee.
-pub(super) struct Rows(FxHashMap<(&'static str, &'static str), Vec<Row>>);
-
-impl Rows {
-    pub fn new(program: &Program<'_>) -> Self {
-        let mut imported = FxHashSet::default();
-        let mut languages: Vec<&'static blastline_model::rules::Rules> = Vec::new();
-        for (_, source) in program.files() {
-            imported.extend(source.code.imports.iter().map(|import| import.specifier.as_str()));
-            if !languages.iter().any(|&known| std::ptr::eq(known, source.rules)) {
-                languages.push(source.rules);
-            }
-        }
-        let mut rows: FxHashMap<_, Vec<Row>> = FxHashMap::default();
-        for (rules, framework) in
-            languages.iter().flat_map(|rules| rules.frameworks.iter().map(move |it| (rules, it)))
-        {
-            let is_used = rules.names_packages
-                || framework.packages.contains(&"")
-                || imported.iter().any(|it| belongs(framework, it));
-            for (row, pattern) in framework
-                .rows
-                .iter()
-                .filter(|_| is_used)
-                .flat_map(|row| row.names.split(' ').map(move |it| (row, it)))
-            {
-                let (owners, names) =
-                    pattern.rsplit_once('.').map_or((None, pattern), |(owners, names)| (Some(owners), names));
-                for name in names.split('|') {
-                    let named = rows.entry((rules.family, name)).or_default();
-                    if named.iter().all(|it| {
-                        (it.framework.name, it.owners) != (framework.name, owners)
-                            || std::mem::discriminant(&it.action) != std::mem::discriminant(&row.action)
-                    }) {
-                        named.push(Row { framework, owners, action: row.action });
-                    }
-                }
-            }
-        }
-        Self(rows)
+    pub fn users(&self) -> [At; 2] {
+        [self.point.at, self.outermost()]
     }
-
-    pub fn has(&self, family: &'static str, name: &str) -> bool {
-        !self.named(family, name).is_empty()
-    }
-
-    fn named<'s>(&'s self, family: &'static str, name: &'s str) -> &'s [Row] {
-        let rows: &'s FxHashMap<(&'s str, &'s str), Vec<Row>> = &self.0;
-        rows.get(&(family, name)).map_or(&[], |rows| rows)
-    }
-
-    /// A cheap test that most calls fail. An import may have renamed the callee.
-    pub fn may_match(&self, program: &Program<'_>, call: &Call) -> bool {
-        let (file, name) = (call.callee.file, program.name_of(call.callee).unwrap_or_default());
-        match program.form(call.callee) {
-            _ if self.has(program.rules(file).family, name) => true,
-            Expr::Name(_) => program.aliases.contains_key(&(file, None, name)),
-            Expr::Local(local) => program.binding(file, local).kind == BindingKind::Alias,
-            Expr::Import(_) => true,
-            _ => false,
-        }
-    }
-}
-
-/// Whether an import is one of a framework's packages, or lies under one.
-pub(super) fn belongs(framework: &Framework, import: &str) -> bool {
-    framework.packages.iter().any(|package| {
-        let rest = import.strip_prefix(package);
-        rest.is_some_and(|rest| rest.is_empty() || !package.is_empty() && rest.starts_with(['/', '.', ':']))
-    })
 }
 
 impl<'a> Matcher<'_, 'a> {
-    pub(super) fn matches(&mut self, call: &Call) -> Vec<(&'static Framework, Action)> {
-        if !self.rows.may_match(self.program, call) {
-            return Vec::new();
-        }
-        let mut matches: Vec<(&'static Framework, Action)> = Vec::new();
-        for outside in self.outsides(&call.point.to(call.callee)) {
-            for found in self.rows_for(&outside) {
-                if matches
-                    .iter()
-                    .all(|known| std::mem::discriminant(&known.1) != std::mem::discriminant(&found.1))
-                {
-                    matches.push(found);
-                }
-            }
-        }
-        matches
-    }
-
-    pub(super) fn rows_for(&self, outside: &Outside<'a>) -> Vec<(&'static Framework, Action)> {
-        let (name, earlier) =
-            outside.names.split_last().map_or(("*", &[][..]), |(name, earlier)| (*name, earlier));
-        let owner = earlier.last().copied().unwrap_or_default();
-        let rows = self.rows.named(self.program.rules(outside.file).family, name).iter();
-        let fitting = rows.filter(|row| {
-            // A path that is written out in full starts with its package's own name.
-            let is_rooted = |framework| {
-                outside.package.is_empty() && earlier.first().is_some_and(|root| belongs(framework, root))
-            };
-            let is_theirs = is_rooted(row.framework)
-                || packages_of(self.program, outside).any(|it| belongs(row.framework, it));
-            let is_first = earlier.is_empty() || earlier.len() == 1 && is_rooted(row.framework);
-            is_theirs
-                && row
-                    .owners
-                    .is_none_or(|owners| owners.split('|').any(|it| it == owner || it.is_empty() && is_first))
-        });
-        fitting.map(|row| (row.framework, row.action)).collect()
-    }
-
-    /// What an expression may be outside the repository. Where its type is not known, its origins are asked.
-    pub(super) fn outsides(&mut self, point: &Point) -> Vec<Outside<'a>> {
-        let value = self.tracer.evaluator.value(point.at);
-        let typed: Vec<_> = value.choices().iter().filter_map(outside_of).collect();
-        if !typed.is_empty() || value.is_known() {
-            return typed;
-        }
-        let mut chain = Vec::new();
-        let mut root = point.at;
-        loop {
-            match self.program.form(root) {
-                Expr::Member { object, name } if chain.len() < 6 => {
-                    chain.push(self.program.code(root.file).text(name));
-                    root = root.to(object);
-                }
-                Expr::Call { callee, .. }
-                    if !chain.is_empty()
-                        && matches!(self.program.form(root.to(callee)), Expr::Member { .. }) =>
-                {
-                    root = root.to(callee)
-                }
-                _ => return Vec::new(),
-            }
-            let mut found = Vec::new();
-            for source in self.tracer.sources(&point.to(root)) {
-                let value = self.tracer.evaluator.value(source.at);
-                let handed =
-                    self.handed_router(source.at).and_then(|(_, framework)| framework.packages.first());
-                found.extend(
-                    outside_of(&value)
-                        .or(handed.map(|package| Outside::new(package, source.at.file).then("router"))),
-                );
-            }
-            if !found.is_empty() {
-                return found
-                    .iter()
-                    .map(|outside| chain.iter().rev().fold(outside.clone(), |it, name| it.then(name)))
-                    .collect();
-            }
-        }
-    }
-
     /// The arguments that `arg` picks.
     pub(super) fn pick(&mut self, call: &Call, arg: Arg) -> Vec<Point> {
         let program = self.program;
-        let mut keyed: Vec<_> =
-            arg.keys.iter().filter_map(|key| self.tracer.entry(&call.point, key)).collect();
-        let mut positional: Vec<_> =
-            call.arguments(program).filter(|it| !matches!(program.form(it.at), Expr::Entry { .. })).collect();
+        let (keywords, mut positional): (Vec<_>, Vec<_>) =
+            call.arguments(program).partition(|it| matches!(program.form(it.at), Expr::Entry { .. }));
+        let is_wanted = |at: At| program.name_of(at).is_some_and(|name| arg.keys.contains(&name));
+        let mut keyed: Vec<_> = keywords.into_iter().filter(|it| is_wanted(it.at)).collect();
         if keyed.is_empty() && !arg.keys.is_empty() {
-            for argument in &positional {
-                keyed.extend(self.keyed_within(argument, arg.keys, 2));
-            }
+            keyed = positional.iter().flat_map(|argument| self.keyed_within(argument, arg.keys, 2)).collect();
+        }
+        if keyed.is_empty() && arg.place == Place::Nowhere && !arg.keys.is_empty() {
+            let link = call.earlier(program).chain(call.later(program)).find(|it| is_wanted(it.callee));
+            keyed.extend(link.iter().flat_map(|link| link.arguments(program)));
         }
         match arg.place {
             _ if !keyed.is_empty() => return keyed,
@@ -243,6 +114,7 @@ impl<'a> Matcher<'_, 'a> {
             Place::At(place) => positional = positional.into_iter().skip(place).take(1).collect(),
             Place::From(place) => _ = positional.drain(..place.min(positional.len())),
             Place::Last => positional = positional.pop().into_iter().collect(),
+            Place::Types => _ = positional.splice(0..0, call.type_arguments(program)),
         }
         positional
     }
@@ -250,24 +122,38 @@ impl<'a> Matcher<'_, 'a> {
     /// Values under any of `keys`: in records and struct literals, or set on a builder.
     fn keyed_within(&mut self, value: &Point, keys: &[&str], depth: u8) -> Vec<Point> {
         let (program, mut found) = (self.program, Vec::new());
-        for source in self.tracer.sources(value) {
-            found.extend(keys.iter().filter_map(|key| self.tracer.entry(&source, key)));
-            let mut link = Call::at(program, source.clone());
-            while let Some(call) = link.take().filter(|_| found.is_empty()) {
-                if program.name_of(call.callee).is_some_and(|name| keys.contains(&name)) {
-                    found.extend(call.arguments(program).next());
+        let mut sources = Vec::new();
+        for origin in self.tracer.origins(value) {
+            match origin {
+                Origin::Expr(source) => sources.push(source),
+                // A function written in place may be handed the builder.
+                Origin::Def(def) if program.def(def).name.is_empty() => {
+                    sources.extend(
+                        program
+                            .def(def)
+                            .values
+                            .iter()
+                            .map(|&it| value.to(def.at(it)))
+                            .filter(|it| matches!(program.form(it.at), Expr::Call { .. })),
+                    );
                 }
-                link = call.receiver(program).and_then(|receiver| Call::at(program, receiver));
+                _ => {}
             }
-            if let (Expr::Record(parts) | Expr::New { arguments: parts, .. }, true) =
-                (program.form(source.at), found.is_empty() && depth > 1)
-            {
-                for part in program
-                    .items(source.at.file, parts)
-                    .filter(|&it| matches!(program.form(it), Expr::Entry { .. }))
-                {
+        }
+        for source in sources {
+            if let Expr::Record(parts) | Expr::New { arguments: parts, .. } = program.form(source.at) {
+                found.extend(keys.iter().filter_map(|key| self.tracer.entry(&source, key)));
+                let parts = program.items(source.at.file, parts).filter(|&it| {
+                    depth > 1 && matches!(program.form(it), Expr::Entry { .. } | Expr::Record(_))
+                });
+                for part in parts.filter(|_| found.is_empty()).collect::<Vec<_>>() {
                     found.extend(self.keyed_within(&source.to(part), keys, depth - 1));
                 }
+            } else if let Some(call) = Call::at(program, source) {
+                let mut chain = std::iter::once(call.clone()).chain(call.earlier(program));
+                let link =
+                    chain.find(|it| program.name_of(it.callee).is_some_and(|name| keys.contains(&name)));
+                found.extend(link.and_then(|link| link.arguments(program).next()));
             }
         }
         found
@@ -275,29 +161,33 @@ impl<'a> Matcher<'_, 'a> {
 
     /// What the strings, or lists of strings, that `arg` picks may say.
     pub(super) fn texts(&mut self, call: &Call, arg: Arg) -> Vec<Spelling<'a>> {
+        let points = self.pick(call, arg);
+        self.texts_at(&points, Some(call.users()))
+    }
+
+    pub(super) fn texts_at(&mut self, points: &[Point], users: Option<[At; 2]>) -> Vec<Spelling<'a>> {
         let mut texts = Vec::new();
-        for point in self.pick(call, arg) {
-            let items = self.tracer.items(&point);
-            if items.is_empty() && self.may_be_text(&point) {
-                texts.extend(self.tracer.spell(&point));
-            }
-            texts.extend(items.iter().flat_map(|item| self.tracer.spell(item)).collect::<Vec<_>>());
+        for point in points {
+            let is_chosen = self
+                .tracer
+                .step_to_open(point)
+                .is_some_and(|open| users.is_some_and(|users| self.tracer.is_open_for(open, users)));
+            let mut items = if is_chosen { Vec::new() } else { self.tracer.items(point) };
+            let is_other = matches!(
+                self.tracer.evaluator.value(point.at),
+                Value::Record(_) | Value::Module(_) | Value::Type(_) | Value::Nothing
+            );
+            items.extend((items.is_empty() && !is_other).then(|| point.clone()));
+            texts.extend(items.iter().flat_map(|item| self.tracer.spell_for(item, users)));
         }
         texts
     }
 
-    fn may_be_text(&mut self, point: &Point) -> bool {
-        match self.tracer.evaluator.value(point.at) {
-            Value::Function(..) | Value::Record(_) | Value::Module(_) | Value::Type(_) => false,
-            _ => true,
-        }
-    }
-
-    /// The call once for each way of settling the parameters and loops that `needs` says its strings hang on.
+    /// The call once for each way of settling the parameters and loops that `needs` says it hangs on.
     pub(super) fn instances(
         &mut self,
         call: &Call,
-        needs: &dyn Fn(&mut Self, &Call) -> Option<crate::flow::Open>,
+        needs: &dyn Fn(&mut Self, &Call) -> Option<Open>,
     ) -> Vec<Call> {
         let (mut settled, mut pending) = (Vec::new(), vec![call.clone()]);
         for _ in 0..MAX_INSTANCES {
@@ -312,13 +202,14 @@ impl<'a> Matcher<'_, 'a> {
 
     /// The same, for every parameter and loop in the strings that `args` pick.
     pub(super) fn instances_for(&mut self, call: &Call, args: &[Arg]) -> Vec<Call> {
-        self.instances(call, &|this, call| {
-            let texts: Vec<_> = args.iter().flat_map(|&arg| this.texts(call, arg)).collect();
-            texts.iter().find_map(|text| text.opens.first()).map(|&(_, open, _)| open)
-        })
+        self.instances(call, &|this, call| this.first_open(call, args))
+    }
+
+    pub(super) fn first_open(&mut self, call: &Call, args: &[Arg]) -> Option<Open> {
+        args.iter().find_map(|&arg| first_open(&self.texts(call, arg)))
     }
 }
 
-fn outside_of<'a>(value: &Value<'a>) -> Option<Outside<'a>> {
-    if let Value::Outside(outside) = value { Some((**outside).clone()) } else { None }
+pub(super) fn first_open(texts: &[Spelling<'_>]) -> Option<Open> {
+    texts.iter().find_map(|text| text.opens.first()).map(|&(_, open, _)| open)
 }

@@ -1,139 +1,147 @@
-//! What code asks of its surroundings: HTTP requests, and environment variables.
+//! HTTP requests.
 
-use blastline_model::code::{Expr, Role};
-use blastline_model::frameworks::{Action, Arg, Verb};
+use blastline_model::frameworks::{Action, Arg, Framework, Verb};
 use blastline_model::{ANY_METHOD, EdgeKind, Key, Need};
 
-use super::calls::Call;
+use super::calls::{Call, first_open};
 use super::{Matcher, paths};
 use crate::flow::{HOLE, Open, Spelling};
-use crate::program::At;
-use crate::value::Value;
 
 /// A parameter with one of these words in its name holds a path, and not one segment of it.
 const PATH_WORDS: &[&str] = &["path", "url", "uri", "endpoint", "route", "resource"];
-const MAX_HINTS: usize = 4;
+const MAX_HINTS: usize = 6;
+/// How many calls that led to a client are searched for its base URL.
+const MAX_MAKERS: usize = 16;
 
 impl<'a> Matcher<'_, 'a> {
     /// A helper that is told what to request makes no request of its own: each of its callers does.
-    pub(super) fn request(&mut self, call: &Call, verb: Verb, url: Arg) {
+    pub(super) fn request(&mut self, call: &Call, framework: &'static Framework, verb: Verb, url: Arg) {
         let undecided = |this: &mut Self, call: &Call| {
-            let methods = if let Verb::In(arg, _) = verb { this.texts(call, arg) } else { Vec::new() };
-            let method = methods.iter().find_map(|it| it.opens.first()).map(|it| it.1);
-            this.texts(call, url).iter().find_map(open_path).or(method)
+            this.texts(call, url)
+                .iter()
+                .find_map(open_path)
+                .or_else(|| first_open(&this.texts(call, verb.arg())))
         };
         for call in self.instances(call, &undecided) {
-            let method = self.verbs(&call, verb).into_iter().next().unwrap_or_else(|| ANY_METHOD.to_owned());
-            let bases = self.client_bases(&call);
-            for written in self.texts(&call, url) {
-                let is_relative = !written.text.contains("://") && !written.text.starts_with(HOLE);
-                let whole = bases
-                    .first()
-                    .filter(|_| is_relative)
-                    .map_or(written.clone(), |base| base.then(&Spelling::of("/")).then(&written));
-                let looks_like_url = whole.text.contains('/') || written.is_unknown();
-                match paths::address(&whole.text).filter(|_| looks_like_url) {
-                    Some(address) => {
-                        let mut hints: Vec<_> = whole
-                            .hints
-                            .iter()
-                            .filter(|_| !whole.text.starts_with('/'))
-                            .map(|&it| it.to_owned())
-                            .collect();
-                        hints.dedup();
-                        hints.truncate(MAX_HINTS);
-                        hints.extend(
-                            (address.has_unknown_start && hints.is_empty()).then(|| "base".to_owned()),
-                        );
-                        let key = Key::Http { method: method.clone(), path: address.path };
-                        self.leave(
-                            call.outermost(),
-                            EdgeKind::Requests,
-                            Need { key, host: address.host, hints },
-                        );
-                    }
-                    None if looks_like_url && !self.is_test(call.outermost()) => {
-                        self.wiring.gaps.push((
-                            call.outermost(),
-                            "an HTTP request's path is not known until the program runs".to_owned(),
-                        ));
-                    }
-                    None => {}
+            let mut methods = self.verbs(&call, verb);
+            // Beside another method, `GET` is the default that it replaces.
+            if methods.iter().any(|it| it != "GET") {
+                methods.retain(|it| it != "GET");
+            }
+            methods.extend(methods.is_empty().then(|| ANY_METHOD.to_owned()));
+            for whole in self.urls(&call, framework, url) {
+                let Some(address) = paths::address(&whole.text) else {
+                    self.gap(call.outermost(), "an HTTP request's path");
+                    continue;
+                };
+                let mut hints: Vec<String> = Vec::new();
+                for hint in whole.hints.iter().filter(|_| address.host.is_some() || address.has_unknown_start)
+                {
+                    hints.extend(
+                        (hints.len() < MAX_HINTS && hints.iter().all(|it| it != hint))
+                            .then(|| (*hint).to_owned()),
+                    );
+                }
+                hints.extend((address.has_unknown_start && hints.is_empty()).then(|| "base".to_owned()));
+                for method in &methods {
+                    let key = Key::Http { method: method.clone(), path: address.path.clone() };
+                    self.leave(
+                        call.outermost(),
+                        EdgeKind::Requests,
+                        Need { key, host: address.host.clone(), hints: hints.clone() },
+                    );
                 }
             }
         }
     }
 
-    /// The base URLs given anywhere in the making of the client that a request is sent with.
-    fn client_bases(&mut self, request: &Call) -> Vec<Spelling<'a>> {
+    /// The whole URLs that a request may be for.
+    fn urls(&mut self, call: &Call, framework: &'static Framework, url: Arg) -> Vec<Spelling<'a>> {
+        let mut urls = Vec::new();
+        for written in self.texts(call, url) {
+            // A base that is passed in is whatever the callers give; the request stays this function's.
+            let given = written
+                .opens
+                .first()
+                .filter(|it| it.0 == 0)
+                .map(|it| self.tracer.assume(&call.point, it.1))
+                .unwrap_or_default();
+            let given: Vec<_> = given
+                .into_iter()
+                .filter_map(|point| Call::at(self.program, point))
+                .filter(|it| !self.is_test(it.outermost()))
+                .collect();
+            let before = urls.len();
+            if written.text.starts_with(HOLE) && !written.is_unknown() {
+                let rest = written.text.trim_start_matches(HOLE);
+                let starts: Vec<_> =
+                    given.iter().take(MAX_MAKERS).flat_map(|it| self.texts(it, url)).collect();
+                urls.extend(starts.into_iter().filter(|it| it.text.ends_with(rest)));
+            }
+            if urls.len() > before {
+                continue;
+            }
+            let is_relative = !written.text.contains("://") && !written.text.starts_with(HOLE);
+            let bases = if is_relative { self.client_bases(call, framework) } else { Vec::new() };
+            urls.extend(bases.iter().map(|base| base.then(&Spelling::of("/")).then(&written)));
+            urls.extend(
+                (bases.is_empty() && (written.text.contains('/') || written.is_unknown())).then_some(written),
+            );
+        }
+        urls
+    }
+
+    /// The base URLs of the client that a request is sent with: given in its making, set later, or not known.
+    fn client_bases(&mut self, request: &Call, framework: &'static Framework) -> Vec<Spelling<'a>> {
         let program = self.program;
-        let mut pending: Vec<_> = request.receiver(program).into_iter().collect();
-        for _ in 0..8 {
+        let base_of = |action| if let Action::Client { base } = action { Some(base) } else { None };
+        let mut keys =
+            framework.rows.iter().filter_map(|row| base_of(row.action)).flat_map(|it| it.keys).peekable();
+        let (Some(client), Some(_)) = (request.receiver(program), keys.peek()) else { return Vec::new() };
+        let (mut pending, mut is_made_here) = (vec![client.clone()], false);
+        for _ in 0..MAX_MAKERS {
             let Some(client) = pending.pop() else { break };
             for call in
                 self.tracer.sources(&client).into_iter().filter_map(|source| Call::at(program, source))
             {
-                for (_, action) in self.matches(&call) {
-                    if let Action::Client { base } = action {
-                        let bases = self.texts(&call, base);
-                        if !bases.is_empty() {
-                            return bases;
-                        }
+                if let Some(base) = self.action(&call, base_of) {
+                    let points = self.pick(&call, base);
+                    if !points.is_empty() {
+                        return self.texts_at(&points, None);
                     }
+                    is_made_here = true;
                 }
                 pending.extend(call.receiver(program));
             }
         }
-        Vec::new()
+        let (at, keys): (_, Vec<_>) = (request.point.at, keys.collect());
+        let assigned = program
+            .code(at.file)
+            .assignments
+            .iter()
+            .filter(|it| program.name_of(at.to(it.0)).is_some_and(|name| keys.contains(&&name)));
+        let assigned: Vec<_> = assigned.map(|it| at.to(it.1).into()).collect();
+        let is_package = self.outsides(&client).iter().any(|it| it.names.is_empty());
+        if !assigned.is_empty() || is_made_here || is_package || self.is_test(at) {
+            return self.texts_at(&assigned, None);
+        }
+        // It was set up elsewhere, so only its name and its class's say which service it calls.
+        let class = program
+            .around(at)
+            .find(|&def| program.def(def).kind.is_type())
+            .map(|def| program.def(def).name.as_str());
+        let root = request.earlier(program).last().and_then(|it| it.receiver(program)).unwrap_or(client);
+        let hints = program.name_of(root.at).into_iter().chain(class).map(service_named_by).collect();
+        vec![Spelling { hints, ..Spelling::of("\0") }]
     }
+}
 
-    pub(super) fn read_environment(&mut self, call: &Call, name: Arg) {
-        for call in self.instances_for(call, &[name]) {
-            for name in self.texts(&call, name) {
-                self.note_variable(call.outermost(), &name.text);
-            }
-        }
-    }
-
-    /// `env.NAME` or `env["NAME"]`, where `env` is the environment.
-    pub(super) fn environment_member(&mut self, at: At) {
-        let program = self.program;
-        let (Expr::Member { object, .. } | Expr::Index { object, .. }) = program.form(at) else { return };
-        let is_candidate = program
-            .name_of(at.to(object))
-            .is_some_and(|name| self.rows.has(program.rules(at.file).family, name));
-        let is_destructured = matches!(program.form(at), Expr::Member { .. })
-            && matches!(program.form(at.to(object)), Expr::Cast { .. });
-        if !is_candidate && !is_destructured
-            || matches!(program.expression(at).role, Role::Callee(_) | Role::Written)
-        {
-            return;
-        }
-        let Value::Outside(outside) = self.tracer.evaluator.value(at.to(object)) else { return };
-        if !self.rows_for(&outside).iter().any(|(_, action)| matches!(action, Action::Environment)) {
-            return;
-        }
-        let Expr::Index { indexes, .. } = program.form(at) else {
-            return self.note_variable(at, program.name_of(at).unwrap_or_default());
-        };
-        for key in program.items(at.file, indexes) {
-            for name in self.tracer.spell(&key.into()) {
-                let points =
-                    name.opens.first().map(|it| self.tracer.assume(&key.into(), it.1)).unwrap_or_default();
-                for point in points {
-                    let reader = point.context.assumptions().last().map_or(at, |(_, given)| given.at);
-                    self.tracer.spell(&point).iter().for_each(|name| self.note_variable(reader, &name.text));
-                }
-                self.note_variable(at, &name.text);
-            }
-        }
-    }
-
-    fn note_variable(&mut self, at: At, name: &str) {
-        if !name.is_empty() && !name.contains(HOLE) {
-            self.leave(at, EdgeKind::References, Key::Env { name: name.to_owned() }.into());
-        }
-    }
+/// What a client's name says of its service: `Stock` for `StockClient`.
+pub(super) fn service_named_by(client: &str) -> &str {
+    ["WebClient", "HttpClient", "RestClient", "Client", "Gateway"]
+        .iter()
+        .find_map(|suffix| client.strip_suffix(suffix))
+        .unwrap_or(client)
 }
 
 /// The parameter or loop that decides a URL's path, as opposed to its host or one of its ids.
@@ -146,5 +154,6 @@ fn open_path(url: &Spelling<'_>) -> Option<Open> {
     let is_path = PATH_WORDS.iter().any(|word| name.contains(word));
     let follows_word =
         !before.ends_with('/') && !name.contains("query") && !name.contains("param") && name != "qs";
-    (is_last && (is_path || follows_word) || paths::address(path).is_none()).then_some(open)
+    let is_loop = matches!(open, Open::Element(_)) && start == 0;
+    (is_last && (is_path || follows_word) || is_loop || paths::address(path).is_none()).then_some(open)
 }

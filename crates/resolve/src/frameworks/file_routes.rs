@@ -6,9 +6,9 @@ use blastline_model::rules::Layout;
 use blastline_model::{ANY_METHOD, paths};
 
 use super::Matcher;
-use super::calls::belongs;
-use super::routers::RouterId;
+use super::routers::{Blanket, RouterId};
 use super::routes::{Route, shaped};
+use super::rows::belongs;
 use crate::evaluate::{Meaning, Want};
 use crate::program::{At, Def};
 use crate::value::Value;
@@ -48,10 +48,14 @@ impl Matcher<'_, '_> {
                     let mut prefixes = self.exported_patterns(&Value::Module(module), routes.matcher);
                     prefixes.extend(prefixes.is_empty().then(|| served.path.clone()));
                     let folder = if served.path.is_empty() { root } else { paths::folder(source.path) };
-                    let covered = prefixes.iter().map(|it| {
-                        (framework.name, folder.to_owned(), shaped(it, framework), handlers.clone())
+                    let covered = prefixes.iter().map(|it| Blanket {
+                        framework: framework.name,
+                        folder: folder.to_owned(),
+                        prefix: shaped(it, framework),
+                        class: None,
+                        defs: handlers.clone(),
                     });
-                    self.routers.folder_middleware.extend(covered);
+                    self.routers.blankets.extend(covered);
                     continue;
                 }
                 let at = if first.file == file {
@@ -64,6 +68,7 @@ impl Matcher<'_, '_> {
                     framework: framework.name,
                     methods: Vec::from_iter((method != ANY_METHOD).then(|| method.to_owned())),
                     path: served.path.clone(),
+                    needs_path: false,
                     call: At { file, id: ExprId::UNKNOWN },
                     place: (file, at),
                     holds_line: false,
@@ -82,8 +87,6 @@ impl<'a> Matcher<'_, 'a> {
         let Some(value) = records.iter().find_map(|record| self.tracer.entry(record, key)) else {
             return Vec::new();
         };
-        let mut items = self.tracer.items(&value);
-        items.extend(items.is_empty().then_some(value));
-        items.iter().flat_map(|item| self.tracer.spell(item)).map(|it| it.text).collect()
+        self.texts_at(&[value], None).into_iter().map(|it| it.text).collect()
     }
 }

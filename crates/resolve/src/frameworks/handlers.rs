@@ -14,12 +14,21 @@ use crate::value::Value;
 const MAX_WRAPPERS: u8 = 8;
 
 /// Definitions that run for a request.
-#[derive(Default)]
 pub(super) struct Handlers {
     /// Functions and classes, and variables that hold them.
     pub inner: Vec<Def>,
     /// The repository's functions that wrap those.
     pub wrappers: Vec<Def>,
+    /// How many more expressions may be looked at.
+    budget: u32,
+    /// Whether the search is among a call's arguments, most of which are no handlers.
+    in_arguments: bool,
+}
+
+impl Default for Handlers {
+    fn default() -> Self {
+        Self { inner: Vec::new(), wrappers: Vec::new(), budget: 400, in_arguments: false }
+    }
 }
 
 impl Handlers {
@@ -29,13 +38,45 @@ impl Handlers {
 }
 
 impl<'a> Matcher<'_, 'a> {
-    pub(super) fn handlers(&mut self, points: &[Point], framework: &Framework) -> Handlers {
+    pub(super) fn handlers(&mut self, points: &[Point], framework: &'static Framework) -> Handlers {
         let mut found = Handlers::default();
         points.iter().for_each(|point| self.collect_handlers(point, framework, MAX_WRAPPERS, &mut found));
         found
     }
 
-    fn collect_handlers(&mut self, point: &Point, framework: &Framework, depth: u8, found: &mut Handlers) {
+    /// Whether an argument is something to run, as opposed to a path.
+    pub(super) fn runs(&mut self, point: &Point, framework: &'static Framework) -> bool {
+        let is_text = |this: &mut Self| {
+            this.texts_at(std::slice::from_ref(point), None).iter().any(|it| it.text.starts_with('/'))
+        };
+        let is_function = match self.tracer.evaluator.value(point.at) {
+            Value::Object(object)
+                if self.program.def(object.class).name == self.program.rules(point.at.file).builtins.text =>
+            {
+                return false;
+            }
+            value => matches!(value, Value::Function(..)),
+        };
+        !self.handlers(std::slice::from_ref(point), framework).inner.is_empty()
+            && (is_function || !is_text(self))
+    }
+
+    /// The function of the repository's that a call runs.
+    pub(super) fn own_callee(&mut self, call: &Call) -> Option<Def> {
+        let callee = self.tracer.evaluator.meanings(call.callee).first().and_then(Meaning::def);
+        callee
+            .filter(|&def| !self.program.source(def.file).is_prelude && !self.program.def(def).kind.is_type())
+    }
+
+    fn collect_handlers(
+        &mut self,
+        point: &Point,
+        framework: &'static Framework,
+        depth: u8,
+        found: &mut Handlers,
+    ) {
+        let Some(budget) = found.budget.checked_sub(1) else { return };
+        found.budget = budget;
         let (program, before) = (self.program, found.inner.len());
         let value = self.tracer.evaluator.value(point.at);
         found.inner.extend(self.handler_methods(&value, framework));
@@ -48,7 +89,11 @@ impl<'a> Matcher<'_, 'a> {
                     .extend(origins.iter().flat_map(|origin| self.defs_of(origin)).collect::<Vec<_>>());
             }
             Step::Held(def, values) if program.def(def).kind == NodeKind::Variable => {
-                let mut held = Handlers::default();
+                let mut held = Handlers {
+                    budget: found.budget / 2,
+                    in_arguments: found.in_arguments,
+                    ..Handlers::default()
+                };
                 values
                     .iter()
                     .take(4)
@@ -75,26 +120,44 @@ impl<'a> Matcher<'_, 'a> {
     fn collect_wrapped(
         &mut self,
         call: &Call,
-        framework: &Framework,
+        framework: &'static Framework,
         depth: u8,
         found: &mut Handlers,
         before: usize,
     ) {
         let program = self.program;
-        let callee = self.tracer.evaluator.meanings(call.callee).first().and_then(Meaning::def);
-        let callee =
-            callee.filter(|def| !program.source(def.file).is_prelude && !program.def(*def).kind.is_type());
+        let callee = self.own_callee(call);
+        // A function that makes a router is no part of what that router runs.
+        if callee.is_some()
+            && self.routers_among(call, framework).is_empty()
+            && !self.routers_at(&call.point, framework, false).is_empty()
+        {
+            return;
+        }
         let receiver = call.receiver(program).filter(|_| callee.is_none());
         let is_wrapped = |this: &mut Self, it: &Point| {
-            matches!(this.tracer.evaluator.value(it.at), Value::Function(..) | Value::Type(_))
+            matches!(
+                this.tracer.evaluator.value(it.at),
+                Value::Function(..) | Value::Type(_) | Value::Outside(_)
+            )
         };
         let receiver = receiver.filter(|it| is_wrapped(self, it) || program.invocation(it.at).is_some());
         let curried = program.invocation(call.callee).map(|_| call.point.to(call.callee));
+        let is_argument = std::mem::replace(&mut found.in_arguments, true);
         for part in receiver.into_iter().chain(curried).chain(call.arguments(program)) {
             self.collect_handlers(&part, framework, depth - 1, found);
         }
-        self.wiring.registrations.extend(callee.map(|_| call.callee));
-        if found.inner.len() > before { found.wrappers.extend(callee) } else { found.inner.extend(callee) }
+        found.in_arguments = is_argument;
+        let Some(callee) = callee else { return };
+        self.wiring.registrations.insert(call.callee);
+        if found.inner.len() > before {
+            found.wrappers.push(callee);
+        } else if !is_argument
+            || !self.functions(&call.point, 2).is_empty()
+            || !self.routers_among(call, framework).is_empty()
+        {
+            found.inner.push(callee);
+        }
     }
 
     fn defs_of(&mut self, origin: &Origin) -> Vec<Def> {
@@ -109,7 +172,7 @@ impl<'a> Matcher<'_, 'a> {
         }
     }
 
-    fn handler_methods(&mut self, value: &Value<'a>, framework: &Framework) -> Vec<Def> {
+    fn handler_methods(&mut self, value: &Value<'a>, framework: &'static Framework) -> Vec<Def> {
         let is_object = matches!(value, Value::Object(_) | Value::Union(_));
         let methods = framework.handler_methods.iter().filter(|_| is_object);
         methods.flat_map(|name| self.own_member(value, name)).collect()

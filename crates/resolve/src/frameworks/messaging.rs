@@ -1,75 +1,145 @@
-//! Producers and consumers of topics, queues and tasks.
+//! Producers and consumers of topics, queues and tasks, as their calls describe them.
 
-use blastline_model::code::Expr;
+use blastline_model::EdgeKind;
+use blastline_model::code::{Expr, Traits};
 use blastline_model::frameworks::{Action, Arg, Framework, Place};
-use blastline_model::{EdgeKind, Key, NodeKind};
 
-use super::calls::Call;
-use super::{Endpoint, Holder, Matcher, Outbound};
+use super::Matcher;
+use super::brokers::{Binding, Destination, Sent, Subscription, topic};
+use super::calls::{Call, first_open};
+use super::environment::is_variable_name;
 use crate::evaluate::Meaning;
-use crate::flow::{HOLE, Spelling};
+use crate::flow::{HOLE, Open, Spelling};
 use crate::program::{At, Def};
 
-#[derive(Default)]
-pub(super) struct Pending {
-    /// Subscriptions, each with its handlers and where the consumer that it is made on came from.
-    subscriptions: Vec<(At, Key, Vec<Def>, Vec<At>)>,
-    deliveries: Vec<(Vec<At>, Vec<Def>)>,
-    tasks: Vec<(Def, Key, &'static [&'static str])>,
-}
+/// How many expressions are searched for the declaration of a destination.
+const MAX_MAKERS: usize = 12;
+/// A variable whose name has only these words may mean another destination in each service.
+const GENERIC_WORDS: &[&str] = &[
+    "ARN", "AWS", "EXCHANGE", "IN", "INPUT", "KAFKA", "NAME", "NATS", "OUT", "OUTPUT", "QUEUE", "RABBITMQ",
+    "SNS", "SQS", "SUBJECT", "TOPIC", "TOPICS", "URL",
+];
 
-/// A queue's URL or ARN ends with its name, and the rest is often not known.
-fn topic(system: &str, name: &Spelling<'_>) -> Option<Key> {
-    let is_address = name.text.contains("://") || name.text.starts_with("arn:") || system.starts_with("aws");
-    let name = if is_address { name.text.rsplit(['/', ':']).next()? } else { &name.text };
-    let is_known = !name.is_empty() && !name.contains(HOLE) && !name.contains("${");
-    is_known.then(|| Key::Topic { system: Some(system.to_owned()), name: name.to_owned() })
+/// A queue's URL or ARN ends with its name. One that only a variable holds goes by that variable's.
+fn name_in(spelling: &Spelling<'_>) -> Option<String> {
+    if spelling.is_unknown() {
+        let variable = spelling.hints.first().filter(|it| is_variable_name(it))?;
+        return variable
+            .split('_')
+            .any(|word| !GENERIC_WORDS.contains(&word))
+            .then(|| format!("${variable}"));
+    }
+    let text = &spelling.text;
+    let is_address = text.contains("://") || text.starts_with("arn:") || text.starts_with("\0/");
+    let name = if is_address { text.rsplit(['/', ':']).next()? } else { text };
+    // A subject's unknown part may be any word, as a wildcard is.
+    let words: Vec<_> = name.split('.').map(|word| if word == "\0" { "*" } else { word }).collect();
+    Some(words.join(".")).filter(|name| !name.is_empty() && !name.contains(HOLE) && !name.starts_with("*.*"))
 }
 
 impl<'a> Matcher<'_, 'a> {
-    /// The names that `arg` gives: in the call, by way of a declaration, or in the call that made its receiver.
-    fn destinations(&mut self, call: &Call, arg: Arg) -> Vec<Spelling<'a>> {
-        let (program, names) = (self.program, self.texts(call, arg));
-        if names.iter().any(|it| !it.is_unknown()) {
-            return names;
+    /// The names that `arg` gives: in the call, by way of a declaration, or in the call that made its
+    /// receiver. With them comes the declaration, if there is one.
+    fn spell_destination(
+        &mut self,
+        call: &Call,
+        arg: Arg,
+        users: [At; 2],
+        depth: u8,
+    ) -> (Vec<Spelling<'a>>, Option<At>) {
+        let (program, points) = (self.program, self.pick(call, arg));
+        let names = self.texts_at(&points, Some(users));
+        if depth == 0 || names.iter().any(|it| !it.is_unknown()) || first_open(&names).is_some() {
+            return (names, None);
         }
-        let is_absent = names.is_empty() && arg.place == Place::Nowhere;
-        let starts = if is_absent { Vec::from_iter(call.receiver(program)) } else { self.pick(call, arg) };
-        let mut pending: Vec<_> = starts.iter().flat_map(|it| self.tracer.sources(it)).collect();
-        for _ in 0..8 {
-            let Some(source) = pending.pop() else { break };
-            if let Expr::Member { object, .. } = program.form(source.at) {
-                pending.extend(self.tracer.sources(&source.to(source.at.to(object))));
-            } else if let Some(maker) = Call::at(program, source) {
-                let declared = self
-                    .matches(&maker)
-                    .into_iter()
-                    .find_map(|it| if let Action::Declare(name) = it.1 { Some(name) } else { None });
-                if let Some(name) = declared.or(is_absent.then_some(arg)) {
-                    return self.texts(&maker, name);
+        let is_absent = points.is_empty() && arg.place == Place::Nowhere && !arg.keys.is_empty();
+        let mut pending = if is_absent { Vec::from_iter(call.receiver(program)) } else { points };
+        for _ in 0..MAX_MAKERS {
+            let Some(point) = pending.pop() else { break };
+            for source in self.tracer.sources(&point) {
+                if let Expr::Member { object, .. } | Expr::Index { object, .. } = program.form(source.at) {
+                    pending.push(source.to(source.at.to(object)));
+                } else if let Some(items) = self.tracer.items_written(&source) {
+                    pending.extend(items);
+                } else if let Some(maker) = Call::at(program, source) {
+                    let declared = self
+                        .action(&maker, |it| if let Action::Declare(name) = it { Some(name) } else { None });
+                    if let Some(name) =
+                        declared.or(Some(arg).filter(|&arg| is_absent && !self.pick(&maker, arg).is_empty()))
+                    {
+                        return (
+                            self.spell_destination(&maker, name, users, depth - 1).0,
+                            Some(maker.point.at),
+                        );
+                    }
+                    pending
+                        .extend(maker.receiver(program).into_iter().chain(maker.arguments(program).take(1)));
                 }
             }
         }
-        names
+        (names, None)
     }
 
-    fn topics(&mut self, call: &Call, system: &str, args: &[Arg]) -> Vec<Key> {
-        let mut given = args.iter().map(|&arg| self.destinations(call, arg));
-        let names = given.find(|names| names.iter().any(|it| !it.text.is_empty())).unwrap_or_default();
-        let topics: Vec<_> = names.iter().filter_map(|name| topic(system, name)).collect();
-        if topics.is_empty() && !names.is_empty() && !self.is_test(call.outermost()) {
-            self.wiring.gaps.push((
-                call.outermost(),
-                format!("a {system} destination is not known until the program runs"),
-            ));
+    /// Where `arg` points. One that is given, and cannot be read, is a gap.
+    fn destinations(&mut self, call: &Call, system: &str, arg: Arg) -> Vec<Destination> {
+        let (names, declaration) = self.spell_destination(call, arg, call.users(), 3);
+        let known: Vec<_> = names.iter().filter_map(name_in).map(Destination::Named).collect();
+        match declaration {
+            _ if !known.is_empty() => known,
+            Some(at) if names.iter().all(|it| it.text.is_empty()) => vec![Destination::Unnamed(at)],
+            _ => {
+                if names.iter().any(|it| !it.text.is_empty()) {
+                    self.gap(call.outermost(), &format!("a message's destination ({system})"));
+                }
+                Vec::new()
+            }
         }
-        topics
     }
 
-    pub(super) fn publish(&mut self, call: &Call, system: &str, topic: &[Arg]) {
-        for call in self.instances_for(call, topic) {
-            for key in self.topics(&call, system, topic) {
-                self.leave(call.outermost(), EdgeKind::Publishes, key.into());
+    fn names(&mut self, call: &Call, system: &str, arg: Arg) -> Vec<String> {
+        let destinations = self.destinations(call, system, arg).into_iter();
+        destinations
+            .filter_map(|it| if let Destination::Named(name) = it { Some(name) } else { None })
+            .collect()
+    }
+
+    /// The routing keys that a call gives; an empty one when it gives none that can be read.
+    fn routing_keys(&mut self, call: &Call, arg: Arg) -> Vec<String> {
+        let keys: Vec<_> =
+            self.texts(call, arg).iter().filter(|it| !it.is_unknown()).filter_map(name_in).collect();
+        if keys.is_empty() { vec![String::new()] } else { keys }
+    }
+
+    fn each_destination(&mut self, call: &Call, args: &[Arg]) -> Vec<Call> {
+        let open = |this: &mut Self, call: &Call| -> Option<Open> {
+            args.iter().find_map(|&arg| {
+                let names = this.spell_destination(call, arg, call.users(), 3).0;
+                // An id inside a subject is no reason to tell callers apart.
+                first_open(&names).filter(|_| {
+                    names.iter().any(|it| {
+                        it.text.starts_with(HOLE) || it.text.ends_with(HOLE) || !it.text.contains(HOLE)
+                    })
+                })
+            })
+        };
+        self.instances(call, &open)
+    }
+
+    pub(super) fn publish(&mut self, call: &Call, system: &'static str, topic: Arg, routing_key: Arg) {
+        for call in self.each_destination(call, &[topic, routing_key]) {
+            let is_direct = self.texts(&call, topic).iter().all(|it| it.text.is_empty())
+                && !self.pick(&call, routing_key).is_empty();
+            let (names, keys) = match is_direct {
+                true => (self.names(&call, system, routing_key), vec![String::new()]),
+                false => (self.names(&call, system, topic), self.routing_keys(&call, routing_key)),
+            };
+            for (name, key) in names.iter().flat_map(|name| keys.iter().map(move |key| (name, key))) {
+                self.messaging.sent.push(Sent {
+                    at: call.outermost(),
+                    system,
+                    name: name.clone(),
+                    key: key.clone(),
+                });
             }
         }
     }
@@ -78,54 +148,86 @@ impl<'a> Matcher<'_, 'a> {
         &mut self,
         call: &Call,
         framework: &'static Framework,
-        system: &str,
+        system: &'static str,
         topic: Arg,
         handler: Arg,
     ) {
-        for call in self.instances_for(call, &[topic]) {
+        for call in self.each_destination(call, &[topic]) {
             let points = self.pick(&call, handler);
-            let handlers: Vec<_> =
+            let mut handlers: Vec<_> =
                 self.handlers(&points, framework).all().chain(call.decorates(self.program)).collect();
-            let consumers = self.consumers(&call);
-            for key in self.topics(&call, system, &[topic]) {
-                self.messaging.subscriptions.push((
-                    call.outermost(),
-                    key,
-                    handlers.clone(),
-                    consumers.clone(),
-                ));
+            if let [class] = handlers[..]
+                && self.program.def(class).kind.is_type()
+            {
+                handlers = self.with_hooks(class, &[]);
+            }
+            let (at, consumers) = (call.outermost(), self.consumers(&call));
+            for destination in self.destinations(&call, system, topic) {
+                self.messaging.subscriptions.push(Subscription {
+                    at,
+                    system,
+                    destination,
+                    handlers: handlers.clone(),
+                    consumers: consumers.clone(),
+                });
             }
         }
     }
 
+    /// Where the consumer that a call is made on came from, and the call itself, which may make one.
     fn consumers(&mut self, call: &Call) -> Vec<At> {
-        call.receiver(self.program).iter().flat_map(|it| self.tracer.sources(it)).map(|it| it.at).collect()
+        let sources: Vec<_> =
+            call.receiver(self.program).iter().flat_map(|it| self.tracer.sources(it)).collect();
+        sources.into_iter().map(|it| it.at).chain([call.point.at]).collect()
     }
 
     pub(super) fn deliver(&mut self, call: &Call, framework: &'static Framework, handler: Arg) {
         let points = self.pick(call, handler);
-        let delivery = (self.consumers(call), self.handlers(&points, framework).all().collect());
+        let mut handlers: Vec<_> = self.handlers(&points, framework).all().collect();
+        handlers.extend(self.named_around(call.point.at).filter(|_| points.is_empty()));
+        let delivery = (self.consumers(call), handlers);
         self.messaging.deliveries.push(delivery);
     }
 
-    pub(super) fn bind_queue(&mut self, call: &Call, system: &str, queue: Arg, exchange: Arg) {
-        for call in self.instances_for(call, &[queue, exchange]) {
-            let names = |this: &mut Self, arg| {
-                this.destinations(&call, arg).iter().filter_map(|it| topic(system, it)).collect::<Vec<_>>()
-            };
-            let (queues, exchanges) = (names(self, queue), names(self, exchange));
-            for exchange in exchanges {
-                self.wiring.bindings.extend(queues.iter().map(|queue| (queue.clone(), exchange.clone())));
-                // A queue that the broker names belongs to the code that binds it.
-                if queues.is_empty() {
-                    self.messaging.subscriptions.push((call.outermost(), exchange, Vec::new(), Vec::new()));
+    fn named_around(&self, at: At) -> Option<Def> {
+        self.program.around(at).find(|&def| !self.program.def(def).is(Traits::HIDDEN))
+    }
+
+    /// The functions that loop over a consumer, in the file that subscribes it.
+    pub(super) fn loops_over(&mut self, consumers: &[At], file: u32) -> Vec<Def> {
+        let program = self.program;
+        let loops = program.source(file).expressions(file).filter(|(at, it)| {
+            let Expr::Implicit { object, .. } = it.form else { return false };
+            self.tracer.sources(&at.to(object).into()).iter().any(|source| consumers.contains(&source.at))
+        });
+        let loops: Vec<_> = loops.collect();
+        loops.into_iter().filter_map(|(at, _)| self.named_around(at)).collect()
+    }
+
+    pub(super) fn bind_queue(&mut self, call: &Call, action: Action) {
+        let Action::Bind { system, queue, exchange, routing_key } = action else { return };
+        for call in self.each_destination(call, &[queue, exchange, routing_key]) {
+            let (exchanges, keys) =
+                (self.names(&call, system, exchange), self.routing_keys(&call, routing_key));
+            for queue in self.destinations(&call, system, queue) {
+                for (exchange, key) in exchanges
+                    .iter()
+                    .flat_map(|exchange| keys.iter().map(move |key| (exchange.clone(), key.clone())))
+                {
+                    self.messaging.bindings.push(Binding { system, queue: queue.clone(), exchange, key });
                 }
             }
         }
     }
 
     /// A task is named after its module and function, unless its decorator says otherwise.
-    pub(super) fn task(&mut self, call: &Call, system: &str, name: Arg, senders: &'static [&'static str]) {
+    pub(super) fn task(
+        &mut self,
+        call: &Call,
+        system: &'static str,
+        name: Arg,
+        senders: &'static [&'static str],
+    ) {
         let (program, Some(def)) = (self.program, call.decorates(self.program)) else { return };
         let modules =
             std::iter::successors(program.modules.of(def.file, None), |&it| program.modules.get(it).parent);
@@ -135,45 +237,22 @@ impl<'a> Matcher<'_, 'a> {
         let implied = packages
             .fold(program.def(def).name.to_string(), |inner, package| format!("{}.{inner}", package.name));
         let given = self.texts(call, name).into_iter().next().unwrap_or_else(|| Spelling::of(&implied));
-        if let Some(key) = topic(system, &given) {
-            self.messaging.subscriptions.push((call.point.at, key.clone(), vec![def], Vec::new()));
-            self.messaging.tasks.push((def, key, senders));
+        if let Some(name) = name_in(&given) {
+            self.messaging.tasks.push((def, topic(system, &name), senders));
+            let (at, destination) = (call.point.at, Destination::Named(name));
+            self.messaging.subscriptions.push(Subscription {
+                at,
+                system,
+                destination,
+                handlers: vec![def],
+                consumers: Vec::new(),
+            });
         }
     }
 
-    pub(super) fn finish_messaging(&mut self) {
-        let Pending { subscriptions, deliveries, tasks } = std::mem::take(&mut self.messaging);
-        let program = self.program;
-        for (at, key, mut defs, consumers) in subscriptions {
-            let delivered = deliveries.iter().filter(|(to, _)| to.iter().any(|it| consumers.contains(it)));
-            defs.extend(delivered.flat_map(|(_, handlers)| handlers));
-            self.promote(defs.iter().copied(), &format!("on {key}"));
-            let handlers: Vec<Holder> = defs
-                .iter()
-                .map(|&def| def.into())
-                .chain(defs.is_empty().then(|| Holder::around(program, at)))
-                .collect();
-            let position = program.expression(at).at;
-            for &from in &handlers {
-                self.wiring.outbound.push(Outbound {
-                    from,
-                    at: position,
-                    kind: EdgeKind::Subscribes,
-                    need: key.clone().into(),
-                });
-            }
-            let (kind, is_test) = (NodeKind::Consumer, self.is_test(at));
-            self.wiring.endpoints.push(Endpoint {
-                kind,
-                key,
-                file: at.file,
-                at: position,
-                holds_line: false,
-                is_test,
-                handlers,
-                middleware: Vec::new(),
-            });
-        }
+    /// Finds the calls that enqueue tasks.
+    pub(super) fn send_tasks(&mut self) {
+        let (program, tasks) = (self.program, std::mem::take(&mut self.messaging.tasks));
         for (at, expression) in
             program.files().filter(|_| !tasks.is_empty()).flat_map(|(file, source)| source.expressions(file))
         {

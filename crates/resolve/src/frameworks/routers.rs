@@ -4,24 +4,25 @@
 //! router, so a chain with a third party's method in it is not lost.
 
 use blastline_model::code::{BindingKind, Expr};
-use blastline_model::frameworks::{Action, Arg, Framework, Verb};
+use blastline_model::frameworks::{Action, Covers, Framework};
 use blastline_model::graph::UnitIndex;
 use rustc_hash::FxHashMap;
 
 use super::Matcher;
-use super::calls::{Call, belongs};
+use super::calls::Call;
 use super::routes::Route;
+use super::rows::belongs;
 use crate::evaluate::{Meaning, Want};
 use crate::flow::{Open, Origin, Point};
 use crate::program::{At, Def};
-use crate::slots::Slot;
 use crate::value::Value;
 
-const MAX_CHAIN: u32 = 200;
+const MAX_CHAIN: u32 = 400;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum RouterId {
-    MadeAt(At),
+    /// With the caller or item that it is made for, if it differs for each.
+    MadeAt(At, Option<At>),
     /// A parameter that nothing is seen to fill, or a field that nothing is seen to set.
     Given(Def, u16),
     /// A function that carries its own route.
@@ -55,8 +56,19 @@ pub(super) struct Middleware {
     pub defs: Vec<Def>,
     /// The paths, within its router, that it covers.
     pub prefix: String,
-    /// Where it is added, if it covers only what is added later.
-    pub after: Option<At>,
+    pub covers: Covers,
+    pub at: At,
+}
+
+/// Middleware for a framework's routes in a folder, whatever routers they are on.
+pub(super) struct Blanket {
+    pub framework: &'static str,
+    pub folder: String,
+    /// The paths that it covers.
+    pub prefix: String,
+    /// The class whose routes it covers, if not all.
+    pub class: Option<Def>,
+    pub defs: Vec<Def>,
 }
 
 #[derive(Default)]
@@ -64,11 +76,14 @@ pub(super) struct Routers {
     pub all: FxHashMap<RouterId, Router>,
     pub routes: Vec<Route>,
     /// The routers that functions are handed as their first parameter.
-    handed: FxHashMap<Def, (Vec<RouterId>, &'static Framework)>,
+    pub handed: FxHashMap<Def, (Vec<RouterId>, &'static Framework)>,
     pub has_new_callbacks: bool,
     pub unit_prefixes: FxHashMap<Option<UnitIndex>, String>,
-    /// Middleware for all of a framework's routes in a folder, each with the paths that it covers.
-    pub folder_middleware: Vec<(&'static str, String, String, Vec<Def>)>,
+    pub blankets: Vec<Blanket>,
+    /// For each call that makes a router, the parameter or loop that makes it a different one each time.
+    pub opens: FxHashMap<At, Option<Open>>,
+    /// One of those, if the last search met it unsettled.
+    pub undecided: Option<Open>,
     depth: u32,
     steps: u32,
 }
@@ -143,10 +158,34 @@ impl<'a> Matcher<'_, 'a> {
                 Origin::Expr(source) => self.routers_from(&source, framework, trust),
             });
         }
+        // A wrapper that gives back a function of its own still serves the router that it was given.
+        for origin in if found.is_empty() { self.tracer.trace(point, false) } else { Vec::new() } {
+            if let Origin::Expr(source) = origin
+                && let Some(call) =
+                    Call::at(self.program, source).filter(|call| self.own_callee(call).is_some())
+            {
+                found.extend(self.routers_among(&call, framework));
+            }
+        }
         self.routers.depth -= 1;
         found.sort_unstable();
         found.dedup();
         found
+    }
+
+    /// The routers among a call's arguments.
+    pub(super) fn routers_among(&mut self, call: &Call, framework: &'static Framework) -> Vec<RouterId> {
+        call.arguments(self.program)
+            .flat_map(|argument| self.routers_at(&argument, framework, false))
+            .collect()
+    }
+
+    /// The parameter or loop that decides which router a call is made on.
+    pub(super) fn open_receiver(&mut self, call: &Call, framework: &'static Framework) -> Option<Open> {
+        let outer = self.routers.undecided.take();
+        self.receivers(call, framework);
+        std::mem::replace(&mut self.routers.undecided, outer)
+            .filter(|&open| self.tracer.is_open_for(open, call.users()))
     }
 
     fn routers_in_module(&mut self, module: &Value<'a>, framework: &'static Framework) -> Vec<RouterId> {
@@ -231,22 +270,16 @@ impl<'a> Matcher<'_, 'a> {
         trust: bool,
     ) -> Vec<RouterId> {
         let Some(call) = Call::at(self.program, source.clone()) else { return Vec::new() };
+        let mut is_route = false;
         for (framework, action) in self.matches(&call) {
-            match action {
-                Action::Router { .. } | Action::Group { .. } | Action::Wrap { .. } => {
-                    return vec![self.router_made_by(&call, framework, action)];
-                }
-                Action::Route { .. } | Action::Methods(_) if self.receivers(&call, framework).is_empty() => {
-                    return vec![RouterId::MadeAt(source.at)];
-                }
-                Action::Methods(_) if self.routers.all.contains_key(&RouterId::MadeAt(source.at)) => {
-                    return vec![RouterId::MadeAt(source.at)];
-                }
-                _ => {}
+            if let Some(made) = self.routers_made_by(&call, framework, action) {
+                return made;
             }
+            is_route |= matches!(action, Action::Route { .. });
         }
         let mut found =
             call.receiver(self.program).map(|it| self.routers_at(&it, framework, trust)).unwrap_or_default();
+        found.extend((is_route && found.is_empty()).then_some(RouterId::MadeAt(source.at, None)));
         if let Value::Object(object) = self.tracer.evaluator.value(source.at) {
             // An instance of the repository's own subclass of a router.
             let lineage = self.tracer.evaluator.lineage(object.class);
@@ -265,193 +298,7 @@ impl<'a> Matcher<'_, 'a> {
                 .then_some(RouterId::Given(object.class, 0)),
             );
         }
-        for argument in call.arguments(self.program).filter(|_| found.is_empty()).collect::<Vec<_>>() {
-            found.extend(self.routers_at(&argument, framework, false));
-        }
-        found
-    }
-
-    /// The router that a `Router`, `Group` or `Wrap` call makes, set up on first sight.
-    pub(super) fn router_made_by(
-        &mut self,
-        call: &Call,
-        framework: &'static Framework,
-        action: Action,
-    ) -> RouterId {
-        let id = self.identity(call);
-        if self.routers.all.get(&id).is_some_and(|router| !router.prefixes.is_empty()) {
-            return id;
-        }
-        self.routers.all.entry(id).or_default().prefixes.push(String::new());
-        let (Action::Router { prefix, .. } | Action::Group { prefix, .. } | Action::Wrap { prefix, .. }) =
-            action
-        else {
-            return id;
-        };
-        let prefixes: Vec<_> = self
-            .instances_for(call, &[prefix])
-            .iter()
-            .flat_map(|call| self.patterns(call, prefix, framework))
-            .collect();
-        let mut router = Router {
-            prefixes: if prefixes.is_empty() { vec![String::new()] } else { prefixes },
-            ..Router::default()
-        };
-        if let Action::Router { middleware, .. } | Action::Group { middleware, .. } = action {
-            let defs = self.middleware(call, middleware, framework);
-            router.middleware.push(Middleware { defs, prefix: String::new(), after: None });
-        }
-        match action {
-            Action::Router { verb: Verb::InChain, .. } => {}
-            Action::Router { verb, .. } => router.methods = self.verbs(call, verb),
-            Action::Group { body, .. } => {
-                self.receivers(call, framework)
-                    .into_iter()
-                    .for_each(|parent| self.routers.mount(id, Mount::on(parent, "", call.point.at)));
-                self.hand_over(call, body, id, framework);
-            }
-            Action::Wrap { inner, .. } => {
-                for child in self
-                    .pick(call, inner)
-                    .iter()
-                    .flat_map(|it| self.routers_at(it, framework, false))
-                    .collect::<Vec<_>>()
-                {
-                    self.routers.mount(child, Mount::on(id, "", call.point.at));
-                }
-            }
-            _ => {}
-        }
-        let known = self.routers.all.entry(id).or_default();
-        (known.prefixes, known.methods) = (router.prefixes, router.methods);
-        known.middleware.extend(router.middleware);
-        id
-    }
-
-    /// A function that only returns a new router makes one for each of its callers.
-    fn identity(&self, call: &Call) -> RouterId {
-        let at = call.point.at;
-        let returned_to = call.point.context.assumptions().next().filter(|&(open, _)| {
-            matches!(self.program.source(at.file).slots().of(at.id), Slot::ValueOf(def) if open == Open::Parameters(at.def(def)))
-        });
-        RouterId::MadeAt(returned_to.map_or(at, |(_, caller)| caller.at))
-    }
-
-    fn hand_over(&mut self, call: &Call, body: Arg, router: RouterId, framework: &'static Framework) {
-        for function in self.pick(call, body).iter().flat_map(|it| self.functions(it, 2)).collect::<Vec<_>>()
-        {
-            self.routers.handed.entry(function).or_insert((Vec::new(), framework)).0.push(router);
-            self.routers.mount(RouterId::Given(function, 0), Mount::on(router, "", call.point.at));
-            self.routers.has_new_callbacks = true;
-        }
-    }
-
-    pub(super) fn middleware(&mut self, call: &Call, arg: Arg, framework: &'static Framework) -> Vec<Def> {
-        let points = self.pick(call, arg);
-        self.middleware_at(&points, framework)
-    }
-
-    pub(super) fn middleware_at(&mut self, points: &[Point], framework: &'static Framework) -> Vec<Def> {
-        let defs: Vec<_> = self.handlers(points, framework).all().collect();
-        self.promote(defs.iter().copied(), "middleware");
-        defs.into_iter()
-            .flat_map(|def| {
-                if self.program.def(def).kind.is_type() { self.with_hooks(def, &[]) } else { vec![def] }
-            })
-            .collect()
-    }
-
-    /// `use`, `mount`, `include_router` and their like.
-    pub(super) fn mount(
-        &mut self,
-        call: &Call,
-        framework: &'static Framework,
-        prefix: Arg,
-        targets: Arg,
-        replaces: bool,
-    ) {
-        for call in self.instances_for(call, &[prefix]) {
-            let (at, mut children, mut plain) = (call.point.at, Vec::new(), Vec::new());
-            let mut prefix_points = self.pick(&call, prefix);
-            for target in self.pick(&call, targets) {
-                let routers = self.routers_at(&target, framework, false);
-                if !routers.is_empty()
-                    || self.handlers(std::slice::from_ref(&target), framework).all().next().is_some()
-                {
-                    prefix_points.retain(|it| *it != target);
-                }
-                if routers.is_empty() { plain.push(target) } else { children.extend(routers) }
-            }
-            let mut defs = self.middleware_at(&plain, framework);
-            defs.extend(call.decorates(self.program));
-            for (_, action) in self.matches(&call) {
-                if let Action::Guard(guards) = action {
-                    defs.extend(self.middleware(&call, guards, framework));
-                }
-            }
-            let given =
-                if prefix_points.is_empty() { Vec::new() } else { self.patterns(&call, prefix, framework) };
-            let replaces = replaces && !given.is_empty();
-            for (parent, prefix) in self
-                .receivers(&call, framework)
-                .into_iter()
-                .flat_map(|it| or_empty(&given).map(move |prefix| (it, prefix)))
-            {
-                for &child in &children {
-                    self.routers.mount(
-                        child,
-                        Mount { middleware: defs.clone(), replaces, ..Mount::on(parent, prefix, at) },
-                    );
-                }
-                if children.is_empty() {
-                    let middleware = Middleware {
-                        defs: defs.clone(),
-                        prefix: prefix.to_owned(),
-                        after: framework.ordered_middleware.then_some(at),
-                    };
-                    self.routers.all.entry(parent).or_default().middleware.push(middleware);
-                }
-            }
-        }
-    }
-
-    pub(super) fn listen(&mut self, call: &Call, framework: &'static Framework, handler: Arg) {
-        for point in self.pick(call, handler) {
-            let defs = self.middleware_at(std::slice::from_ref(&point), framework);
-            for router in self.routers_at(&point, framework, false) {
-                let middleware = Middleware { defs: defs.clone(), prefix: String::new(), after: None };
-                self.routers.all.entry(router).or_default().middleware.push(middleware);
-            }
-        }
-    }
-
-    pub(super) fn unit_prefix(&mut self, call: &Call, prefix: Arg) {
-        if let Some(text) = self.texts(call, prefix).first() {
-            self.routers
-                .unit_prefixes
-                .insert(self.program.source(call.callee.file).unit, super::paths::template(&text.text));
-        }
-    }
-
-    /// Middleware that a settings module lists by name.
-    pub(super) fn module_settings(&mut self, file: u32) {
-        let (program, source) = (self.program, self.program.source(file));
-        for framework in source.rules.frameworks.iter().filter(|it| !it.module_middleware.is_empty()) {
-            let Some(module) = program.modules.of(file, None) else { continue };
-            for &list in program.named(crate::program::Scope::Module(module), framework.module_middleware) {
-                let names: Vec<_> =
-                    self.tracer.held_by(list).iter().flat_map(|value| self.tracer.items(value)).collect();
-                let listed: Vec<_> = names.iter().filter_map(|name| self.dotted(name)?.def()).collect();
-                let defs =
-                    listed.into_iter().flat_map(|def| self.with_hooks(def, &[])).chain([list]).collect();
-                self.routers.folder_middleware.push((
-                    framework.name,
-                    source.unit_folder.to_owned(),
-                    String::new(),
-                    defs,
-                ));
-            }
-        }
+        if found.is_empty() { self.routers_among(&call, framework) } else { found }
     }
 }
 

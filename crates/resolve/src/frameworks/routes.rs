@@ -1,19 +1,16 @@
-//! Routes: reading them from calls, and giving each its full path and middleware.
+//! Routes: reading them from calls and classes.
 
-use blastline_model::frameworks::{Action, Arg, Framework, Verb};
+use blastline_model::ANY_METHOD;
+use blastline_model::frameworks::{Action, Arg, Framework, Place, Verb};
 use blastline_model::graph::Position;
-use blastline_model::{ANY_METHOD, Key, NodeKind};
 
+use super::Matcher;
 use super::calls::Call;
 use super::paths::{self, VERBS};
 use super::routers::{Mount, RouterId, or_empty};
-use super::{Endpoint, Matcher};
+use crate::flow::{HOLE, Open, Origin, Point, Spelling};
 use crate::program::{At, Def};
 use crate::value::Value;
-
-/// Routers can be mounted in cycles, and in more ways than are worth listing.
-const MAX_MOUNT_DEPTH: usize = 12;
-const MAX_PATHS_PER_ROUTE: usize = 32;
 
 /// A route as its own router knows it.
 #[derive(Clone)]
@@ -23,23 +20,14 @@ pub(super) struct Route {
     /// Empty when the route leaves it to its routers.
     pub methods: Vec<String>,
     pub path: String,
+    /// Whether it is a route only where a router gives it a path.
+    pub needs_path: bool,
     /// The call that adds it, and where that is shown.
     pub call: At,
     pub place: (u32, Position),
     pub holds_line: bool,
     pub handlers: Vec<Def>,
     pub middleware: Vec<Def>,
-}
-
-/// A route on its way out through the routers that it is mounted on.
-#[derive(Clone)]
-struct Composed {
-    path: String,
-    methods: Vec<String>,
-    middleware: Vec<Def>,
-    /// Where it entered the current router.
-    entered: At,
-    is_whole: bool,
 }
 
 impl<'a> Matcher<'_, 'a> {
@@ -60,15 +48,21 @@ impl<'a> Matcher<'_, 'a> {
                 resolved.and_then(paths::verb_in).into_iter().collect()
             }
             Verb::InChain => {
-                let earlier = |call: &Call| Call::at(self.program, call.receiver(self.program)?);
-                let names = std::iter::successors(earlier(call), earlier)
-                    .filter_map(|call| self.program.name_of(call.callee));
-                names.filter_map(paths::verb_in).take(1).collect()
+                for link in call.earlier(self.program).chain(call.later(self.program)) {
+                    match self.program.name_of(link.callee).unwrap_or_default().to_ascii_uppercase() {
+                        name if VERBS.contains(&name.as_str()) => return vec![name],
+                        name if name == "METHOD" => {
+                            return self.verbs(&link, Verb::In(Arg::at(0), ANY_METHOD));
+                        }
+                        _ => {}
+                    }
+                }
+                vec!["GET"]
             }
             Verb::In(arg, default) => {
                 let texts = self.texts(call, arg);
                 let given = texts.iter().filter_map(|it| {
-                    paths::verb_in(&it.text).or(it.hints.iter().find_map(|hint| paths::verb_in(hint)))
+                    paths::verb_in(&it.text).or(it.hints.first().and_then(|hint| paths::verb_in(hint)))
                 });
                 given.chain(texts.is_empty().then_some(default)).collect()
             }
@@ -77,13 +71,15 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     pub(super) fn new_route(&self, router: RouterId, framework: &Framework, call: &Call) -> Route {
-        let shown = call.outermost();
+        // A table's row, or a helper's call, is what declares the route.
+        let shown = call.point.context.assumptions().last().map_or(call.point.at, |(_, given)| given.at);
         let name = self.program.invocation(shown).map_or(shown, |(callee, _)| callee);
         Route {
             router,
             framework: framework.name,
             methods: Vec::new(),
             path: String::new(),
+            needs_path: false,
             call: call.point.at,
             place: (shown.file, self.program.expression(name).at),
             holds_line: true,
@@ -92,75 +88,124 @@ impl<'a> Matcher<'_, 'a> {
         }
     }
 
+    pub(super) fn is_route(&mut self, call: &Call) -> bool {
+        self.matches(call).iter().any(|(_, action)| matches!(action, Action::Route { .. }))
+    }
+
+    /// The calls that follow a route in its chain and still speak of it.
+    fn modifiers(&mut self, route: &Call) -> Vec<Call> {
+        route.later(self.program).take_while(|link| !self.is_route(link)).collect()
+    }
+
     pub(super) fn route(&mut self, call: &Call, framework: &'static Framework, action: Action) {
+        let Action::Route { verb, path, handlers, .. } = action else { return };
+        if call.decorates(self.program).is_none()
+            && self.pick(call, handlers).is_empty()
+            && !self.pick(call, path).iter().any(|it| self.runs(it, framework))
+        {
+            return;
+        }
+        let undecided = |this: &mut Self, call: &Call| -> Option<Open> {
+            let limited = |this: &mut Self| {
+                this.modifiers(call)
+                    .iter()
+                    .find_map(|link| this.limit(link).and_then(|verb| this.first_open(link, &[verb.arg()])))
+            };
+            this.first_open(call, &[path, verb.arg()])
+                .or_else(|| limited(this))
+                .or_else(|| this.open_receiver(call, framework))
+        };
+        self.instances(call, &undecided).iter().for_each(|call| self.one_route(call, framework, action));
+    }
+
+    /// A route's patterns and handlers. One whose first argument is a handler has the path before it in its chain.
+    fn path_and_handlers(
+        &mut self,
+        call: &Call,
+        framework: &'static Framework,
+        path: Arg,
+        handlers: Arg,
+    ) -> (Vec<Spelling<'a>>, Vec<Point>) {
+        let (mut first, rest) = (self.pick(call, path), self.pick(call, handlers));
+        if !first.iter().any(|it| self.runs(it, framework)) {
+            return (self.texts(call, path), rest);
+        }
+        first.retain(|it| !rest.contains(it));
+        let previous = call.earlier(self.program).next().filter(|link| self.is_route(link));
+        let inherited = previous.map(|link| self.path_and_handlers(&link, framework, path, handlers).0);
+        (inherited.unwrap_or_default(), [first, rest].concat())
+    }
+
+    fn one_route(&mut self, call: &Call, framework: &'static Framework, action: Action) {
         let Action::Route { verb, path, handlers, middleware } = action else { return };
-        let method_arg = if let Verb::In(arg, _) = verb { arg } else { Arg::NONE };
-        for call in self.instances_for(call, &[path, method_arg]) {
-            let mut routers = self.receivers(&call, framework);
-            if routers.is_empty() {
-                let (own, unit) =
-                    (RouterId::MadeAt(call.point.at), self.program.source(call.callee.file).unit);
-                self.routers.mount(own, Mount::on(RouterId::Global(framework.name, unit), "", call.point.at));
-                routers.push(own);
-            }
-            let mut points = self.pick(&call, handlers);
-            let (mut written, path_points) = (self.texts(&call, path), self.pick(&call, path));
-            // After `.route("/x")`, what stands where a path may is the handler.
-            if self.handlers(&path_points, framework).all().next().is_some() {
-                written.clear();
-                points.splice(
-                    0..0,
-                    path_points.into_iter().filter(|it| !points.contains(it)).collect::<Vec<_>>(),
+        let (at, decorated) = (call.point.at, call.decorates(self.program));
+        let (written, mut points) = self.path_and_handlers(call, framework, path, handlers);
+        let last = points.pop().filter(|_| decorated.is_none());
+        let children: Vec<_> = last.iter().flat_map(|it| self.routers_at(it, framework, false)).collect();
+        let found = self.handlers(last.as_slice(), framework);
+        // A lookup by key may be spelled like a route; a library's handler is known only by its path.
+        let is_served_outside = last.as_ref().is_some_and(|it| {
+            matches!(self.tracer.evaluator.value(it.at), Value::Outside(_) | Value::Unknown)
+        }) && written.iter().any(|it| it.text.contains('/'));
+        if found.inner.is_empty() && children.is_empty() && decorated.is_none() && !is_served_outside {
+            return;
+        }
+        if written.iter().any(Spelling::is_unknown) {
+            return self.gap(call.outermost(), &format!("a route's path ({})", framework.name));
+        }
+        let mut routers = self.receivers(call, framework);
+        if routers.is_empty() {
+            let global = RouterId::Global(framework.name, self.program.source(at.file).unit);
+            routers.push(RouterId::MadeAt(at, None));
+            self.routers.mount(routers[0], Mount::on(global, "", at));
+        }
+        let mut route = self.new_route(routers[0], framework, call);
+        let modifiers = self.modifiers(call);
+        let guards: Vec<_> =
+            modifiers.iter().filter_map(|link| self.guards(link, framework)).flatten().collect();
+        route.middleware = [
+            self.middleware_at(&points, framework),
+            self.middleware(call, middleware, framework),
+            guards,
+            found.wrappers,
+        ]
+        .concat();
+        route.handlers = found.inner.into_iter().chain(decorated).collect();
+        route.needs_path = path.place == Place::Nowhere && path.keys.is_empty();
+        route.methods = self.verbs(call, verb);
+        if route.methods.is_empty() {
+            let decorators = route.handlers.iter().flat_map(|&def| self.decorators(def));
+            route.methods = self.limits(&decorators.chain(modifiers).collect::<Vec<_>>());
+        }
+        let patterns: Vec<_> = written.into_iter().map(with_method).collect();
+        for (&router, pattern) in
+            routers.iter().flat_map(|router| or_empty(&patterns).map(move |it| (router, it)))
+        {
+            let (method, pattern) = paths::split_method(pattern);
+            let methods = method.map_or(route.methods.clone(), |it| vec![it.to_owned()]);
+            let route = Route { router, path: shaped(pattern, framework), methods, ..route.clone() };
+            let sees_whole_path = framework.handlers_see_whole_path;
+            for &child in &children {
+                let around = route.handlers.iter().filter(|_| sees_whole_path);
+                let middleware = route.middleware.iter().chain(around).copied().collect();
+                self.routers.mount(
+                    child,
+                    Mount { middleware, sees_whole_path, ..Mount::on(router, &route.path, at) },
                 );
             }
-            if written.iter().any(crate::flow::Spelling::is_unknown) {
-                self.wiring.gaps.push((
-                    call.outermost(),
-                    format!("a {} route's path is not known until the program runs", framework.name),
-                ));
-                continue;
-            }
-            let last = points.pop().filter(|_| call.decorates(self.program).is_none());
-            let children: Vec<_> = last.iter().flat_map(|it| self.routers_at(it, framework, false)).collect();
-            let found = self.handlers(last.as_slice(), framework);
-            let mut route =
-                Route { methods: self.verbs(&call, verb), ..self.new_route(routers[0], framework, &call) };
-            route.middleware = [
-                self.middleware_at(&points, framework),
-                self.middleware(&call, middleware, framework),
-                found.wrappers,
-            ]
-            .concat();
-            route.handlers = found.inner.into_iter().chain(call.decorates(self.program)).collect();
-            let patterns: Vec<_> = written.into_iter().map(|it| it.text).collect();
-            for (&router, pattern) in
-                routers.iter().flat_map(|router| or_empty(&patterns).map(move |it| (router, it)))
-            {
-                let (method, pattern) = paths::split_method(pattern);
-                let route = Route { router, path: shaped(pattern, framework), ..route.clone() };
-                for &child in &children {
-                    let (middleware, sees_whole_path) = (
-                        [&route.middleware[..], &route.handlers].concat(),
-                        framework.handlers_see_whole_path,
-                    );
-                    let middleware = if sees_whole_path { middleware } else { route.middleware.clone() };
-                    self.routers.mount(
-                        child,
-                        Mount {
-                            middleware,
-                            sees_whole_path,
-                            ..Mount::on(router, &route.path, call.point.at)
-                        },
-                    );
-                }
-                if children.is_empty() && (last.is_some() || !route.handlers.is_empty()) {
-                    self.add_route(Route {
-                        methods: method.map_or(route.methods.clone(), |it| vec![it.to_owned()]),
-                        ..route
-                    });
-                }
+            if children.is_empty() {
+                self.add_route(route);
             }
         }
+    }
+
+    pub(super) fn decorators(&self, def: Def) -> Vec<Call> {
+        self.program
+            .def(def)
+            .decorators
+            .iter()
+            .filter_map(|&it| Call::at(self.program, def.at(it).into()))
+            .collect()
     }
 
     /// Adds a route. One that a class handles becomes one for each method that the class names after a verb.
@@ -191,192 +236,93 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     pub(super) fn resource(&mut self, call: &Call, framework: &'static Framework, action: Action) {
-        let Action::Resource { path, class, methods, complete_bases } = action else { return };
+        let Action::Resource { path, class, methods } = action else { return };
         let classes = self.pick(call, class);
         let Some(&class) = self.handlers(&classes, framework).inner.first() else { return };
         let lineage = self.tracer.evaluator.lineage(class);
-        let is_complete = lineage.iter().any(|it| matches!(it, Value::Outside(base) if base.names.last().is_some_and(|it| complete_bases.contains(it))));
-        let own: Vec<_> = methods
+        let bases: Vec<_> = lineage
             .iter()
-            .map(|[name, ..]| self.own_member(&Value::object(class, Vec::new()), name))
+            .filter_map(|it| if let Value::Outside(base) = it { base.names.last() } else { None })
             .collect();
-        let hooks = self.with_hooks(class, &own.iter().flatten().copied().collect::<Vec<_>>());
+        let mut served = self.resource_methods(class, methods);
+        for [name, verb, suffix, suppliers] in methods {
+            let inherited = suppliers.split(' ').any(|it| bases.contains(&&it)).then_some(class);
+            let handler = self.own_member(&Value::object(class, Vec::new()), name).or(inherited);
+            served.extend(handler.map(|handler| (vec![(*verb).to_owned()], (*suffix).to_owned(), handler)));
+        }
+        let hooks = self.with_hooks(class, &served.iter().map(|it| it.2).collect::<Vec<_>>());
         let prefixes = self.patterns(call, path, framework);
         for (router, prefix) in self
             .receivers(call, framework)
             .into_iter()
             .flat_map(|it| prefixes.iter().map(move |prefix| (it, prefix)))
         {
-            for ([_, verb, suffix], method) in
-                methods.iter().zip(&own).filter(|(_, method)| method.is_some() || is_complete)
-            {
-                let (methods, path, handlers) = (
-                    vec![(*verb).to_owned()],
-                    paths::join(prefix, "") + suffix,
-                    vec![method.unwrap_or(class)],
-                );
+            for (methods, suffix, handler) in served.iter().cloned() {
+                let (path, middleware) = (paths::join(prefix, "") + &suffix, hooks.clone());
                 self.routers.routes.push(Route {
                     methods,
                     path,
-                    handlers,
-                    middleware: hooks.clone(),
+                    handlers: vec![handler],
+                    middleware,
                     ..self.new_route(router, framework, call)
                 });
             }
         }
     }
 
-    /// `.Methods("GET")` after a route limits it. Anywhere else it makes a router that limits its own.
-    pub(super) fn limit_methods(&mut self, call: &Call, framework: &'static Framework, methods: Arg) {
-        let program = self.program;
-        let earlier = |call: &Call| Call::at(program, call.receiver(program)?);
-        let chain: Vec<_> = std::iter::successors(earlier(call), earlier).map(|it| it.point.at).collect();
-        let mut limited = false;
-        for instance in self.instances_for(call, &[methods]) {
-            let verbs = self.verbs(&instance, Verb::In(methods, ANY_METHOD));
-            let place = (instance.outermost() != call.point.at)
-                .then(|| self.new_route(RouterId::MadeAt(call.point.at), framework, &instance).place);
-            for route in self
-                .routers
-                .routes
-                .iter_mut()
-                .rev()
-                .filter(|it| chain.contains(&it.call) && place.is_none_or(|place| place == it.place))
-            {
-                route.methods.extend(verbs.iter().cloned());
-                limited = true;
+    /// The methods that decorators add to a resource, each with its HTTP methods and its path's suffix.
+    fn resource_methods(&mut self, class: Def, usual: &[[&str; 4]]) -> Vec<(Vec<String>, String, Def)> {
+        let (program, mut found) = (self.program, Vec::new());
+        for def in program.hierarchy.own_members(class) {
+            for call in self.decorators(def) {
+                let Some((verb, path)) = self.action(&call, |it| {
+                    if let Action::ResourceMethod { verb, path } = it { Some((verb, path)) } else { None }
+                }) else {
+                    continue;
+                };
+                let code = program.code(def.file);
+                let parameters = program
+                    .def(def)
+                    .parameters
+                    .iter()
+                    .map(|&it| format!("{{{}}}", code.text(code.binding(it).name)));
+                let under = parameters
+                    .filter_map(|name| usual.iter().map(|it| it[2]).find(|suffix| suffix.contains(&name)))
+                    .next();
+                let name =
+                    self.texts(&call, path).pop().map_or(program.def(def).name.to_string(), |it| it.text);
+                found.push((self.verbs(&call, verb), format!("{}{name}/", under.unwrap_or("/")), def));
             }
         }
-        if !limited {
-            let (id, verbs) =
-                (RouterId::MadeAt(call.point.at), self.verbs(call, Verb::In(methods, ANY_METHOD)));
-            self.receivers(call, framework)
-                .into_iter()
-                .for_each(|parent| self.routers.mount(id, Mount::on(parent, "", call.point.at)));
-            self.routers.all.entry(id).or_default().methods = verbs;
-        }
+        found
     }
 
-    pub(super) fn finish_routes(&mut self) {
-        for route in std::mem::take(&mut self.routers.routes) {
-            let (path, methods, middleware) =
-                (route.path.clone(), route.methods.clone(), route.middleware.clone());
-            let mut served = Vec::new();
-            self.compose(
-                route.router,
-                Composed { path, methods, middleware, entered: route.call, is_whole: false },
-                &mut Vec::new(),
-                &mut served,
-            );
-            let source = self.program.source(route.place.0);
-            let unit_prefix = self
-                .routers
-                .unit_prefixes
-                .get(&source.unit)
-                .filter(|_| matches!(route.router, RouterId::Annotated(_)))
-                .cloned();
-            for mut one in served {
-                let path = paths::join(unit_prefix.as_deref().unwrap_or_default(), &one.path);
-                for (framework, folder, prefix, defs) in &self.routers.folder_middleware {
-                    let is_inside = blastline_model::paths::inside(folder, source.path).is_some();
-                    one.middleware.extend(
-                        defs.iter()
-                            .filter(|_| *framework == route.framework && is_inside && covers(prefix, &path)),
-                    );
-                }
-                for method in or_empty(&one.methods).map(|it| if it.is_empty() { ANY_METHOD } else { it }) {
-                    let key = Key::Http { method: method.to_owned(), path: path.clone() };
-                    self.promote(route.handlers.iter().copied(), &key.to_string());
-                    self.wiring.endpoints.push(Endpoint {
-                        kind: NodeKind::Route,
-                        key,
-                        file: route.place.0,
-                        at: route.place.1,
-                        holds_line: route.holds_line,
-                        is_test: source.code.is_test || self.is_test(route.call),
-                        handlers: route.handlers.iter().map(|&def| def.into()).collect(),
-                        middleware: one.middleware.clone(),
-                    });
-                }
-            }
-        }
+    /// Limits the routes that a variable holds. In a route's own chain, the route reads the limit itself.
+    pub(super) fn limit_held(&mut self, call: &Call, verb: Verb) {
+        let Some(receiver) =
+            call.receiver(self.program).filter(|it| self.program.invocation(it.at).is_none())
+        else {
+            return;
+        };
+        let (origins, verbs) = (self.tracer.trace(&receiver, true), self.verbs(call, verb));
+        let is_held = |route: &&mut Route| {
+            origins.iter().any(|it| matches!(it, Origin::Expr(made) if made.at == route.call))
+        };
+        self.routers
+            .routes
+            .iter_mut()
+            .filter(is_held)
+            .for_each(|route| route.methods.extend(verbs.iter().cloned()));
     }
+}
 
-    /// Carries a route out through `id` and each router that it is mounted on.
-    fn compose(
-        &self,
-        id: RouterId,
-        mut route: Composed,
-        through: &mut Vec<RouterId>,
-        served: &mut Vec<Composed>,
-    ) {
-        let Some(router) = self.routers.all.get(&id) else { return served.push(route) };
-        for middleware in &router.middleware {
-            let is_later = |at: At| {
-                at.file == route.entered.file
-                    && self.program.expression(at).within == self.program.expression(route.entered).within
-                    && at > route.entered
-            };
-            if covers(&middleware.prefix, &route.path) && !middleware.after.is_some_and(is_later) {
-                route.middleware.extend(&middleware.defs);
-            }
-        }
-        if route.methods.is_empty() {
-            route.methods.clone_from(&router.methods);
-        }
-        through.push(id);
-        let mut mounts: Vec<_> = router
-            .mounts
-            .iter()
-            .filter(|it| !through.contains(&it.parent) && through.len() < MAX_MOUNT_DEPTH)
-            .collect();
-        // Where tests mount a router does not say where it is served, and neither does a default.
-        let weight = |mount: &Mount| (!self.is_test(mount.at), !matches!(mount.parent, RouterId::Global(..)));
-        let heaviest = mounts.iter().map(|it| weight(it)).max();
-        mounts.retain(|it| Some(weight(it)) == heaviest);
-        for own in or_empty(&router.prefixes) {
-            let under = |prefix: &str, path: &str| {
-                if route.is_whole || prefix.is_empty() { path.to_owned() } else { paths::join(prefix, path) }
-            };
-            if mounts.is_empty() {
-                served.push(Composed { path: under(own, &route.path), ..route.clone() });
-            }
-            for mount in mounts.iter().take(MAX_PATHS_PER_ROUTE.saturating_sub(served.len())) {
-                let path = under(if mount.replaces { "" } else { own }, &route.path);
-                let path = if mount.sees_whole_path { path } else { under(&mount.prefix, &path) };
-                let middleware = [&route.middleware[..], &mount.middleware].concat();
-                let is_whole = route.is_whole
-                    || mount.sees_whole_path
-                        && self
-                            .routers
-                            .all
-                            .get(&mount.parent)
-                            .is_some_and(|it| it.prefixes.iter().any(|it| !it.is_empty()));
-                self.compose(
-                    mount.parent,
-                    Composed {
-                        path,
-                        middleware,
-                        entered: mount.at,
-                        is_whole,
-                        methods: route.methods.clone(),
-                    },
-                    through,
-                    served,
-                );
-            }
-        }
-        through.pop();
-    }
+/// A pattern's text, where a library's constant may give the method before its path.
+fn with_method(pattern: Spelling<'_>) -> String {
+    let method = pattern.hints.first().and_then(|hint| paths::verb_in(hint));
+    let path = pattern.text.strip_prefix(HOLE).filter(|rest| rest.starts_with(' '));
+    method.zip(path).map_or(pattern.text.clone(), |(method, path)| format!("{method}{path}"))
 }
 
 pub(super) fn shaped(pattern: &str, framework: &Framework) -> String {
     paths::template(&framework.rewrite_path.map_or_else(|| pattern.to_owned(), |rewrite| rewrite(pattern)))
-}
-
-/// Whether middleware under `prefix` runs for `path`.
-fn covers(prefix: &str, path: &str) -> bool {
-    let mut segments = path.split('/').filter(|it| !it.is_empty());
-    let wanted = prefix.split('/').filter(|it| !it.is_empty() && !it.ends_with("...}"));
-    wanted.into_iter().all(|wanted| segments.next().is_some_and(|it| it == wanted || wanted.starts_with('{')))
 }

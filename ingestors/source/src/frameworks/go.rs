@@ -1,6 +1,7 @@
 //! Go's routers, clients and brokers.
 
-use blastline_model::frameworks::{Action, Arg, Framework, Stubs, Verb, row};
+use blastline_model::ANY_METHOD;
+use blastline_model::frameworks::{Action, Arg, Covers, Framework, Stubs, TextFunction, Verb, row};
 
 use super::*;
 
@@ -34,6 +35,18 @@ pub(crate) const ALL: &[Framework] = &[
         ..Framework::DEFAULT
     },
     Framework {
+        name: "resty",
+        packages: &["github.com/go-resty/resty", "resty.dev"],
+        rows: &[
+            row(
+                "R|SetContext|SetHeader|SetHeaders|SetBody|SetResult|SetError|SetAuthToken|SetQueryParam|SetQueryParams|SetPathParam|SetPathParams.Get|Post|Put|Patch|Delete|Head",
+                REQUEST,
+            ),
+            row("SetBaseURL", Action::Client { base: Arg::at(0).or(&["BaseURL"]) }),
+        ],
+        ..Framework::DEFAULT
+    },
+    Framework {
         name: "gorilla",
         packages: &["github.com/gorilla/mux"],
         handlers_see_whole_path: true,
@@ -43,7 +56,7 @@ pub(crate) const ALL: &[Framework] = &[
             row("Handler|HandlerFunc", route(ANY, Arg::NONE, Arg::at(0))),
             row("Path|PathPrefix", group(Arg::at(0), Arg::NONE, Arg::NONE)),
             row("Subrouter", group(Arg::NONE, Arg::NONE, Arg::NONE)),
-            row("Methods", Action::Methods(Arg::from(0))),
+            row("Methods", Action::Methods(Verb::In(Arg::from(0), ANY_METHOD))),
             row("Use", USE),
         ],
         ..HTTP
@@ -66,7 +79,7 @@ pub(crate) const ALL: &[Framework] = &[
     Framework {
         name: "gin",
         packages: &["github.com/gin-gonic/gin"],
-        ordered_middleware: true,
+        middleware_covers: Covers::Later,
         rows: &[
             row(".New|Default", ROUTER),
             row("GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|Any", ROUTE),
@@ -122,7 +135,7 @@ pub(crate) const ALL: &[Framework] = &[
         packages: &["github.com/IBM/sarama", "github.com/Shopify/sarama"],
         handler_methods: &["ConsumeClaim"],
         rows: &[
-            row(".ProducerMessage", publish(KAFKA, &[Arg::key(&["Topic"])])),
+            row(".ProducerMessage", publish(KAFKA, Arg::key(&["Topic"]))),
             row("Consume", subscribe(KAFKA, Arg::at(1), Arg::at(2))),
             row("ConsumePartition", subscribe(KAFKA, Arg::at(0), Arg::NONE)),
         ],
@@ -132,7 +145,7 @@ pub(crate) const ALL: &[Framework] = &[
         name: "kafka-go",
         packages: &["github.com/segmentio/kafka-go"],
         rows: &[
-            row("WriteMessages", publish(KAFKA, &[Arg::key(&["Topic"])])),
+            row("WriteMessages", publish(KAFKA, Arg::key(&["Topic"]))),
             row("ReadMessage|FetchMessage", subscribe(KAFKA, Arg::key(&["Topic", "GroupTopics"]), Arg::NONE)),
         ],
         ..Framework::DEFAULT
@@ -141,8 +154,9 @@ pub(crate) const ALL: &[Framework] = &[
         name: "confluent-kafka-go",
         packages: &["github.com/confluentinc/confluent-kafka-go"],
         rows: &[
-            row("Produce", publish(KAFKA, &[Arg::key(&["Topic"])])),
+            row("Produce", publish(KAFKA, Arg::key(&["Topic"]))),
             row("Subscribe|SubscribeTopics", subscribe(KAFKA, Arg::at(0), Arg::NONE)),
+            row("ReadMessage|Poll", POLL),
         ],
         ..Framework::DEFAULT
     },
@@ -150,11 +164,11 @@ pub(crate) const ALL: &[Framework] = &[
         name: "amqp",
         packages: &["github.com/rabbitmq/amqp091-go", "github.com/streadway/amqp"],
         rows: &[
-            row("Publish", publish(RABBITMQ, &[Arg::at(0), Arg::at(1)])),
-            row("PublishWithContext", publish(RABBITMQ, &[Arg::at(1), Arg::at(2)])),
+            row("Publish", to_exchange(Arg::at(0), Arg::at(1))),
+            row("PublishWithContext", to_exchange(Arg::at(1), Arg::at(2))),
             row("Consume", subscribe(RABBITMQ, Arg::at(0), Arg::NONE)),
             row("ConsumeWithContext", subscribe(RABBITMQ, Arg::at(1), Arg::NONE)),
-            row("QueueBind", Action::Bind { system: RABBITMQ, queue: Arg::at(0), exchange: Arg::at(2) }),
+            row("QueueBind", bind(Arg::at(0), Arg::at(2), Arg::at(1))),
             row("QueueDeclare", Action::Declare(Arg::at(0))),
         ],
         ..Framework::DEFAULT
@@ -164,11 +178,12 @@ pub(crate) const ALL: &[Framework] = &[
         name: "nats.go/jetstream",
         packages: &["github.com/nats-io/nats.go/jetstream"],
         rows: &[
-            row("Publish|PublishMsg", publish(NATS, &[Arg::at(1).or(&["Subject"])])),
+            row("Publish|PublishMsg", publish(NATS, Arg::at(1).or(&["Subject"]))),
             row(
                 "CreateConsumer|CreateOrUpdateConsumer",
                 subscribe(NATS, Arg::key(&["FilterSubject", "FilterSubjects"]), Arg::NONE),
             ),
+            row("Consume", Action::Deliver(Arg::at(0))),
         ],
         ..Framework::DEFAULT
     },
@@ -178,7 +193,7 @@ pub(crate) const ALL: &[Framework] = &[
         rows: &[
             row(
                 "Publish|PublishAsync|Request|PublishMsg|RequestMsg",
-                publish(NATS, &[Arg::at(0).or(&["Subject"])]),
+                publish(NATS, Arg::at(0).or(&["Subject"])),
             ),
             row("NewMsg", Action::Declare(Arg::at(0))),
             row("Subscribe|QueueSubscribe", subscribe(NATS, Arg::at(0), Arg::LAST)),
@@ -193,6 +208,7 @@ pub(crate) const ALL: &[Framework] = &[
             row("SendMessage|SendMessageBatch|SendMessageWithContext", SEND_TO_SQS),
             row("ReceiveMessage|ReceiveMessageWithContext", RECEIVE_FROM_SQS),
             row("Publish|PublishBatch|PublishWithContext", PUBLISH_TO_SNS),
+            row("GetQueueUrl|CreateQueue|CreateTopic", Action::Declare(Arg::key(&["QueueName", "Name"]))),
         ],
         ..Framework::DEFAULT
     },
@@ -200,6 +216,13 @@ pub(crate) const ALL: &[Framework] = &[
         name: "os",
         packages: &["os"],
         rows: &[row(".Getenv|LookupEnv", Action::ReadEnv(Arg::at(0)))],
+        text_functions: &[
+            ("Sprintf", TextFunction::Format),
+            ("JoinPath Join", TextFunction::JoinPath),
+            ("URL", TextFunction::HostAndPath(["Host", "Path"])),
+            ("String Parse TrimSuffix TrimRight TrimSpace string", TextFunction::Same),
+            ("Getenv LookupEnv", TextFunction::Setting),
+        ],
         ..Framework::DEFAULT
     },
 ];

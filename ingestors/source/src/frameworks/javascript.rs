@@ -1,13 +1,13 @@
 //! JavaScript's routers, clients and brokers.
 
 use blastline_model::ANY_METHOD;
-use blastline_model::frameworks::{Action, Arg, FileRoute, FileRoutes, Framework, Stubs, Verb, row};
+use blastline_model::frameworks::{
+    Action, Arg, Covers, FileRoute, FileRoutes, Framework, Stubs, TextFunction, Verb, row,
+};
 
 use super::*;
 
 const VERBS: &str = "get|post|put|patch|delete|head|options|all";
-/// `use([prefix,] routers and middleware..)`.
-const USE_UNDER: Action = Action::Use { prefix: Arg::at(0), targets: Arg::from(0), replaces: false };
 const METHOD_OPTION: Verb = Verb::In(Arg::key(&["method"]), "GET");
 const REQUEST_WITH_OPTIONS: Action = Action::Request { verb: METHOD_OPTION, url: Arg::at(0).or(&["url"]) };
 const FASTIFY_HOOKS: Arg =
@@ -17,8 +17,8 @@ const FASTIFY_HANDLER: Arg = Arg::LAST.or(&["handler"]);
 pub(crate) const ALL: &[Framework] = &[
     Framework {
         name: "express",
-        packages: &["express", "express-serve-static-core"],
-        ordered_middleware: true,
+        packages: &["express", "express-serve-static-core", "express-promise-router"],
+        middleware_covers: Covers::Later,
         rows: &[
             row("* .Router", ROUTER),
             row(VERBS, ROUTE),
@@ -32,7 +32,7 @@ pub(crate) const ALL: &[Framework] = &[
         packages: &["fastify", "fastify-plugin"],
         router_names: &["fastify"],
         rows: &[
-            row("* .fastify", ROUTER),
+            row("* .fastify|Fastify", ROUTER),
             row(
                 VERBS,
                 Action::Route {
@@ -51,20 +51,20 @@ pub(crate) const ALL: &[Framework] = &[
                     middleware: FASTIFY_HOOKS,
                 },
             ),
-            row("register", group(Arg::key(&["prefix"]), Arg::NONE, Arg::at(0))),
-            row("addHook", Action::Use { prefix: Arg::NONE, targets: Arg::from(1), replaces: false }),
+            row("register", Action::Include { prefix: Arg::key(&["prefix"]), body: Arg::at(0) }),
+            row("addHook", middleware(Arg::from(1))),
         ],
         ..Framework::DEFAULT
     },
     Framework {
         name: "hono",
         packages: &["hono", "@hono/zod-openapi"],
-        ordered_middleware: true,
+        middleware_covers: Covers::Later,
         rows: &[
             row(".Hono|OpenAPIHono", ROUTER),
             row(VERBS, ROUTE),
             row("on", route(Verb::In(Arg::at(0), "GET"), Arg::at(1), Arg::from(2))),
-            row("basePath", Action::Router { prefix: Arg::at(0), verb: ANY, middleware: Arg::NONE }),
+            row("basePath", scope(Arg::at(0))),
             row("route", MOUNT),
             row("use", USE_UNDER),
         ],
@@ -73,7 +73,7 @@ pub(crate) const ALL: &[Framework] = &[
     Framework {
         name: "nestjs",
         packages: &["@nestjs"],
-        handler_methods: &["canActivate", "intercept", "use"],
+        handler_methods: &["canActivate", "intercept", "use", "transform", "catch"],
         rows: &[
             row(".Controller", Action::Path(Arg::at(0).or(&["path"]), "")),
             row(
@@ -81,12 +81,21 @@ pub(crate) const ALL: &[Framework] = &[
                 Action::Mapping { verb: Verb::InName, path: Arg::at(0) },
             ),
             row(".UseGuards|UseInterceptors|UsePipes|UseFilters", Action::Guard(Arg::from(0))),
+            row(
+                "forRoutes",
+                Action::Cover { middleware: Arg::key(&["apply"]), routes: Arg::from(0).or(&["path"]) },
+            ),
+            row(
+                "useGlobalGuards|useGlobalInterceptors|useGlobalPipes|useGlobalFilters",
+                Action::Cover { middleware: Arg::from(0), routes: Arg::NONE },
+            ),
+            row("ConfigService.get|getOrThrow", Action::ReadEnv(Arg::at(0))),
             row("setGlobalPrefix", Action::UnitPrefix(Arg::at(0))),
             row(
                 ".GrpcMethod|GrpcStreamMethod",
                 Action::ServeMethod { service: Arg::at(0), method: Arg::at(1) },
             ),
-            row("HttpService.get|post|put|patch|delete|head", REQUEST),
+            row("HttpService|axiosRef.get|post|put|patch|delete|head", REQUEST),
         ],
         ..Framework::DEFAULT
     },
@@ -130,6 +139,12 @@ pub(crate) const ALL: &[Framework] = &[
         ..Framework::DEFAULT
     },
     Framework {
+        name: "angular",
+        packages: &["@angular/common/http"],
+        rows: &[row("HttpClient.get|post|put|patch|delete|head", REQUEST)],
+        ..Framework::DEFAULT
+    },
+    Framework {
         name: "supertest",
         packages: &["supertest"],
         rows: &[row("|agent.get|post|put|patch|delete|head", REQUEST)],
@@ -139,7 +154,7 @@ pub(crate) const ALL: &[Framework] = &[
         name: "kafkajs",
         packages: &["kafkajs", "@confluentinc/kafka-javascript"],
         rows: &[
-            row("send|sendBatch", publish(KAFKA, &[Arg::key(&["topic"])])),
+            row("send|sendBatch", publish(KAFKA, Arg::key(&["topic"]))),
             row("subscribe", subscribe(KAFKA, Arg::key(&["topic", "topics"]), Arg::NONE)),
             row("run", Action::Deliver(Arg::key(&["eachMessage", "eachBatch"]))),
         ],
@@ -147,12 +162,12 @@ pub(crate) const ALL: &[Framework] = &[
     },
     Framework {
         name: "amqplib",
-        packages: &["amqplib"],
+        packages: &["amqplib", "amqp-connection-manager"],
         rows: &[
-            row("publish", publish(RABBITMQ, &[Arg::at(0), Arg::at(1)])),
-            row("sendToQueue", publish(RABBITMQ, &[Arg::at(0)])),
+            row("publish", to_exchange(Arg::at(0), Arg::at(1))),
+            row("sendToQueue", publish(RABBITMQ, Arg::at(0))),
             row("consume", subscribe(RABBITMQ, Arg::at(0), Arg::at(1))),
-            row("bindQueue", Action::Bind { system: RABBITMQ, queue: Arg::at(0), exchange: Arg::at(1) }),
+            row("bindQueue", bind(Arg::at(0), Arg::at(1), Arg::at(2))),
             row("assertQueue", Action::Declare(Arg::at(0))),
         ],
         ..Framework::DEFAULT
@@ -161,7 +176,7 @@ pub(crate) const ALL: &[Framework] = &[
         name: "nats.js",
         packages: &["nats", "@nats-io"],
         rows: &[
-            row("publish|request", publish(NATS, &[Arg::at(0)])),
+            row("publish|request", publish(NATS, Arg::at(0))),
             row("subscribe", subscribe(NATS, Arg::at(0), Arg::key(&["callback"]))),
         ],
         ..Framework::DEFAULT
@@ -173,13 +188,32 @@ pub(crate) const ALL: &[Framework] = &[
             row("SendMessageCommand|SendMessageBatchCommand|sendMessage|sendMessageBatch", SEND_TO_SQS),
             row("ReceiveMessageCommand|receiveMessage", RECEIVE_FROM_SQS),
             row("PublishCommand|PublishBatchCommand|publish", PUBLISH_TO_SNS),
+            row(
+                "GetQueueUrlCommand|CreateQueueCommand|CreateTopicCommand|getQueueUrl|createQueue|createTopic",
+                FIND_ON_AWS,
+            ),
         ],
+        ..Framework::DEFAULT
+    },
+    Framework {
+        name: "sqs-consumer",
+        packages: &["sqs-consumer"],
+        rows: &[row(
+            "Consumer.create",
+            subscribe(SQS, QUEUE_URL, Arg::key(&["handleMessage", "handleMessageBatch"])),
+        )],
         ..Framework::DEFAULT
     },
     Framework {
         name: "process",
         packages: &["", "process", "node:process"],
-        rows: &[row("|process.env", Action::Environment)],
+        rows: &[row("|process|Bun|import.meta.env", Action::Environment)],
+        text_functions: &[
+            ("URL", TextFunction::PathThenBase),
+            ("join urlJoin", TextFunction::JoinPath),
+            ("String toString Request encodeURI", TextFunction::Same),
+            ("replace trim href", TextFunction::Receiver),
+        ],
         ..Framework::DEFAULT
     },
 ];

@@ -1,6 +1,6 @@
 //! Python's routers, clients and brokers.
 
-use blastline_model::frameworks::{Action, Arg, Framework, Stubs, Verb, row};
+use blastline_model::frameworks::{Action, Arg, Framework, Stubs, TextFunction, Verb, row};
 
 use super::*;
 
@@ -8,24 +8,21 @@ const METHODS: Verb = Verb::In(Arg::key(&["methods"]), "GET");
 const DEPENDENCIES: Arg = Arg::key(&["dependencies"]);
 const PATH: Arg = Arg::at(0).or(&["path", "rule"]);
 const BASE_URL: Action = Action::Client { base: Arg::key(&["base_url"]) };
-const VIEW_SET: &[[&str; 3]] = &[
-    ["list", "GET", "/"],
-    ["create", "POST", "/"],
-    ["retrieve", "GET", "/{pk}/"],
-    ["update", "PUT", "/{pk}/"],
-    ["partial_update", "PATCH", "/{pk}/"],
-    ["destroy", "DELETE", "/{pk}/"],
+const VIEW_SET: &[[&str; 4]] = &[
+    ["list", "GET", "/", "ModelViewSet ReadOnlyModelViewSet ListModelMixin"],
+    ["create", "POST", "/", "ModelViewSet CreateModelMixin"],
+    ["retrieve", "GET", "/{pk}/", "ModelViewSet ReadOnlyModelViewSet RetrieveModelMixin"],
+    ["update", "PUT", "/{pk}/", "ModelViewSet UpdateModelMixin"],
+    ["partial_update", "PATCH", "/{pk}/", "ModelViewSet UpdateModelMixin"],
+    ["destroy", "DELETE", "/{pk}/", "ModelViewSet DestroyModelMixin"],
 ];
 
 pub(crate) const ALL: &[Framework] = &[
     Framework {
         name: "flask",
-        packages: &["flask", "quart"],
+        packages: &["flask", "quart", "flask_restful", "flask_restx"],
         rows: &[
-            row(
-                "Flask|Quart|Blueprint",
-                Action::Router { prefix: Arg::key(&["url_prefix"]), verb: ANY, middleware: Arg::NONE },
-            ),
+            row("Flask|Quart|Blueprint", scope(Arg::key(&["url_prefix"]))),
             row("route", route(METHODS, PATH, Arg::NONE)),
             row("get|post|put|patch|delete", route(Verb::InName, PATH, Arg::NONE)),
             row("add_url_rule", route(METHODS, PATH, Arg::LAST.or(&["view_func"]))),
@@ -33,6 +30,7 @@ pub(crate) const ALL: &[Framework] = &[
                 "register_blueprint",
                 Action::Use { prefix: Arg::key(&["url_prefix"]), targets: Arg::at(0), replaces: true },
             ),
+            row("add_resource", route(ANY, Arg::from(1), Arg::at(0))),
             row("before_request|after_request|teardown_request", USE),
             row("test_client.get|post|put|patch|delete", REQUEST),
         ],
@@ -41,7 +39,7 @@ pub(crate) const ALL: &[Framework] = &[
     Framework {
         name: "fastapi",
         packages: &["fastapi", "starlette"],
-        handler_methods: &["__call__"],
+        handler_methods: &["__call__", "dispatch"],
         rows: &[
             row(
                 "FastAPI|APIRouter",
@@ -76,8 +74,8 @@ pub(crate) const ALL: &[Framework] = &[
             ),
             row("include_router", Action::Guard(DEPENDENCIES)),
             row("mount", MOUNT),
-            row("add_middleware", Action::Use { prefix: Arg::NONE, targets: Arg::at(0), replaces: false }),
-            row("middleware", Action::Use { prefix: Arg::NONE, targets: Arg::NONE, replaces: false }),
+            row("add_middleware", middleware(Arg::at(0))),
+            row("middleware", middleware(Arg::NONE)),
             row("TestClient.get|post|put|patch|delete", REQUEST),
         ],
         ..Framework::DEFAULT
@@ -97,8 +95,13 @@ pub(crate) const ALL: &[Framework] = &[
                     path: Arg::at(0).or(&["prefix"]),
                     class: Arg::at(1).or(&["viewset"]),
                     methods: VIEW_SET,
-                    complete_bases: &["ModelViewSet"],
                 },
+            ),
+            row("action", Action::ResourceMethod { verb: METHODS, path: Arg::key(&["url_path"]) }),
+            row("require_GET|require_POST", Action::Methods(Verb::InName)),
+            row(
+                "require_http_methods|api_view",
+                Action::Methods(Verb::In(Arg::at(0).or(&["http_method_names"]), "GET")),
             ),
             row("client|Client|APIClient.get|post|put|patch|delete", REQUEST),
         ],
@@ -129,12 +132,25 @@ pub(crate) const ALL: &[Framework] = &[
         ..Framework::DEFAULT
     },
     Framework {
+        name: "urllib",
+        packages: &["urllib"],
+        rows: &[row("urlopen", request(Verb::In(Arg::key(&["method"]), "GET"), Arg::at(0)))],
+        ..Framework::DEFAULT
+    },
+    Framework {
+        name: "pydantic",
+        packages: &["pydantic", "pydantic_settings"],
+        rows: &[row(".BaseSettings", Action::Settings)],
+        ..Framework::DEFAULT
+    },
+    Framework {
         name: "kafka-python",
         packages: &["kafka", "aiokafka", "confluent_kafka"],
         rows: &[
-            row("send|send_and_wait|produce", publish(KAFKA, &[Arg::at(0).or(&["topic"])])),
+            row("send|send_and_wait|produce", publish(KAFKA, Arg::at(0).or(&["topic"]))),
             row("KafkaConsumer|AIOKafkaConsumer", subscribe(KAFKA, Arg::from(0), Arg::NONE)),
             row("subscribe", subscribe(KAFKA, Arg::at(0).or(&["topics"]), Arg::NONE)),
+            row("poll|consume|getone|getmany", POLL),
         ],
         ..Framework::DEFAULT
     },
@@ -142,21 +158,18 @@ pub(crate) const ALL: &[Framework] = &[
         name: "pika",
         packages: &["pika"],
         rows: &[
-            row(
-                "basic_publish",
-                publish(RABBITMQ, &[Arg::at(0).or(&["exchange"]), Arg::at(1).or(&["routing_key"])]),
-            ),
+            row("basic_publish", to_exchange(Arg::at(0).or(&["exchange"]), Arg::at(1).or(&["routing_key"]))),
             row(
                 "basic_consume",
                 subscribe(RABBITMQ, Arg::at(0).or(&["queue"]), Arg::at(1).or(&["on_message_callback"])),
             ),
             row(
                 "queue_bind",
-                Action::Bind {
-                    system: RABBITMQ,
-                    queue: Arg::at(0).or(&["queue"]),
-                    exchange: Arg::at(1).or(&["exchange"]),
-                },
+                bind(
+                    Arg::at(0).or(&["queue"]),
+                    Arg::at(1).or(&["exchange"]),
+                    Arg::at(2).or(&["routing_key"]),
+                ),
             ),
             row("queue_declare", Action::Declare(Arg::at(0).or(&["queue"]))),
         ],
@@ -166,7 +179,7 @@ pub(crate) const ALL: &[Framework] = &[
         name: "nats.py",
         packages: &["nats"],
         rows: &[
-            row("publish|request", publish(NATS, &[Arg::at(0).or(&["subject"])])),
+            row("publish|request", publish(NATS, Arg::at(0).or(&["subject"]))),
             row("subscribe|pull_subscribe", subscribe(NATS, Arg::at(0).or(&["subject"]), Arg::key(&["cb"]))),
         ],
         ..Framework::DEFAULT
@@ -175,8 +188,9 @@ pub(crate) const ALL: &[Framework] = &[
         name: "boto3",
         packages: &["boto3", "aioboto3"],
         rows: &[
-            row("send_message|send_message_batch", SEND_TO_SQS),
-            row("receive_message", RECEIVE_FROM_SQS),
+            row("send_message|send_messages|send_message_batch", SEND_TO_SQS),
+            row("receive_message|receive_messages", RECEIVE_FROM_SQS),
+            row("get_queue_url|get_queue_by_name|create_queue|create_topic|Queue|Topic", FIND_ON_AWS),
             row("publish|publish_batch", PUBLISH_TO_SNS),
         ],
         ..Framework::DEFAULT
@@ -193,7 +207,7 @@ pub(crate) const ALL: &[Framework] = &[
                     senders: &["delay", "apply_async", "s", "si", "signature"],
                 },
             ),
-            row("send_task|signature", publish("celery", &[Arg::at(0).or(&["name"])])),
+            row("send_task|signature", publish("celery", Arg::at(0).or(&["name"]))),
         ],
         ..Framework::DEFAULT
     },
@@ -203,6 +217,13 @@ pub(crate) const ALL: &[Framework] = &[
         rows: &[
             row(".getenv environ.get|pop|setdefault", Action::ReadEnv(Arg::at(0).or(&["key"]))),
             row(".environ", Action::Environment),
+        ],
+        text_functions: &[
+            ("format", TextFunction::Format),
+            ("urljoin join", TextFunction::JoinPath),
+            ("str URL", TextFunction::Same),
+            ("rstrip strip lstrip removesuffix value", TextFunction::Receiver),
+            ("getenv get", TextFunction::Setting),
         ],
         ..Framework::DEFAULT
     },

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use blastline_model::NodeKind;
 use blastline_model::code::{ExprId, ImportStyle, Role, Traits};
 use blastline_model::manifest::Ecosystem;
-use blastline_model::rules::{Builtins, MemberScope, Modules, Rules, TextFunction};
+use blastline_model::rules::{Builtins, MemberScope, Modules, Rules};
 
 use crate::code::Part::{All, Field, Kind, Last, Nth};
 use crate::code::{Form, FunctionParts, Language, Lowering, Node, Part, Pattern, Repair};
@@ -67,12 +67,6 @@ pub(crate) static CSHARP: Language = Language {
             element: "_element",
             ..Builtins::NONE
         },
-        text_functions: &[
-            ("Format", TextFunction::Format),
-            ("Uri ToString", TextFunction::Same),
-            ("TrimEnd Trim", TextFunction::Receiver),
-            ("GetEnvironmentVariable GetValue", TextFunction::Setting),
-        ],
         frameworks: crate::frameworks::csharp::ALL,
         ..Rules::DEFAULT
     },

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use blastline_model::NodeKind;
 use blastline_model::code::{BindingKind, DefId, Expr, ExprId, ImportStyle, Role, Traits};
 use blastline_model::manifest::Ecosystem;
-use blastline_model::rules::{Builtins, Modules, Rules, TextFunction};
+use blastline_model::rules::{Builtins, Modules, Rules};
 
 use crate::code::Part::{All, Field, Nth};
 use crate::code::{Exprs, Form, FunctionParts, Language, Lowering, Node, Part, Pattern, Repair, unquoted};
@@ -45,12 +45,6 @@ pub(crate) static GO: Language = Language {
             element: "_value",
             ..Builtins::NONE
         },
-        text_functions: &[
-            ("Sprintf", TextFunction::Format),
-            ("JoinPath Join", TextFunction::JoinPath),
-            ("String Parse TrimSuffix TrimRight string", TextFunction::Same),
-            ("Getenv LookupEnv", TextFunction::Setting),
-        ],
         frameworks: crate::frameworks::go::ALL,
         ..Rules::DEFAULT
     },

@@ -2,7 +2,7 @@
 
 use blastline_model::code::{ExprId, ImportStyle, Traits};
 use blastline_model::manifest::Ecosystem;
-use blastline_model::rules::{MemberScope, Modules, Rules, TextFunction};
+use blastline_model::rules::{MemberScope, Modules, Rules};
 
 use crate::code::{Lowering, Node};
 
@@ -16,13 +16,6 @@ pub(super) const RULES: Rules = Rules {
     overloads: true,
     separate_namespaces: true,
     accessor_prefixes: &["get", "set", "is"],
-    text_functions: &[
-        ("format", TextFunction::Format),
-        ("formatted", TextFunction::FormatReceiver),
-        ("create URI URL toString toUriString fromHttpUrl fromUriString", TextFunction::Same),
-        ("trimIndent trimEnd strip build", TextFunction::Receiver),
-        ("getenv getProperty getOrDefault", TextFunction::Setting),
-    ],
     frameworks: crate::frameworks::jvm::ALL,
     ..Rules::DEFAULT
 };

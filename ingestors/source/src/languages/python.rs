@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use blastline_model::code::{BindingKind, Expr, ExprId, Role, Traits};
 use blastline_model::manifest::Ecosystem;
-use blastline_model::rules::{Builtins, Exports, MemberScope, Modules, Rules, TextFunction};
+use blastline_model::rules::{Builtins, Exports, MemberScope, Modules, Rules};
 use blastline_model::{NodeKind, paths};
 
 use crate::code::Part::{All, Field, Kind, Nth};
@@ -67,13 +67,6 @@ pub(crate) static PYTHON: Language = Language {
             call: "__call__",
             ..Builtins::NONE
         },
-        text_functions: &[
-            ("format", TextFunction::FormatReceiver),
-            ("urljoin", TextFunction::JoinPath),
-            ("str URL", TextFunction::Same),
-            ("rstrip strip lstrip removesuffix", TextFunction::Receiver),
-            ("getenv get", TextFunction::Setting),
-        ],
         frameworks: crate::frameworks::python::ALL,
         ..Rules::DEFAULT
     },

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 use blastline_model::code::Traits;
 use blastline_model::manifest::Ecosystem;
-use blastline_model::rules::{Builtins, Exports, Rules, TextFunction};
+use blastline_model::rules::{Builtins, Exports, Rules};
 
 use crate::code::Part::{All, Field, Last, Nth};
 use crate::code::{Form, FunctionParts, Language, Pattern, Repair};
@@ -59,11 +59,6 @@ pub(crate) static RUST: Language = Language {
             wrapper: "Box",
             ..Builtins::NONE
         },
-        text_functions: &[
-            ("from new parse to_string to_owned into clone as_str as_ref unwrap", TextFunction::Same),
-            ("expect trim_end_matches unwrap_or unwrap_or_else unwrap_or_default", TextFunction::Receiver),
-            ("var", TextFunction::Setting),
-        ],
         frameworks: crate::frameworks::rust::ALL,
         ..Rules::DEFAULT
     },

@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 use blastline_model::code::Traits;
 use blastline_model::manifest::Ecosystem;
 use blastline_model::paths;
-use blastline_model::rules::{Builtins, Exports, Rules, TextFunction};
+use blastline_model::rules::{Builtins, Exports, Rules};
 use tree_sitter_language::LanguageFn;
 
 use crate::code::Part::{All, Field, Last, Nth};
@@ -66,11 +66,6 @@ static RULES: Rules = Rules {
         rebind: &["bind", "call", "apply"],
         ..Builtins::NONE
     },
-    text_functions: &[
-        ("URL", TextFunction::PathThenBase),
-        ("String toString Request", TextFunction::Same),
-        ("replace trim", TextFunction::Receiver),
-    ],
     frameworks: crate::frameworks::javascript::ALL,
     ..Rules::DEFAULT
 };
