@@ -9,6 +9,8 @@ use super::seen::Seen;
 use super::spans::{self, *};
 use crate::support::{Backend, Outcome, Sandbox, on_both_stores};
 
+type Encoder<'a> = &'a dyn Fn(&[Span]) -> Vec<u8>;
+
 fn framed(messages: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
     messages
         .into_iter()
@@ -29,8 +31,8 @@ fn ingested(content: impl AsRef<[u8]>) -> (Value, Seen) {
 #[test]
 fn every_otlp_file_format_is_told_by_content() {
     let pretty = |spans: &[Span]| serde_json::to_string_pretty(&spans::json(spans)).unwrap();
-    let each = |spans: &[Span], encode: &dyn Fn(&[Span]) -> Vec<u8>| framed(spans.chunks(1).map(encode));
-    let formats: [&dyn Fn(&[Span]) -> Vec<u8>; 13] = [
+    let each = |spans: &[Span], encode: Encoder<'_>| framed(spans.chunks(1).map(encode));
+    let formats: [Encoder<'_>; 13] = [
         &|spans| format!("\n{}", pretty(spans)).into(),
         &|spans| format!("\u{feff}{}", pretty(spans).replace('\n', "\r\n")).into(),
         &|spans| format!("\u{feff}{}", pretty(spans)).encode_utf16().flat_map(u16::to_le_bytes).collect(),

@@ -54,11 +54,15 @@ fn read_line(mut rest: &[u8], number: u64, open: &mut Open, reader: &mut Reader<
             match rest.first() {
                 None | Some(0x1a) => return Ok(()),
                 Some(b'{' | b'[') => open.first_line = number,
-                Some(_) => return Ok(reader.skip("line", number, "it is not JSON")),
+                Some(_) => {
+                    reader.skip("line", number, "it is not JSON");
+                    return Ok(());
+                }
             }
         }
         let Some(length) = open.scan(rest) else {
-            return Ok(reader.skip("line", std::mem::take(open).first_line, CUT_SHORT));
+            reader.skip("line", std::mem::take(open).first_line, CUT_SHORT);
+            return Ok(());
         };
         let (piece, after) = rest.split_at(length);
         if open.depth > 0 || !open.bytes.is_empty() {
