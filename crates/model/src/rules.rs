@@ -96,6 +96,8 @@ pub struct Builtins {
     pub text: &'static str,
     pub list: &'static str,
     pub promise: &'static str,
+    /// The type of a class that is passed as a value.
+    pub class: &'static str,
     /// The member behind `x[i]`.
     pub index: &'static str,
     /// The member that gives a collection's elements.
@@ -115,6 +117,7 @@ impl Builtins {
         text: "",
         list: "",
         promise: "",
+        class: "",
         index: "",
         element: "",
         call: "",

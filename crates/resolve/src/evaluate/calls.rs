@@ -262,7 +262,7 @@ impl<'a> Evaluator<'_, 'a> {
             if declared.is_generic() && (with_lambdas || !matches!(program.form(inner), Expr::Definition(_)))
             {
                 let given = self.value(argument);
-                self.unify(&declared, &given, &mut inferred);
+                self.unify(&declared, &self.as_argument(&given), &mut inferred);
             }
         }
         inferred.retain(|(parameter, _)| known.get(*parameter).is_none());

@@ -13,6 +13,8 @@ use crate::value::Value;
 
 /// A name with more possible targets than this is ambiguous.
 const MAX_TARGETS: usize = 6;
+/// How well a value fits its own type. It is more than a type has ancestors.
+const EXACT_FIT: u8 = 100;
 
 /// What a name is used for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -137,11 +139,28 @@ impl<'a> Evaluator<'_, 'a> {
         total
     }
 
-    /// 2 when a value is of a type, 1 when of a subtype, 0 when it may be, and `None` when it is not.
+    /// A class that is passed as a value is an instance of the language's type for classes, if it has one.
+    pub(super) fn as_argument(&self, given: &Value<'a>) -> Value<'a> {
+        let Value::Type(instance) = given else { return given.clone() };
+        self.builtin(self.home, self.rules(self.home).builtins.class, vec![(**instance).clone()])
+            .or_else(|| given.clone())
+    }
+
+    /// Highest when a value is of a type, less the further it derives from it, 0 when it may be, and
+    /// `None` when it is not.
     pub fn fit(&mut self, given: &Value<'a>, declared: &Value<'a>) -> Option<u8> {
         let is_standard = |this: &Self, class: Def| this.program.source(class.file).is_prelude;
-        match (given, declared) {
-            (Value::Object(given), Value::Object(declared)) if given.class == declared.class => Some(2),
+        let is_type_name = |names: &[&str]| matches!(names, [name] if name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase));
+        match (&self.as_argument(given), declared) {
+            // What is known to be of an outside type is of none of the repository's.
+            (Value::Outside(given), Value::Object(declared))
+                if !is_standard(self, declared.class) && !given.opaque && is_type_name(&given.names) =>
+            {
+                None
+            }
+            (Value::Object(given), Value::Object(declared)) if given.class == declared.class => {
+                Some(EXACT_FIT)
+            }
             // Two languages of a family each describe their standard types.
             (Value::Object(given), Value::Object(declared))
                 if given.class.file != declared.class.file
@@ -149,18 +168,21 @@ impl<'a> Evaluator<'_, 'a> {
                     && is_standard(self, declared.class) =>
             {
                 Some(
-                    2 * u8::from(self.program.def(given.class).name == self.program.def(declared.class).name),
+                    EXACT_FIT
+                        * u8::from(
+                            self.program.def(given.class).name == self.program.def(declared.class).name,
+                        ),
                 )
             }
             (Value::Object(given), Value::Object(declared)) => {
                 let lineage = self.lineage(given.class);
                 lineage
                     .iter()
-                    .any(|it| matches!(it, Value::Object(base) if base.class == declared.class))
-                    .then_some(1)
+                    .position(|it| matches!(it, Value::Object(base) if base.class == declared.class))
+                    .map(|distance| EXACT_FIT - 1 - distance as u8)
             }
             (Value::Outside(given), Value::Outside(declared)) => {
-                Some(2 * u8::from(given.names.last() == declared.names.last()))
+                Some(EXACT_FIT * u8::from(given.names.last() == declared.names.last()))
             }
             (Value::Object(given), Value::Outside(declared)) => {
                 let lineage = self.lineage(given.class);
@@ -201,10 +223,18 @@ impl<'a> Evaluator<'_, 'a> {
             self.keep_nearest(&mut chosen, at);
         }
         let chosen_defs = defs(&chosen);
+        // So are the declarations of one signature in one unit, where each platform has a folder.
+        let identity = |def: Def| {
+            (program.source(def.file).unit, &program.def(def).disambiguator, program.def(def).kind)
+        };
+        let are_alike = chosen_defs
+            .windows(2)
+            .all(|pair| identity(pair[0]) == identity(pair[1]) && pair[0].file != pair[1].file);
         let folder = |def: &Def| paths::folder(program.source(def.file).path);
         // Twins in one folder are variants for different platforms, and any of them may be the one built.
-        let are_twins = chosen_defs.windows(2).all(|pair| folder(&pair[0]) == folder(&pair[1]));
+        let are_twins = chosen_defs.windows(2).all(|pair| folder(&pair[0]) == folder(&pair[1])) || are_alike;
         let are_overloads = !is_union
+            && !are_alike
             && chosen_defs.iter().all(|&def| self.is_overloadable(def))
             && matches!(want, Want::Call(_));
         if chosen.len() > 1 && (chosen.len() > MAX_TARGETS || are_overloads || !is_union && !are_twins) {

@@ -32,6 +32,7 @@ pub(crate) static JAVA: Language = Language {
         builtins: Builtins {
             text: "String",
             list: "List",
+            class: "Class",
             index: "_element",
             element: "_element",
             ..Builtins::NONE
@@ -53,10 +54,10 @@ static FORMS: &[(&str, Form)] = &[
     ("this", Form::This),
     ("super", Form::Super),
     ("null_literal void_type", Form::Nothing),
-    ("decimal_integer_literal hex_integer_literal character_literal", Form::Literal("Integer")),
+    ("decimal_integer_literal hex_integer_literal character_literal", Form::Hook(expressions::number)),
     ("decimal_floating_point_literal", Form::Literal("Double")),
     ("true false", Form::Literal("Boolean")),
-    ("integral_type", Form::Builtin("Integer", All)),
+    ("integral_type", Form::Hook(expressions::number)),
     ("floating_point_type", Form::Builtin("Double", All)),
     ("boolean_type", Form::Builtin("Boolean", All)),
     ("string_literal", Form::Text),

@@ -51,3 +51,13 @@ pub(super) fn typed_name<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
 pub(super) fn for_loop<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     cx.for_each(node, node.field("name"), node.field("type"), node.field("value"), node.field("body"))
 }
+
+/// Overloads are often told apart by the width of an integer alone.
+pub(super) fn number<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
+    let class = match node.text() {
+        text if text == "long" || text.ends_with(['l', 'L']) => "Long",
+        text if text == "char" || text.ends_with('\'') => "Character",
+        _ => "Integer",
+    };
+    if node.is("integral_type") { cx.builtin(class, &[], node) } else { cx.literal(class, node) }
+}
