@@ -20,6 +20,8 @@ const STUB_WORDS: &[&str] =
 pub(crate) struct Contracts<'a> {
     /// Messages, enums and services, by their own names.
     by_name: FxHashMap<&'a str, Vec<Def>>,
+    /// The values of all enums, by their own names.
+    values: FxHashMap<&'a str, Vec<Def>>,
     /// The names of all RPCs, squeezed.
     rpcs: FxHashSet<String>,
 }
@@ -30,6 +32,10 @@ impl<'a> Contracts<'a> {
         for (file, source) in (0..).zip(sources).filter(|(_, source)| source.rules.declares_contracts) {
             for (def, definition) in source.definitions(file).filter(|(_, it)| it.kind.is_type()) {
                 contracts.by_name.entry(&definition.name).or_default().push(def);
+            }
+            for (def, definition) in source.definitions(file).filter(|(_, it)| it.kind == NodeKind::EnumValue)
+            {
+                contracts.values.entry(&definition.name).or_default().push(def);
             }
             let rpcs = source.code.definitions.iter().filter(|it| it.kind == NodeKind::RpcDeclaration);
             contracts.rpcs.extend(rpcs.map(|it| squeezed(&it.name)));
@@ -52,18 +58,40 @@ impl<'a> Contracts<'a> {
                 || source.code.is_generated && (defines_message || looks_generated(source.path)))
     }
 
-    /// The message or enum that `name` is the stub of, when taken from `outside`.
+    /// The message, enum or enum value that `name` is the stub of, when taken from `outside`.
     pub fn type_behind(&self, program: &Program<'a>, outside: &Outside<'a>, name: &str) -> Option<Def> {
-        let is_path =
-            outside.names.len() < 4 && !outside.opaque && !program.rules(outside.file).declares_contracts;
-        let found = self.find(
-            program,
-            name,
-            false,
-            &self.clues(program, outside, name).filter(|_| is_path)?,
-            outside.file,
-        )?;
-        (found.1 > 0 || outside.missing && !outside.package.is_empty()).then_some(found.0)
+        if self.by_name.is_empty()
+            || outside.names.len() >= 4
+            || outside.opaque
+            || program.rules(outside.file).declares_contracts
+        {
+            return None;
+        }
+        let clues = self.clues(program, outside, name);
+        match clues.and_then(|clues| self.find(program, name, false, &clues, outside.file)) {
+            Some((def, score)) => {
+                (score > 0 || outside.missing && !outside.package.is_empty()).then_some(def)
+            }
+            None => self.value_behind(program, outside, name),
+        }
+    }
+
+    /// Some stubs put an enum's values at their top, perhaps after the name of what holds them and a `_`.
+    fn value_behind(&self, program: &Program<'a>, outside: &Outside<'a>, name: &str) -> Option<Def> {
+        let mut splits = std::iter::once(("", name))
+            .chain(name.match_indices('_').map(|(at, _)| (&name[..at], &name[at + 1..])));
+        let (holder, values) =
+            splits.find_map(|(holder, value)| Some((holder.rsplit('_').next()?, self.values.get(value)?)))?;
+        let clues: Vec<_> = packages_of(program, outside).chain(outside.names.iter().copied()).collect();
+        let is_held = |def: &Def| {
+            holder.is_empty() || program.outward(Some(*def)).any(|it| program.def(it).name == holder)
+        };
+        let scored = values
+            .iter()
+            .copied()
+            .filter(is_held)
+            .map(|def| (resemblance(program.source(def.file), &clues), def));
+        scored.max().filter(|&(score, _)| score > 0).map(|(_, def)| def)
     }
 
     /// The imports and names that say where an outside name came from.

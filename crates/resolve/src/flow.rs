@@ -8,13 +8,13 @@ mod parts;
 mod text;
 mod usage;
 
-use blastline_model::code::{BindingKind, Expr, Traits};
+use blastline_model::code::{BindingKind, Expr, Traits, WHOLE_MODULE};
 
 pub(crate) use context::{Open, Point};
 pub(crate) use text::{HOLE, Spelling};
 pub(crate) use usage::Usage;
 
-use crate::evaluate::{Evaluator, Meaning};
+use crate::evaluate::{Evaluator, Meaning, Want};
 use crate::modules::ModuleId;
 use crate::program::{At, Def, Program, Scope};
 use crate::slots::Slot;
@@ -181,7 +181,25 @@ impl<'p, 'a> Tracer<'p, 'a> {
                 _ => {}
             }
         }
-        if found.is_empty() { Step::End } else { Step::Found(found) }
+        if found.is_empty() {
+            self.listed_export(point.at).map_or(Step::End, |it| Step::From(vec![it]))
+        } else {
+            Step::Found(found)
+        }
+    }
+
+    /// The value that an import names, in a module that is one record. It has no definition.
+    fn listed_export(&mut self, at: At) -> Option<Point> {
+        let program = self.program;
+        let member = match program.form(at) {
+            Expr::Local(local) => at.to(program.binding(at.file, local).value?),
+            Expr::Name(_) => at.to(*program.aliases.get(&(at.file, None, program.name_of(at)?))?.first()?),
+            _ => at,
+        };
+        let module @ Value::Module(_) = self.evaluator.value(receiver(program, member)?) else { return None };
+        let whole = self.evaluator.member(&module, WHOLE_MODULE, Want::Anything);
+        let Value::Record(record) = self.evaluator.value_of(&whole) else { return None };
+        self.entry(&record.into(), program.name_of(member)?)
     }
 
     /// Every value that a variable or field is given. Tests set their own, which production never sees.

@@ -117,7 +117,7 @@ impl Matcher<'_, '_> {
             let delivered = deliveries.iter().filter(|(to, _)| to.iter().any(|it| consumers.contains(it)));
             handlers.extend(delivered.flat_map(|(_, handlers)| handlers));
             if handlers.is_empty() {
-                handlers = self.loops_over(&consumers, at.file);
+                handlers = self.loops_over(&consumers, at);
             }
             let names = match &destination {
                 Destination::Named(name) => vec![name.clone()],

@@ -9,7 +9,7 @@ use super::brokers::{Binding, Destination, Sent, Subscription, topic};
 use super::calls::{Call, first_open};
 use super::environment::is_variable_name;
 use crate::evaluate::Meaning;
-use crate::flow::{HOLE, Open, Spelling};
+use crate::flow::{HOLE, Open, Point, Spelling};
 use crate::program::{At, Def};
 
 /// How many expressions are searched for the declaration of a destination.
@@ -194,11 +194,16 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     /// The functions that loop over a consumer, in the file that subscribes it.
-    pub(super) fn loops_over(&mut self, consumers: &[At], file: u32) -> Vec<Def> {
-        let program = self.program;
+    pub(super) fn loops_over(&mut self, consumers: &[At], subscribed: At) -> Vec<Def> {
+        let (program, file) = (self.program, subscribed.file);
+        // A helper makes another consumer for each of its callers.
+        let is_it = |source: &Point| {
+            let caller = source.context.assumptions().last().filter(|_| !consumers.contains(&subscribed));
+            consumers.contains(&source.at) && caller.is_none_or(|(_, call)| call.at == subscribed)
+        };
         let loops = program.source(file).expressions(file).filter(|(at, it)| {
             let Expr::Implicit { object, .. } = it.form else { return false };
-            self.tracer.sources(&at.to(object).into()).iter().any(|source| consumers.contains(&source.at))
+            self.tracer.sources(&at.to(object).into()).iter().any(is_it)
         });
         let loops: Vec<_> = loops.collect();
         loops.into_iter().filter_map(|(at, _)| self.named_around(at)).collect()

@@ -14,7 +14,10 @@ use crate::value::Value;
 
 /// Each service, with the members of one of its implementations.
 #[derive(Default)]
-pub(super) struct Served(Vec<(Service, Vec<(String, Vec<Def>)>)>);
+pub(super) struct Served(Vec<(Service, Vec<Member>)>);
+
+/// A name in an implementation, with the functions behind it.
+type Member = (String, Vec<Def>);
 
 impl<'a> Matcher<'_, 'a> {
     pub(super) fn stubs(&mut self, file: u32) {

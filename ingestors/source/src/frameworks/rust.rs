@@ -43,8 +43,7 @@ pub(crate) const ALL: &[Framework] = &[
     },
     Framework {
         name: "rocket",
-        // `#[macro_use]` gives its attributes to every file without an import.
-        packages: &["", "rocket"],
+        packages: &["rocket"],
         handler_methods: &["on_request", "on_response"],
         rewrite_path: Some(|path| path.split('?').next().unwrap_or_default().to_owned()),
         rows: &[
