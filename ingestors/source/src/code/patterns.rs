@@ -1,5 +1,6 @@
 //! Gives names their values: declarations, assignments and destructuring.
 
+use blastline_model::NodeKind;
 use blastline_model::code::{Binding, BindingId, BindingKind, DefId, Expr, ExprId, NamedValue, Role};
 
 use super::scopes::Version;
@@ -99,6 +100,7 @@ impl<'t> Lowering<'t> {
                     Some((_, earlier))
                         if self.code.binding(earlier).kind == BindingKind::Alias && !any_scope =>
                     {
+                        self.widen_variable(name.text(), value);
                         self.local(name.text(), BindingKind::Variable, None, value.known(), from);
                     }
                     Some((scope, earlier)) => {
@@ -112,10 +114,20 @@ impl<'t> Lowering<'t> {
                     None if any_scope => {
                         let target = self.name(name);
                         self.write(target, value);
+                        self.widen_variable(name.text(), value);
                     }
                     None => _ = self.local(name.text(), BindingKind::Variable, None, value.known(), from),
                 }
             }
+        }
+    }
+
+    /// A module's untyped variable may hold whatever a function assigns to it, as a test's set-up does.
+    fn widen_variable(&mut self, name: &str, value: ExprId) {
+        let variable =
+            self.defined(None, name).filter(|_| self.within.is_some() && self.language.rules.dynamic_types);
+        if let Some(variable) = variable.filter(|&def| self.code.definition(def).kind == NodeKind::Variable) {
+            self.def(variable).values.extend(value.known());
         }
     }
 
