@@ -12,12 +12,14 @@ impl Store {
         let mut session = self.observations.read().await?;
         // Usually nothing is that old, which the start of the key shows without reading the rest.
         let sql = "SELECT day FROM observed_days WHERE day <= $1 AND last_seen < $2 LIMIT 1";
-        if session.optional::<(i64,)>(sql, values![oldest.div_euclid(SECONDS_A_DAY), oldest]).await?.is_none() {
+        if session.optional::<(i64,)>(sql, values![oldest.div_euclid(SECONDS_A_DAY), oldest]).await?.is_none()
+        {
             return Ok(0);
         }
         let sql = "SELECT count(*) FROM (SELECT source FROM observed_days WHERE relation NOT IN ($1, $2) \
             GROUP BY source, target, relation HAVING max(last_seen) < $3) expired";
-        let (count,) = session.one(sql, values![Relation::Served.code(), Relation::Flow.code(), oldest]).await?;
+        let (count,) =
+            session.one(sql, values![Relation::Served.code(), Relation::Flow.code(), oldest]).await?;
         Ok(count)
     }
 }
