@@ -9,6 +9,8 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use crate::support::project_root;
 
 type Sources = Vec<(String, String)>;
+/// A file, where a piece of it starts, where a copy goes, its length, and whether it is copied or cut.
+type Edit = (Index, Index, Index, usize, bool);
 
 fn graph_of(sources: &Sources) -> CodeGraph {
     let resolve = || {
@@ -55,7 +57,7 @@ fn damaged_source_resolves_the_same_way_twice() {
         ..Config::default()
     };
     let edit = (any::<Index>(), any::<Index>(), any::<Index>(), 0..40usize, any::<bool>());
-    let check = |(repository, edits): (Index, Vec<(Index, Index, Index, usize, bool)>)| {
+    let check = |(repository, edits): (Index, Vec<Edit>)| {
         let mut sources = repository.get(&repositories).clone();
         for (file, from, to, length, copies) in edits {
             let text = &mut file.get_mut(&mut sources).1;

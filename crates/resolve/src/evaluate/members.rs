@@ -207,7 +207,7 @@ impl<'a> Evaluator<'_, 'a> {
                     let mut pairs = self.bind_parameters(ancestor.class, ancestor.arguments());
                     pairs.push((ancestor.class, receiver.clone()));
                     found.push(Meaning::Def(Found { def, through, substitution: Substitution::new(pairs) }));
-                } else {
+                } else if !self.is_for_other_arguments(def, &ancestor) {
                     found.push(self.attached(def, &Value::Object(ancestor.clone()), through));
                 }
             }
@@ -230,6 +230,15 @@ impl<'a> Evaluator<'_, 'a> {
             }
             _ => found,
         }
+    }
+
+    /// Whether a member is declared for `Box<A>` alone, and the object is a `Box<B>`.
+    fn is_for_other_arguments(&mut self, def: Def, object: &Object<'a>) -> bool {
+        let Some(Value::Object(subject)) = object.arguments.as_ref().and_then(|_| self.subject(def)) else {
+            return false;
+        };
+        let mut pairs = subject.arguments().iter().zip(object.arguments());
+        pairs.any(|pair| matches!(pair, (Value::Object(wanted), Value::Object(given)) if wanted.class != given.class))
     }
 
     fn in_terms_of(&mut self, object: &Object<'a>) -> Substitution<'a> {

@@ -1,7 +1,7 @@
 //! TypeScript's types and namespaces.
 
 use blastline_model::NodeKind;
-use blastline_model::code::{DefId, Expr, ExprId, Role, Traits};
+use blastline_model::code::{Expr, ExprId, Role, Traits};
 
 use super::expressions::key_of;
 use crate::code::Part::{Field, Nth};
@@ -83,10 +83,8 @@ pub(super) fn index_signature<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> Expr
 
 /// `new () => T` is the type of T's class.
 pub(super) fn constructor_type<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
-    let def: DefId = cx.define_inline(node, NodeKind::Function, Traits::empty());
-    let value = cx.function(def, node);
-    cx.def(def).declared = cx.inside(def, node, |cx| cx.declared_type(node, Field("type")));
-    value
+    let def = cx.define_inline(node, NodeKind::Function, Traits::empty());
+    cx.function_with(def, node, |cx| cx.def(def).declared = cx.declared_type(node, Field("type")))
 }
 
 pub(super) fn qualified<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
