@@ -1,8 +1,5 @@
 //! What the tests share: a private repository and store, the binary, and a server.
 
-// Each test module uses its own part of this.
-#![allow(dead_code)]
-
 mod postgres;
 mod server;
 
@@ -97,11 +94,6 @@ impl Sandbox {
         path
     }
 
-    /// Copies a folder's contents into the repository.
-    pub fn copy_from(&self, source: &Path) {
-        copy_folder(source, &self.root());
-    }
-
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = blastline();
         command.current_dir(self.root()).env("BLASTLINE_DB", self.db()).args(arguments);
@@ -160,17 +152,5 @@ impl Outcome {
     pub fn failure(self) -> String {
         assert_eq!((self.code, self.stdout.as_str()), (Some(2), ""), "{}", self.stderr);
         self.stderr
-    }
-}
-
-fn copy_folder(source: &Path, target: &Path) {
-    std::fs::create_dir_all(target).unwrap();
-    for entry in source.read_dir().unwrap().map(Result::unwrap) {
-        let target = target.join(entry.file_name());
-        if entry.file_type().unwrap().is_dir() {
-            copy_folder(&entry.path(), &target);
-        } else {
-            std::fs::write(target, std::fs::read(entry.path()).unwrap()).unwrap();
-        }
     }
 }
