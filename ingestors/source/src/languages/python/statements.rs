@@ -128,8 +128,7 @@ pub(super) fn global<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     ExprId::UNKNOWN
 }
 
-fn iterate<'t>(cx: &mut Lowering<'t>, clause: Node<'t>, how: Bind) {
-    let iterable = cx.lower_field(clause, "right");
+fn iterate<'t>(cx: &mut Lowering<'t>, clause: Node<'t>, iterable: ExprId, how: Bind) {
     let iterator = cx.implicit(iterable, "__iter__");
     let element = cx.element(iterator);
     clause.field("left").into_iter().for_each(|left| cx.bind(left, element, how));
@@ -138,7 +137,8 @@ fn iterate<'t>(cx: &mut Lowering<'t>, clause: Node<'t>, how: Bind) {
 pub(super) fn for_loop<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let from = node.field("right").map_or(0, Node::end);
     let body = |cx: &mut Lowering<'t>| {
-        iterate(cx, node, Bind::AssignLocal { from });
+        let iterable = cx.lower_field(node, "right");
+        iterate(cx, node, iterable, Bind::AssignLocal { from });
         cx.visit(node.parts(Field("body alternative")))
     };
     // A module's loop variable would otherwise hide its name from every function in the file.
@@ -152,12 +152,11 @@ pub(super) fn comprehension<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId
         for clause in node.children().filter(|clause| clause.field_name() != "body") {
             let how = Bind::Local { from: 0, declared: None };
             match clause.field("left") {
-                Some(left) if clause.field("right") == outer_iterable => {
-                    let iterator = cx.implicit(first, "__iter__");
-                    let element = cx.element(iterator);
-                    cx.bind(left, element, how);
+                Some(_) if clause.field("right") == outer_iterable => iterate(cx, clause, first, how),
+                Some(_) => {
+                    let iterable = cx.lower_field(clause, "right");
+                    iterate(cx, clause, iterable, how);
                 }
-                Some(_) => iterate(cx, clause, how),
                 None => {
                     clause
                         .first()
