@@ -148,6 +148,7 @@ pub(super) fn parameter<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let declared = cx.declared_type(node, Field("type"));
     let default = node.part(Last).filter(|_| node.has("=")).map(|default| cx.lower(default));
     cx.parameter(node.field("name"), declared, default);
+    cx.decorate_parameter(attributes(node));
     ExprId::UNKNOWN
 }
 

@@ -177,13 +177,13 @@ fn parameter_type(parameter: Node<'_>) -> Option<Node<'_>> {
 }
 
 fn parameter<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
-    cx.visit(annotations(node));
     let mut declared = parameter_type(node).and_then(|class| cx.lower_type(class).known());
     if node.is("spread_parameter") {
         declared = declared.map(|element| cx.builtin("List", &[element], node));
         cx.variadic();
     }
     cx.parameter(node.child("variable_declarator").unwrap_or(node).field("name"), declared, None);
+    cx.decorate_parameter(annotations(node));
     ExprId::UNKNOWN
 }
 

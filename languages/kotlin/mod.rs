@@ -245,6 +245,8 @@ fn function<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
             let mut after = parameters.tokens().skip_while(|&it| it != parameter).skip(1);
             let default = after.next().filter(|it| it.is("=")).and(after.next()).map(|it| cx.lower(it));
             cx.parameter(parameter.first(), declared, default);
+            let modifiers = parameter.previous().filter(|it| it.is("parameter_modifiers"));
+            cx.decorate_parameter(modifiers.into_iter().flat_map(|it| it.all("annotation")));
         }
         let result = node.parts(TYPES).find(|it| it.start() > parameters.start());
         cx.def(def).declared = result.and_then(|class| cx.lower_type(class).known());

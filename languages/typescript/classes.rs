@@ -102,7 +102,6 @@ pub(super) fn field<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
 
 /// A constructor's parameter with a modifier also declares a field.
 pub(super) fn parameter<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
-    cx.visit(node.fields("decorator"));
     let declared = cx.declared_type(node, Field("type"));
     let default = cx.lower_field(node, "value").known();
     let Some(pattern) = node.part(Field("pattern name")) else { return ExprId::UNKNOWN };
@@ -115,6 +114,7 @@ pub(super) fn parameter<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
         }
         _ => cx.parameter(Some(pattern), declared, default),
     }
+    cx.decorate_parameter(node.fields("decorator"));
     let class = cx.enclosing().nth(1);
     if let Some(class) =
         class.filter(|_| node.child("accessibility_modifier").is_some() || node.has("readonly"))

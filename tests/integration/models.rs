@@ -89,7 +89,7 @@ fn a_bad_model_is_an_error_with_file_line_and_cause() {
     for (old, new, error) in [
         ("\"python\"", "\"cobol\"", "2: unknown language `cobol`"),
         ("languages", "language", "2: unknown field `language`"),
-        ("[[route]]", "[[rout]]", "8: unknown variant `rout`"),
+        ("[[route]]", "[[rout]]", "8: unknown rule `rout`"),
         ("[[route]]", "[route]", "8: a rule starts with `[[route]]`"),
         ("[[route]]", "[[request]]", "12: unexpected keys in table: handler, path"),
         ("call = \"shop.web.Router\"\n", "", "4: `[[router]]` takes one selector"),

@@ -164,7 +164,7 @@ impl Graph {
                 yields: Reach::Whole,
                 evidence: Evidence {
                     sites: vec![StoredSite { file: None, line, column: 4 }],
-                    specifiers: Vec::new(),
+                    notes: Vec::new(),
                 },
             });
             let (start, folder) = unit(at);

@@ -1,6 +1,6 @@
 //! The format of a model file. The comments on these types are also the published schema's descriptions.
 
-mod actions;
+pub(crate) mod actions;
 mod read;
 mod values;
 
@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use smol_str::SmolStr;
 
-pub(crate) use actions::{Action, ResourceMethod};
+pub(crate) use actions::Action;
 pub use read::{BadModel, schema};
 pub(crate) use values::{Arg, HttpMethod, Name, OneOrMore, Pattern, Place, Verb};
 
@@ -64,6 +65,10 @@ pub(crate) struct ModelId(pub usize);
 #[derive(Debug)]
 pub(crate) struct Rule {
     pub line: u32,
+    /// The name of its table, such as `route`.
+    pub kind: &'static str,
+    /// What the evidence of an edge calls it: the model's name, then its kind.
+    pub label: SmolStr,
     pub selector: Selector,
     pub action: Action,
 }

@@ -12,9 +12,9 @@ mod handlers;
 mod messaging;
 mod mounts;
 pub(crate) mod paths;
+mod remote;
 mod routers;
 mod routes;
-
 mod rpc;
 mod stubs;
 
@@ -22,9 +22,9 @@ use std::cell::RefCell;
 use std::sync::PoisonError;
 
 use blastline_model::code::Expr;
-use blastline_model::graph::GapCause;
+use blastline_model::graph::{EdgeFlags, GapCause};
 use blastline_model::{EdgeKind, Need};
-use blastline_resolve::frameworks::{Endpoint, Holder, Interpreter, Outbound, Wiring};
+use blastline_resolve::frameworks::{Endpoint, Holder, Interpreter, Outbound, Tie, Wiring};
 use blastline_resolve::program::{At, Def, Program};
 use blastline_resolve::usage::Usage;
 use rustc_hash::FxHashSet;
@@ -33,7 +33,7 @@ use self::calls::Call;
 use self::routers::Routers;
 use crate::explain::Notes;
 use crate::flow::Tracer;
-use crate::format::{Action, Model, ModelId};
+use crate::format::{Action, Model, ModelId, Rule};
 use crate::rulebook::Rulebook;
 
 /// A router handed to a callback is only known once the call that hands it over is matched.
@@ -143,7 +143,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
         for &file in files {
             self.tracer = Tracer::new(program, usage, self.rules, file);
             self.module_settings(file);
-            program.source(file).definitions(file).for_each(|(def, _)| self.settings_class(def));
+            program.source(file).definitions(file).for_each(|(def, _)| self.act_on_type(def));
             for (at, expression) in program.source(file).expressions(file) {
                 if until_found && !self.matched.is_empty() {
                     return unmatched;
@@ -165,52 +165,41 @@ impl<'p, 'a> Matcher<'p, 'a> {
     fn act(&mut self, call: &Call) -> bool {
         let matches = self.matches(call);
         for &(model, rule) in &matches {
-            let action = &rule.action;
-            match action {
-                Action::Router { .. } | Action::Group { .. } | Action::PrefixedRouter { .. } => {
-                    _ = self.routers_made_by(call, model, action)
-                }
-                Action::Include { prefix, .. } => self.include(call, model, action, prefix.as_ref()),
-                Action::Route { .. } if self.is_mapping(call, model, rule) => {}
-                Action::Route { .. } => self.route(call, model, action),
-                Action::AllowMethods { method } => self.limit_held(call, method),
-                Action::Use { .. } => self.mount(call, model, action),
-                Action::GlobalMiddleware { middleware, routes } => {
-                    self.cover(call, model, middleware, routes.as_ref())
-                }
-                Action::Server { handler } => self.listen(call, model, handler),
-                Action::Resource { .. } => self.resource(call, model, action),
-                Action::GlobalPrefix { prefix } => self.unit_prefix(call, prefix),
-                Action::Request { method, url } => self.request(call, model, method, url),
-                Action::ReadEnv { name } => self.read_environment(call, name),
-                Action::Publish { system, topic, routing_key } => {
-                    self.publish(call, system, topic, routing_key.as_ref())
-                }
-                Action::Subscribe { system, topic, handler } => {
-                    self.subscribe(call, model, system, topic, handler.as_ref())
-                }
-                Action::Bind { .. } => self.bind_queue(call, action),
-                Action::Deliver { handler } => self.deliver(call, model, handler.as_ref()),
-                Action::Task { system, name, senders } => self.task(call, system, name.as_ref(), senders),
-                Action::RpcService { service, implementation } => {
-                    self.serve_described(call, model, service, implementation)
-                }
-                Action::RpcMethod { service, method } => {
-                    self.serve_method(call, service.as_ref(), method.as_ref())
-                }
-                // These are read from the definitions and requests that they belong to.
-                Action::RoutePath { .. } | Action::Guard { .. } | Action::ResourceMethod { .. } => {}
-                Action::Client { .. } | Action::DeclaredClient { .. } | Action::Destination { .. } => {}
-                Action::Environment {} | Action::Settings {} => {}
+            match &rule.action {
+                Action::Remote(action) => self.act_on_remote(call, model, action),
+                Action::Routes(action) => self.act_on_routes(call, model, rule, action),
+                Action::Settings(action) => self.act_on_settings(call, action),
             }
         }
         !matches.is_empty()
+    }
+
+    /// Does what the rules that select a type by its bases say.
+    fn act_on_type(&mut self, class: Def) {
+        for (_model, rule, _base) in self.matches_of_type(class) {
+            match &rule.action {
+                Action::Settings(_) => self.settings_class(class),
+                _ => {}
+            }
+        }
     }
 
     /// Notes that the rule or table on a line of a model matched the code at `at`.
     fn note(&mut self, model: &Model, rule: u32, at: At) {
         let place = (at.file, self.program.expression(at).at.line);
         self.matched.insert(Match { model: model.id, rule, place });
+    }
+
+    /// Makes the code around `at` depend on a definition, as `rule` says it does.
+    fn tie(&mut self, at: At, kind: EdgeKind, to: Def, rule: &Rule) {
+        self.wiring.ties.push(Tie {
+            from: Holder::around(self.program, at),
+            to: to.into(),
+            kind,
+            flags: EdgeFlags::empty(),
+            at: (at.file, self.program.expression(at).at),
+            rule: rule.label.clone(),
+        });
     }
 
     fn leave(&mut self, from: At, kind: EdgeKind, need: Need) {

@@ -62,7 +62,7 @@ pub fn lower(graph: &CodeGraph, edges: &[Edge], vertices: &[Vertex]) -> Vec<Reco
             flags: edge.flags,
             gate,
             yields,
-            evidence: Evidence { sites: sites.collect(), specifiers: edge.specifiers.clone() },
+            evidence: Evidence { sites: sites.collect(), notes: edge.notes.clone() },
         });
     }
     add_keys(graph, &mut records);

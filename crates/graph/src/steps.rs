@@ -148,6 +148,7 @@ impl<'a> Step<'a> {
             confidence: self.label.confidence(),
             sites: Vec::new(),
             specifiers: Vec::new(),
+            rules: Vec::new(),
             flags: Vec::new(),
             traffic: None,
         };
@@ -159,7 +160,9 @@ impl<'a> Step<'a> {
                     Some(Site { file, line: base.saturating_add_signed(site.line), column: site.column + 1 })
                 });
                 edge.sites = sites.collect();
-                edge.specifiers = stored.evidence.specifiers.clone();
+                let notes =
+                    if edge.kind == EdgeKind::Imports { &mut edge.specifiers } else { &mut edge.rules };
+                notes.clone_from(&stored.evidence.notes);
                 let flags = FLAG_NAMES.into_iter().filter(|&(flag, _)| stored.flags.contains(flag));
                 edge.flags = flags.map(|(_, name)| name.into()).collect();
             }

@@ -344,6 +344,8 @@ pub struct Binding {
     pub declared: Option<ExprId>,
     /// For a parameter, its default.
     pub value: Option<ExprId>,
+    /// A parameter's decorators, annotations and attributes.
+    pub decorators: List,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

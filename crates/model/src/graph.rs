@@ -122,14 +122,14 @@ pub struct Relation {
     pub provenance: Provenance,
     pub flags: EdgeFlags,
     pub at: Option<(FileIndex, Position)>,
-    /// The names that an import brings in.
-    pub specifiers: Vec<SmolStr>,
+    /// The names that an import brings in. Of any other edge, the rules of models that made it.
+    pub notes: Vec<SmolStr>,
 }
 
 impl Relation {
     pub fn new(source: NodeIndex, kind: EdgeKind, target: NodeIndex) -> Self {
         let (provenance, flags) = (Provenance::AstInferred, EdgeFlags::empty());
-        Self { source, target, kind, provenance, flags, at: None, specifiers: Vec::new() }
+        Self { source, target, kind, provenance, flags, at: None, notes: Vec::new() }
     }
 }
 
@@ -193,7 +193,7 @@ pub struct Edge {
     pub provenance: Provenance,
     pub flags: EdgeFlags,
     pub sites: Vec<(FileIndex, Position)>,
-    pub specifiers: Vec<SmolStr>,
+    pub notes: Vec<SmolStr>,
 }
 
 /// A folder with a manifest or a Dockerfile.
@@ -302,13 +302,13 @@ impl CodeGraph {
     fn part(&self, place: usize) -> Option<Part<'_>> {
         if let Some(it) = self.relations.get(place) {
             let key = (it.source, it.target, it.kind, it.provenance);
-            return Some(Part { key, flags: it.flags, at: it.at, specifiers: &it.specifiers });
+            return Some(Part { key, flags: it.flags, at: it.at, notes: &it.notes });
         }
         let site = self.sites.get(place - self.relations.len())?;
         let Outcome::Resolved(target) = site.outcome else { return None };
         let key = (site.source, target, site.kind, site.provenance);
         let at = (site.position.line > 0).then_some((site.file, site.position));
-        Some(Part { key, flags: site.flags, at, specifiers: &[] })
+        Some(Part { key, flags: site.flags, at, notes: &[] })
     }
 }
 
@@ -317,7 +317,7 @@ struct Part<'a> {
     key: (NodeIndex, NodeIndex, EdgeKind, Provenance),
     flags: EdgeFlags,
     at: Option<(FileIndex, Position)>,
-    specifiers: &'a [SmolStr],
+    notes: &'a [SmolStr],
 }
 
 impl Part<'_> {
@@ -335,9 +335,9 @@ impl Part<'_> {
         let mut sites = Vec::with_capacity(parts.iter().filter(|part| part.at.is_some()).count());
         sites.extend(parts.iter().filter_map(|part| part.at));
         sites.dedup();
-        let mut specifiers: Vec<_> = parts.iter().flat_map(|part| part.specifiers).cloned().collect();
-        specifiers.sort_unstable();
-        specifiers.dedup();
-        Edge { source, target, kind, provenance, flags: (any - unanimous) | all, sites, specifiers }
+        let mut notes: Vec<_> = parts.iter().flat_map(|part| part.notes).cloned().collect();
+        notes.sort_unstable();
+        notes.dedup();
+        Edge { source, target, kind, provenance, flags: (any - unanimous) | all, sites, notes }
     }
 }

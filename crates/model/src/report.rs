@@ -66,6 +66,10 @@ pub struct Edge {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schema(value_type = Vec<String>)]
     pub specifiers: Vec<SmolStr>,
+    /// Where no reference in the source shows the edge, the rules that made it, each as `model: kind`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
+    pub rules: Vec<SmolStr>,
     /// Any of `virtual`, `type_only`, `dynamic`, `re-export`, `middleware` and `inert`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schema(value_type = Vec<String>)]

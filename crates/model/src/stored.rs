@@ -186,7 +186,8 @@ impl StoredEdge {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Evidence {
     pub sites: Vec<StoredSite>,
-    pub specifiers: Vec<SmolStr>,
+    /// The names that an import brings in. Of any other edge, the rules of models that made it.
+    pub notes: Vec<SmolStr>,
 }
 
 /// In the source's own file the line counts from the source's first, so that edits above rewrite no edge.

@@ -238,7 +238,7 @@ impl<'w, 'a> Writer<'w, 'a> {
                 Provenance::AstInferred
             };
             for target in targets {
-                let (at, specifiers) = (Some((FileIndex(file), import.at)), import.names.clone());
+                let (at, notes) = (Some((FileIndex(file), import.at)), import.names.clone());
                 self.builder.relate(Relation {
                     source: NodeIndex(file),
                     target,
@@ -246,7 +246,7 @@ impl<'w, 'a> Writer<'w, 'a> {
                     provenance,
                     flags,
                     at,
-                    specifiers,
+                    notes,
                 });
             }
         }
@@ -285,6 +285,15 @@ impl<'w, 'a> Writer<'w, 'a> {
                 EdgeFlags::empty(),
                 (outbound.from.file, outbound.at),
             );
+        }
+        for tie in &wiring.ties {
+            let (source, target) = (self.nodes.holding(tie.from), self.nodes.holding(tie.to));
+            self.builder.relate(Relation {
+                flags: tie.flags,
+                at: Some((FileIndex(tie.at.0), tie.at.1)),
+                notes: vec![tie.rule.clone()],
+                ..Relation::new(source, tie.kind, target)
+            });
         }
         for (queue, exchange) in &wiring.bindings {
             let (queue, exchange) =

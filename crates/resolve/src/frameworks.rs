@@ -1,10 +1,11 @@
 //! The hook through which frameworks add endpoints, and edges that leave for other services.
 
 use blastline_model::code::DefId;
-use blastline_model::graph::{GapCause, Position};
+use blastline_model::graph::{EdgeFlags, GapCause, Position};
 use blastline_model::rules::Catalog;
 use blastline_model::{EdgeKind, Key, Need, NodeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
 
 use crate::digest::digest;
 use crate::ledger::{Ledger, Stage};
@@ -74,10 +75,23 @@ pub struct Outbound {
     pub need: Need,
 }
 
+/// An edge inside the repository that no reference shows, because a framework makes the call.
+pub struct Tie {
+    pub from: Holder,
+    pub to: Holder,
+    pub kind: EdgeKind,
+    pub flags: EdgeFlags,
+    /// The file and the place that the rule matched.
+    pub at: (u32, Position),
+    /// The rule that says so.
+    pub rule: SmolStr,
+}
+
 #[derive(Default)]
 pub struct Wiring {
     pub endpoints: Vec<Endpoint>,
     pub outbound: Vec<Outbound>,
+    pub ties: Vec<Tie>,
     /// Queues, each with the exchange that feeds it.
     pub bindings: Vec<(Key, Key)>,
     /// Functions written in place that are nodes after all, with the names to give those that have none.
@@ -95,6 +109,11 @@ impl Wiring {
         self.registrations.iter().for_each(|at| add(at.file, digest(&at.id)));
         for it in &self.outbound {
             add(it.from.file, digest(&(it.from, it.at, it.kind, &it.need)));
+        }
+        for it in &self.ties {
+            let target = it.to.def.map(|id| &program.def(Def { file: it.to.file, id }).name);
+            let target = (program.source(it.to.file).identity, target);
+            add(it.from.file, digest(&(it.from.def, target, it.kind, it.flags, it.at.1, &it.rule)));
         }
         for it in &self.endpoints {
             let holders = it.handlers.iter().copied().chain(it.middleware.iter().map(|&def| def.into()));

@@ -1,6 +1,6 @@
 //! Where each expression of a file stands, for the lookups that go from a part to its whole.
 
-use blastline_model::code::{Code, DefId, Expr, ExprId};
+use blastline_model::code::{BindingKind, Code, DefId, Expr, ExprId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Seat {
@@ -12,6 +12,8 @@ pub enum Seat {
     /// A value of this variable, or a result of this function.
     ValueOf(DefId),
     Decorates(DefId),
+    /// A decorator of this function's parameter at this place.
+    DecoratesParameter(DefId, u16),
 }
 
 pub struct Seats {
@@ -28,6 +30,10 @@ impl Seats {
             }
         };
         for binding in &code.bindings {
+            if let BindingKind::Parameter { function, place } = binding.kind {
+                let seat = Seat::DecoratesParameter(function, place);
+                code.list(binding.decorators).iter().for_each(|&it| put(it, seat));
+            }
             binding
                 .value
                 .zip(binding.declared)

@@ -106,9 +106,11 @@ fn sites(graph: &CodeGraph, file: FileIndex) -> BTreeSet<String> {
         .filter(|it| it.at.is_some_and(|at| at.0 == file) && graph.node(it.source).file == Some(file));
     let relations = own.filter(|it| graph.node(it.target).kind != blastline_model::NodeKind::Package);
     sites
-        .chain(relations.map(|it| {
-            format!("{:?}", (it.at.unwrap().1, id(it.source), it.kind, id(it.target), &it.specifiers))
-        }))
+        .chain(
+            relations.map(|it| {
+                format!("{:?}", (it.at.unwrap().1, id(it.source), it.kind, id(it.target), &it.notes))
+            }),
+        )
         .collect()
 }
 

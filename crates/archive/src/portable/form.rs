@@ -78,7 +78,7 @@ fn is_blank(about: &About) -> bool {
     *about == About::default()
 }
 
-/// Target; the stored codes of tie, provenance, flags, gate and yield; sites; specifiers.
+/// Target; the stored codes of tie, provenance, flags, gate and yield; sites; notes.
 #[derive(Serialize, Deserialize)]
 struct Edge(Vertex, [u8; 5], Vec<(Option<SmolStr>, i32, u32)>, Vec<SmolStr>);
 
@@ -143,7 +143,7 @@ impl From<&Record> for Node {
             let codes =
                 [it.tie.code(), it.provenance.code(), it.flags.bits(), it.gate as u8, it.yields as u8];
             let sites = it.evidence.sites.iter().map(|site| (site.file.clone(), site.line, site.column));
-            Edge(it.target, codes, sites.collect(), it.evidence.specifiers.clone())
+            Edge(it.target, codes, sites.collect(), it.evidence.notes.clone())
         });
         Self {
             id: node.id.clone(),
@@ -205,7 +205,7 @@ impl TryFrom<Node> for Read {
 
 impl Edge {
     fn read(self) -> Option<StoredEdge> {
-        let Self(target, [tie, provenance, flags, gate, yields], sites, specifiers) = self;
+        let Self(target, [tie, provenance, flags, gate, yields], sites, notes) = self;
         let sites = sites.into_iter().map(|(file, line, column)| StoredSite { file, line, column });
         Some(StoredEdge {
             source: Vertex(0),
@@ -215,7 +215,7 @@ impl Edge {
             flags: EdgeFlags::from_bits_truncate(flags),
             gate: Reach::from_code(gate)?,
             yields: Reach::from_code(yields).filter(|&reach| reach != Reach::Never)?,
-            evidence: Evidence { sites: sites.collect(), specifiers },
+            evidence: Evidence { sites: sites.collect(), notes },
         })
     }
 }

@@ -68,7 +68,7 @@ impl Wiring {
                     edge.evidence.sites.iter().map(|site| first_line.saturating_add_signed(site.line));
                 tie.line = lines.chain(tie.line).min();
                 tie.import = Some(tie.import.unwrap_or(edge.flags) & edge.flags);
-                tie.specifiers.extend(edge.evidence.specifiers);
+                tie.specifiers.extend(edge.evidence.notes);
             } else {
                 tie.specifiers.insert(symbols.nodes[target].name.clone());
             }

@@ -8,6 +8,7 @@ use std::fmt;
 use blastline_model::rules::Catalog;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use smol_str::{SmolStr, format_smolstr};
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue, ValueDeserializer};
 
@@ -57,7 +58,8 @@ impl Model {
         }
         rules.sort_by_key(|rule| rule.line);
         outline.sort();
-        let model = Self { rules, outline, file: file.to_owned(), ..reader.table(0..0, settings)? };
+        let mut model = Self { rules, outline, file: file.to_owned(), ..reader.table(0..0, settings)? };
+        model.rules.iter_mut().for_each(|rule| rule.label = format_smolstr!("{}: {}", model.name, rule.kind));
         model.check(catalog).map_err(|(line, cause)| reader.error(line, cause))?;
         Ok(model)
     }
@@ -106,11 +108,18 @@ impl Reader<'_> {
         let (selector, action): (DeTable<'_>, DeTable<'_>) =
             keys.into_iter().partition(|(key, _)| SELECTOR_KEYS.contains(&key.get_ref().as_ref()));
         let action = (kind.clone(), Spanned::new(span.clone(), DeValue::Table(action)));
-        let action: Action = self.table(span.clone(), DeTable::from_iter([action]))?;
+        let action = Spanned::new(span.clone(), DeValue::Table(DeTable::from_iter([action])));
+        let known = Action::kinds().find(|it| *it == kind.get_ref());
+        let Some((kind, action)) = known.zip(Action::read(kind.get_ref(), action.into())) else {
+            let kinds = Vec::from_iter(Action::kinds()).join(", ");
+            return Err(self.error(line, format!("unknown rule `{kind}`, expected one of {kinds}")));
+        };
+        let action = action.map_err(|error| self.toml_error(&error))?;
 
         let allowed = action.selector_keys();
         let given = |keys: &[&str]| keys.iter().filter(|&&key| selector.contains_key(key)).count();
-        if given(allowed) != 1 || given(&SELECTOR_KEYS[..3]) > usize::from(allowed != ["subtype_of"]) {
+        let chosen = SELECTOR_KEYS[..4].iter().find(|&&key| selector.contains_key(key));
+        if !chosen.is_some_and(|key| allowed.contains(key)) || given(&SELECTOR_KEYS[..3]) > 1 {
             return Err(
                 self.error(line, format!("`[[{kind}]]` takes one selector: `{}`", allowed.join("` or `")))
             );
@@ -118,7 +127,7 @@ impl Reader<'_> {
         if given(&["subtype_of"]) == 1 && given(&["annotation", "object", "on", "top_level"]) > 0 {
             return Err(self.error(line, "`subtype_of` goes only with `call`".to_owned()));
         }
-        Ok(Rule { line, selector: self.table(span, selector)?, action })
+        Ok(Rule { line, kind, label: SmolStr::default(), selector: self.table(span, selector)?, action })
     }
 
     fn table<'i, T: Deserialize<'i>>(
@@ -155,19 +164,18 @@ pub fn schema() -> Value {
     let settings = schemars::generate::SchemaSettings::draft07();
     let mut generator =
         settings.with_transform(schemars::transform::RecursiveTransform(no_null)).into_generator();
-    let _ = (
-        generator.subschema_for::<Action>(),
-        generator.subschema_for::<Selector>(),
-        generator.subschema_for::<TextFunction>(),
-    );
+    let families = Action::define(&mut generator);
+    let _ = (generator.subschema_for::<Selector>(), generator.subschema_for::<TextFunction>());
     let mut schema = generator.into_root_schema_for::<Model>().to_value();
-    let [actions, selector, functions] = ["Action", "Selector", "TextFunction"].map(|name| {
+    let mut take = |name: &str| {
         schema["definitions"].as_object_mut().and_then(|all| all.remove(name)).unwrap_or_default()
-    });
+    };
+    let (selector, functions) = (take("Selector"), take("TextFunction"));
+    let families: Vec<_> = families.iter().map(|name| take(name)).collect();
     for (key, value) in selector["properties"].as_object().into_iter().flatten() {
         schema["definitions"][key] = value.clone();
     }
-    for action in actions["oneOf"].as_array().into_iter().flatten() {
+    for action in families.iter().filter_map(|it| it["oneOf"].as_array()).flatten() {
         for (kind, mut rule) in action["properties"].as_object().cloned().into_iter().flatten() {
             for key in SELECTOR_KEYS {
                 rule["properties"][key] = json!({ "$ref": format!("#/definitions/{key}") });

@@ -10,6 +10,8 @@ use super::routers::{RouterId, or_empty};
 use super::routes::Route;
 use super::{Matcher, Outbound, paths};
 use crate::flow::HOLE;
+use crate::format::actions::remote::RemoteAction;
+use crate::format::actions::routes::RouteAction;
 use crate::format::{Action, Model, NameOf, Rule};
 
 /// What the decorators of one definition say.
@@ -141,19 +143,21 @@ impl<'a> Matcher<'_, 'a> {
         for call in self.decorators(def) {
             for (model, rule) in self.matches(&call) {
                 match &rule.action {
-                    Action::Route { method, path, middleware, .. } if self.is_mapping(&call, model, rule) => {
+                    Action::Routes(RouteAction::Route { method, path, middleware, .. })
+                        if self.is_mapping(&call, model, rule) =>
+                    {
                         let (methods, paths) = (self.verbs(&call, method), self.patterns(&call, path, model));
                         found.mappings.push((call.clone(), model, methods, paths));
                         found.guards.extend(self.middleware(&call, middleware.as_ref(), model));
                     }
-                    Action::RoutePath { path, routes_alone } => {
+                    Action::Routes(RouteAction::RoutePath { path, routes_alone }) => {
                         found.paths.extend(self.patterns(&call, path, model));
                         found.bare = routes_alone.then(|| (call.clone(), model));
                     }
-                    Action::Guard { middleware } => {
+                    Action::Routes(RouteAction::Guard { middleware }) => {
                         found.guards.extend(self.middleware(&call, Some(middleware), model))
                     }
-                    Action::DeclaredClient { host, prefix } => {
+                    Action::Remote(RemoteAction::DeclaredClient { host, prefix }) => {
                         let names = self.texts(&call, host);
                         let address = names.iter().find_map(|it| {
                             paths::address(&format!("{}/", it.text)).filter(|it| it.host.is_some())

@@ -1,7 +1,5 @@
 //! Works out what a call invokes, and so which rules match it.
 
-use std::mem::discriminant;
-
 use blastline_model::code::Expr;
 use blastline_resolve::evaluate::{Meaning, Want};
 use blastline_resolve::program::{At, Def};
@@ -26,7 +24,7 @@ impl<'a> Matcher<'_, 'a> {
         call.names(self.program).any(|name| self.rules.may_match(self.program, name))
     }
 
-    /// The rules that match a call: the first for each kind of action.
+    /// The rules that match a call: the first of each kind, or all of a kind that adds up.
     pub(super) fn matches(&mut self, call: &Call) -> Vec<(&'a Model, &'a Rule)> {
         let mut matches: Vec<(&'a Model, &'a Rule)> = Vec::new();
         if !self.may_match(call) {
@@ -34,13 +32,34 @@ impl<'a> Matcher<'_, 'a> {
         }
         for subject in self.callees(call) {
             for (model, rule) in self.rules.select(&mut self.tracer.evaluator, &subject) {
-                let is_annotation =
-                    || !rule.selector.annotation.is_empty() && call.decorates(self.program).is_some();
-                let is_new =
-                    matches.iter().all(|it| discriminant(&it.1.action) != discriminant(&rule.action));
+                let is_annotation = || {
+                    let decorates = call.decorates(self.program).is_some();
+                    !rule.selector.annotation.is_empty()
+                        && (decorates || call.decorates_parameter(self.program).is_some())
+                };
+                let is_apart = |other: &Rule| {
+                    other.kind != rule.kind || rule.action.adds_up() && !std::ptr::eq(other, rule)
+                };
+                let is_new = matches.iter().all(|it| is_apart(it.1));
                 if is_new && (!rule.selector.call.is_empty() || is_annotation()) {
                     self.note(model, rule.line, call.callee);
                     matches.push((model, rule));
+                }
+            }
+        }
+        matches
+    }
+
+    /// The rules that select a type by one of its bases, near or far, each with that base.
+    pub(super) fn matches_of_type(&mut self, class: Def) -> Vec<(&'a Model, &'a Rule, Value<'a>)> {
+        let mut matches: Vec<(&'a Model, &'a Rule, Value<'a>)> = Vec::new();
+        let Some(&first) = self.program.def(class).bases.first() else { return matches };
+        for base in self.tracer.evaluator.lineage(class).iter() {
+            let Some(subject) = Subject::type_of(base) else { continue };
+            for (model, rule) in self.rules.select(&mut self.tracer.evaluator, &subject) {
+                if rule.selector.call.is_empty() && !rule.selector.subtype_of.is_empty() {
+                    self.note(model, rule.line, class.at(first));
+                    matches.push((model, rule, base.clone()));
                 }
             }
         }

@@ -27,7 +27,11 @@ impl Call {
         let (callee, arguments) = program.invocation(point.at).or_else(|| {
             let is_name = matches!(program.form(point.at), Expr::Name(_) | Expr::Member { .. });
             let within = program.around(point.at).next().filter(|_| is_name)?;
-            program.def(within).decorators.contains(&point.at.id).then_some((point.at, List::default()))
+            let (code, definition) = (program.code(point.at.file), program.def(within));
+            let of_parameters =
+                definition.parameters.iter().flat_map(|&it| code.list(code.binding(it).decorators));
+            let mut decorators = definition.decorators.iter().chain(of_parameters);
+            decorators.any(|&it| it == point.at.id).then_some((point.at, List::default()))
         })?;
         Some(Self { point, callee, arguments })
     }
@@ -87,6 +91,13 @@ impl Call {
     pub fn decorates(&self, program: &Program<'_>) -> Option<Def> {
         let at = self.point.at;
         if let Seat::Decorates(def) = program.seat(at) { Some(at.def(def)) } else { None }
+    }
+
+    /// The function, and the place among its parameters, of the parameter that this decorates.
+    pub fn decorates_parameter(&self, program: &Program<'_>) -> Option<(Def, usize)> {
+        let at = self.point.at;
+        let Seat::DecoratesParameter(function, place) = program.seat(at) else { return None };
+        Some((at.def(function), place.into()))
     }
 
     /// The call that this one is made on behalf of: itself, unless it is in a helper whose caller is assumed.

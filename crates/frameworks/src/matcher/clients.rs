@@ -6,6 +6,7 @@ use blastline_model::{ANY_METHOD, EdgeKind, Key, Need};
 use super::calls::{Call, first_open};
 use super::{Matcher, paths};
 use crate::flow::{HOLE, Open, Spelling};
+use crate::format::actions::remote::RemoteAction;
 use crate::format::{Action, Arg, Model, Verb};
 
 /// A parameter with one of these words in its name holds a path, and not one segment of it.
@@ -95,8 +96,9 @@ impl<'a> Matcher<'_, 'a> {
     /// The base URLs of the client that a request is sent with: given in its making, set later, or not known.
     fn client_bases(&mut self, request: &Call, model: &'a Model) -> Vec<Spelling<'a>> {
         let program = self.program;
-        let base_of =
-            |it: &'a Action| if let Action::Client { base_url } = it { Some(base_url) } else { None };
+        let base_of = |it: &'a Action| {
+            if let Action::Remote(RemoteAction::Client { base_url }) = it { Some(base_url) } else { None }
+        };
         let bases: Vec<_> = model.rules.iter().filter_map(|rule| base_of(&rule.action)).collect();
         let Some(client) = request.receiver(program).filter(|_| !bases.is_empty()) else { return Vec::new() };
         let (mut pending, mut is_made_here) = (vec![client.clone()], false);

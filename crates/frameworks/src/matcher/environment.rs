@@ -8,6 +8,7 @@ use blastline_resolve::value::Value;
 use super::calls::{Call, first_open};
 use super::{Matcher, Outbound};
 use crate::flow::{HOLE, Point};
+use crate::format::actions::settings::SettingAction;
 use crate::format::{Action, Arg};
 use crate::rulebook::Subject;
 
@@ -18,7 +19,15 @@ pub(super) fn is_variable_name(name: &str) -> bool {
 }
 
 impl<'a> Matcher<'_, 'a> {
-    pub(super) fn read_environment(&mut self, call: &Call, name: &'a Arg) {
+    pub(super) fn act_on_settings(&mut self, call: &Call, action: &'a SettingAction) {
+        match action {
+            SettingAction::ReadEnv { name } => self.read_environment(call, name),
+            // These select objects and types.
+            SettingAction::Environment {} | SettingAction::Settings {} => {}
+        }
+    }
+
+    fn read_environment(&mut self, call: &Call, name: &'a Arg) {
         for call in self.instances_for(call, &[Some(name)]) {
             for name in self.texts(&call, name) {
                 // A decorator's text is the setting's value, and its first hint is the setting's name.
@@ -61,13 +70,6 @@ impl<'a> Matcher<'_, 'a> {
     /// A class whose base fills its fields from the environment.
     pub(super) fn settings_class(&mut self, class: Def) {
         let program = self.program;
-        let Some(&first) = program.def(class).bases.first() else { return };
-        let lineage = self.tracer.evaluator.lineage(class);
-        let mut bases = lineage.iter().filter_map(Subject::type_of);
-        if !bases.any(|base| self.is_selected(&base, class.at(first), |it| matches!(it, Action::Settings {})))
-        {
-            return;
-        }
         for field in
             program.hierarchy.own_members(class).filter(|&it| program.def(it).kind == NodeKind::Field)
         {
@@ -84,7 +86,9 @@ impl<'a> Matcher<'_, 'a> {
         if let Value::Outside(outside) = self.tracer.evaluator.value(at) {
             subjects.push(Subject::Outside((*outside).clone()));
         }
-        subjects.iter().any(|it| self.is_selected(it, at, |it| matches!(it, Action::Environment {})))
+        subjects.iter().any(|it| {
+            self.is_selected(it, at, |it| matches!(it, Action::Settings(SettingAction::Environment {})))
+        })
     }
 
     fn note_variable(&mut self, at: At, name: &str) {

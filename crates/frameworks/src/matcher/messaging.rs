@@ -11,6 +11,7 @@ use super::brokers::{Binding, Destination, Sent, Subscription, topic};
 use super::calls::{Call, first_open};
 use super::environment::is_variable_name;
 use crate::flow::{HOLE, Open, Point, Spelling};
+use crate::format::actions::remote::RemoteAction;
 use crate::format::{Action, Arg, Model};
 
 /// How many expressions are searched for the declaration of a destination.
@@ -64,7 +65,11 @@ impl<'a> Matcher<'_, 'a> {
                     pending.extend(items);
                 } else if let Some(maker) = Call::at(program, source) {
                     let declared = self.action(&maker, |it| {
-                        if let Action::Destination { name } = it { Some(name) } else { None }
+                        if let Action::Remote(RemoteAction::Destination { name }) = it {
+                            Some(name)
+                        } else {
+                            None
+                        }
                     });
                     if let Some(name) =
                         declared.or(Some(arg).filter(|&arg| is_absent && !self.pick(&maker, arg).is_empty()))
@@ -226,8 +231,8 @@ impl<'a> Matcher<'_, 'a> {
         loops.into_iter().filter_map(|(at, _)| self.named_around(at)).collect()
     }
 
-    pub(super) fn bind_queue(&mut self, call: &Call, action: &'a Action) {
-        let Action::Bind { system, queue, exchange, routing_key } = action else { return };
+    pub(super) fn bind_queue(&mut self, call: &Call, action: &'a RemoteAction) {
+        let RemoteAction::Bind { system, queue, exchange, routing_key } = action else { return };
         for call in self.each_destination(call, &[Some(queue), Some(exchange), routing_key.as_ref()]) {
             let (exchanges, keys) =
                 (self.names(&call, system, exchange), self.routing_keys(&call, system, routing_key.as_ref()));

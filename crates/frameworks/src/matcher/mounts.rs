@@ -7,6 +7,7 @@ use super::calls::Call;
 use super::routers::{Blanket, Middleware, Mount, RouterId, or_empty};
 use super::{Match, Matcher, paths};
 use crate::flow::{Open, Point};
+use crate::format::actions::routes::RouteAction;
 use crate::format::{Action, Arg, Covers, Model, Verb};
 
 impl<'a> Matcher<'_, 'a> {
@@ -15,12 +16,12 @@ impl<'a> Matcher<'_, 'a> {
         &mut self,
         call: &Call,
         model: &'a Model,
-        action: &'a Action,
+        action: &'a RouteAction,
     ) -> Option<Vec<RouterId>> {
         let args = match action {
-            Action::Router { prefix, .. } | Action::Group { prefix, .. } => [prefix.as_ref()],
-            Action::PrefixedRouter { prefix, .. } => [Some(prefix)],
-            Action::AllowMethods { method } => [method.arg()],
+            RouteAction::Router { prefix, .. } | RouteAction::Group { prefix, .. } => [prefix.as_ref()],
+            RouteAction::PrefixedRouter { prefix, .. } => [Some(prefix)],
+            RouteAction::AllowMethods { method } => [method.arg()],
             _ => return None,
         };
         let at = call.point.at;
@@ -58,17 +59,17 @@ impl<'a> Matcher<'_, 'a> {
         Some(made)
     }
 
-    fn set_up(&mut self, id: RouterId, call: &Call, model: &'a Model, action: &'a Action) -> RouterId {
+    fn set_up(&mut self, id: RouterId, call: &Call, model: &'a Model, action: &'a RouteAction) -> RouterId {
         let (prefix, verb, middleware, body) = match action {
-            Action::Router { prefix, method, middleware } => {
+            RouteAction::Router { prefix, method, middleware } => {
                 (prefix.as_ref(), method.as_ref(), middleware.as_ref(), None)
             }
-            Action::Group { prefix, middleware, body } => {
+            RouteAction::Group { prefix, middleware, body } => {
                 (prefix.as_ref(), None, middleware.as_ref(), body.as_ref())
             }
-            Action::Include { prefix, body } => (prefix.as_ref(), None, None, Some(body)),
-            Action::PrefixedRouter { prefix, .. } => (Some(prefix), None, None, None),
-            Action::AllowMethods { method } => (None, Some(method), None, None),
+            RouteAction::Include { prefix, body } => (prefix.as_ref(), None, None, Some(body)),
+            RouteAction::PrefixedRouter { prefix, .. } => (Some(prefix), None, None, None),
+            RouteAction::AllowMethods { method } => (None, Some(method), None, None),
             _ => return id,
         };
         let (prefixes, at) = (self.patterns(call, prefix, model), call.point.at);
@@ -84,7 +85,7 @@ impl<'a> Matcher<'_, 'a> {
         self.add_middleware(id, Middleware { defs, prefix: String::new(), covers: Covers::All, at });
         self.routers.all.entry(id).or_default().methods =
             verb.map(|verb| self.verbs(call, verb)).unwrap_or_default();
-        if let Action::PrefixedRouter { router, .. } = action {
+        if let RouteAction::PrefixedRouter { router, .. } = action {
             for point in self.pick(call, router) {
                 self.routers_at(&point, model, false)
                     .into_iter()
@@ -109,7 +110,7 @@ impl<'a> Matcher<'_, 'a> {
         &mut self,
         call: &Call,
         model: &'a Model,
-        action: &'a Action,
+        action: &'a RouteAction,
         prefix: Option<&Arg>,
     ) {
         for instance in self.instances_for(call, &[prefix]) {
@@ -137,14 +138,15 @@ impl<'a> Matcher<'_, 'a> {
 
     /// The middleware that a call's `guard` rule names.
     pub(super) fn guards(&mut self, call: &Call, model: &'a Model) -> Option<Vec<Def>> {
-        let guards = self
-            .action(call, |it| if let Action::Guard { middleware } = it { Some(middleware) } else { None })?;
+        let guards = self.action(call, |it| {
+            if let Action::Routes(RouteAction::Guard { middleware }) = it { Some(middleware) } else { None }
+        })?;
         Some(self.middleware(call, Some(guards), model))
     }
 
     /// Acts on a `use` rule.
-    pub(super) fn mount(&mut self, call: &Call, model: &'a Model, action: &'a Action) {
-        let Action::Use { prefix, targets, replaces_prefix } = action else { return };
+    pub(super) fn mount(&mut self, call: &Call, model: &'a Model, action: &'a RouteAction) {
+        let RouteAction::Use { prefix, targets, replaces_prefix } = action else { return };
         let prefix = prefix.as_ref();
         let guards = self.guards(call, model);
         if guards.is_some() && call.earlier(self.program).any(|link| self.is_route(&link)) {
@@ -269,6 +271,8 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     pub(super) fn limit(&mut self, call: &Call) -> Option<&'a Verb> {
-        self.action(call, |it| if let Action::AllowMethods { method } = it { Some(method) } else { None })
+        self.action(call, |it| {
+            if let Action::Routes(RouteAction::AllowMethods { method }) = it { Some(method) } else { None }
+        })
     }
 }

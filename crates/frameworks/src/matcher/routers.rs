@@ -14,6 +14,7 @@ use super::Matcher;
 use super::calls::Call;
 use super::routes::Route;
 use crate::flow::{Open, Origin, Point};
+use crate::format::actions::routes::RouteAction;
 use crate::format::{Action, Covers, Model, ModelId};
 use crate::rulebook::belongs;
 
@@ -259,10 +260,11 @@ impl<'a> Matcher<'_, 'a> {
         let Some(call) = Call::at(self.program, source.clone()) else { return Vec::new() };
         let mut is_route = false;
         for (model, rule) in self.matches(&call) {
-            if let Some(made) = self.routers_made_by(&call, model, &rule.action) {
+            let Action::Routes(action) = &rule.action else { continue };
+            if let Some(made) = self.routers_made_by(&call, model, action) {
                 return made;
             }
-            is_route |= matches!(rule.action, Action::Route { .. });
+            is_route |= matches!(action, RouteAction::Route { .. });
         }
         let mut found =
             call.receiver(self.program).map(|it| self.routers_at(&it, model, trust)).unwrap_or_default();

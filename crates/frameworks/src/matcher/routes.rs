@@ -10,7 +10,8 @@ use super::calls::Call;
 use super::paths::{self, VERBS};
 use super::routers::{Mount, RouterId, or_empty};
 use crate::flow::{HOLE, Open, Origin, Point, Spelling};
-use crate::format::{Action, Arg, HttpMethod, Model, ModelId, Place, ResourceMethod, Verb, rewritten};
+use crate::format::actions::routes::{ResourceMethod, RouteAction};
+use crate::format::{Action, Arg, HttpMethod, Model, ModelId, Place, Rule, Verb, rewritten};
 
 /// A route as its own router knows it.
 #[derive(Clone)]
@@ -31,6 +32,35 @@ pub(super) struct Route {
 }
 
 impl<'a> Matcher<'_, 'a> {
+    pub(super) fn act_on_routes(
+        &mut self,
+        call: &Call,
+        model: &'a Model,
+        rule: &'a Rule,
+        action: &'a RouteAction,
+    ) {
+        match action {
+            RouteAction::Router { .. } | RouteAction::Group { .. } | RouteAction::PrefixedRouter { .. } => {
+                _ = self.routers_made_by(call, model, action)
+            }
+            RouteAction::Include { prefix, .. } => self.include(call, model, action, prefix.as_ref()),
+            RouteAction::Route { .. } if self.is_mapping(call, model, rule) => {}
+            RouteAction::Route { .. } => self.route(call, model, action),
+            RouteAction::AllowMethods { method } => self.limit_held(call, method),
+            RouteAction::Use { .. } => self.mount(call, model, action),
+            RouteAction::GlobalMiddleware { middleware, routes } => {
+                self.cover(call, model, middleware, routes.as_ref())
+            }
+            RouteAction::Server { handler } => self.listen(call, model, handler),
+            RouteAction::Resource { .. } => self.resource(call, model, action),
+            RouteAction::GlobalPrefix { prefix } => self.unit_prefix(call, prefix),
+            // These are read from the definitions that they stand on.
+            RouteAction::RoutePath { .. }
+            | RouteAction::Guard { .. }
+            | RouteAction::ResourceMethod { .. } => {}
+        }
+    }
+
     /// The route patterns that `arg` may be, in the shared shape.
     pub(super) fn patterns<'r>(
         &mut self,
@@ -91,7 +121,9 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     pub(super) fn is_route(&mut self, call: &Call) -> bool {
-        self.matches(call).iter().any(|(_, rule)| matches!(rule.action, Action::Route { .. }))
+        self.matches(call)
+            .iter()
+            .any(|(_, rule)| matches!(rule.action, Action::Routes(RouteAction::Route { .. })))
     }
 
     /// The calls that follow a route in its chain and still speak of it.
@@ -99,8 +131,8 @@ impl<'a> Matcher<'_, 'a> {
         route.later(self.program).take_while(|link| !self.is_route(link)).collect()
     }
 
-    pub(super) fn route(&mut self, call: &Call, model: &'a Model, action: &'a Action) {
-        let Action::Route { method: verb, path, handler: handlers, .. } = action else { return };
+    pub(super) fn route(&mut self, call: &Call, model: &'a Model, action: &'a RouteAction) {
+        let RouteAction::Route { method: verb, path, handler: handlers, .. } = action else { return };
         if call.decorates(self.program).is_none()
             && self.pick(call, handlers).is_empty()
             && !self.pick(call, path).iter().any(|it| self.runs(it, model))
@@ -138,8 +170,8 @@ impl<'a> Matcher<'_, 'a> {
         (inherited.unwrap_or_default(), [first, rest].concat())
     }
 
-    fn one_route(&mut self, call: &Call, model: &'a Model, action: &'a Action) {
-        let Action::Route { method: verb, path, handler, middleware } = action else { return };
+    fn one_route(&mut self, call: &Call, model: &'a Model, action: &'a RouteAction) {
+        let RouteAction::Route { method: verb, path, handler, middleware } = action else { return };
         let (at, decorated) = (call.point.at, call.decorates(self.program));
         let (written, mut points) = self.path_and_handlers(call, model, path.as_ref(), handler.as_ref());
         let last = points.pop().filter(|_| decorated.is_none());
@@ -237,8 +269,8 @@ impl<'a> Matcher<'_, 'a> {
         }
     }
 
-    pub(super) fn resource(&mut self, call: &Call, model: &'a Model, action: &'a Action) {
-        let Action::Resource { path, class, methods } = action else { return };
+    pub(super) fn resource(&mut self, call: &Call, model: &'a Model, action: &'a RouteAction) {
+        let RouteAction::Resource { path, class, methods } = action else { return };
         let classes = self.pick(call, class);
         let Some(&class) = self.handlers(&classes, model).inner.first() else { return };
         let lineage = self.tracer.evaluator.lineage(class);
@@ -278,7 +310,11 @@ impl<'a> Matcher<'_, 'a> {
         for def in program.hierarchy.own_members(class) {
             for call in self.decorators(def) {
                 let Some((verb, path)) = self.action(&call, |it| {
-                    if let Action::ResourceMethod { method, path } = it { Some((method, path)) } else { None }
+                    if let Action::Routes(RouteAction::ResourceMethod { method, path }) = it {
+                        Some((method, path))
+                    } else {
+                        None
+                    }
                 }) else {
                     continue;
                 };

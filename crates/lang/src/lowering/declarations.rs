@@ -226,6 +226,15 @@ impl<'t> Lowering<'t> {
         Some(Expr::Local(binding))
     }
 
+    /// Lowers decorators as those of the parameter that was added last.
+    pub fn decorate_parameter(&mut self, decorators: impl IntoIterator<Item = Node<'t>>) {
+        let decorators: Vec<_> = decorators.into_iter().filter_map(|node| self.lower(node).known()).collect();
+        let last = self.within.and_then(|function| self.def(function).parameters.last().copied());
+        if let Some(parameter) = last.filter(|_| !decorators.is_empty()) {
+            self.code.bindings[parameter.get()].decorators = self.list(&decorators);
+        }
+    }
+
     /// A parameter does not hide a type or package of its name in the signature's own types.
     fn parameters_seen_from(&self) -> u32 {
         self.bodies

@@ -1,7 +1,7 @@
 //! Gives names their values: declarations, assignments and destructuring.
 
 use blastline_model::NodeKind;
-use blastline_model::code::{Binding, BindingId, BindingKind, DefId, Expr, ExprId, NamedValue, Role};
+use blastline_model::code::{Binding, BindingId, BindingKind, DefId, Expr, ExprId, List, NamedValue, Role};
 
 use super::scopes::Version;
 use crate::{Lowering, Node, Pattern};
@@ -151,7 +151,7 @@ impl<'t> Lowering<'t> {
         from: u32,
     ) -> BindingId {
         let name = self.intern(name);
-        self.code.bindings.push(Binding { name, kind, declared, value });
+        self.code.bindings.push(Binding { name, kind, declared, value, decorators: List::default() });
         let binding = BindingId::new(self.code.bindings.len() - 1);
         let version = Version { binding, from, certain_until: self.branch_end, until: u32::MAX };
         self.scopes.add(self.scopes.current, name, version);
@@ -212,7 +212,13 @@ impl<'t> Lowering<'t> {
     fn update(&mut self, earlier: BindingId, declared: Option<ExprId>, value: Option<ExprId>) -> BindingId {
         let Binding { name, kind, .. } = *self.code.binding(earlier);
         let first = if let BindingKind::Update(first) = kind { first } else { earlier };
-        self.code.bindings.push(Binding { name, kind: BindingKind::Update(first), declared, value });
+        self.code.bindings.push(Binding {
+            name,
+            kind: BindingKind::Update(first),
+            declared,
+            value,
+            decorators: List::default(),
+        });
         BindingId::new(self.code.bindings.len() - 1)
     }
 

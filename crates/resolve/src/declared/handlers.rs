@@ -74,7 +74,7 @@ impl Handlers {
         let mut sources: Vec<_> =
             imports.filter_map(|import| Some((graph.node(import.target).file?, import))).collect();
         sources.retain(|&(source, import)| {
-            import.specifiers.iter().any(|it| it == name)
+            import.notes.iter().any(|it| it == name)
                 || paths::stem(&graph.file(source).path) == name
                 || named.iter().any(|&node| graph.node(node).file == Some(source))
         });

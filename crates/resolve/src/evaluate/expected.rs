@@ -36,7 +36,7 @@ impl<'a> Evaluator<'_, 'a> {
         }
         self.depth += 2;
         let expected = match seat {
-            Seat::Nowhere | Seat::Decorates(_) => Value::Unknown,
+            Seat::Nowhere | Seat::Decorates(_) | Seat::DecoratesParameter(..) => Value::Unknown,
             Seat::Declared(class) => self.instance(At { file, id: class }),
             Seat::ValueOf(id) => self.expected_value(Def { file, id }),
             Seat::In(id) => self.expected_part(At { file, id }, is_it),

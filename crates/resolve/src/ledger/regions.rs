@@ -111,10 +111,11 @@ pub(super) fn regions(source: &Source<'_>, identities: &[u64]) -> Vec<SubjectKey
     for (definition, &identity) in code.definitions.iter().zip(identities) {
         let parameters = definition.parameters.iter().map(|&it| code.binding(it));
         let lists = [&definition.type_parameters, &definition.bases, &definition.decorators];
+        let decorators = parameters.clone().flat_map(|it| code.list(it.decorators));
         let mut header = (parameters.flat_map(|it| [it.declared, it.value]))
             .chain([definition.attached_to, definition.declared])
             .flatten()
-            .chain(lists.into_iter().flatten().copied());
+            .chain(lists.into_iter().flatten().chain(decorators).copied());
         claim(&mut header, Subject::Header(identity).key());
     }
     let bodies: Vec<_> = identities.iter().map(|&it| Subject::Body(it).key()).collect();
@@ -188,6 +189,7 @@ impl Hashing<'_, '_> {
             Seat::Nowhere => return 0,
             Seat::In(id) | Seat::Declared(id) => digest(&self.name(id)),
             Seat::ValueOf(def) | Seat::Decorates(def) => self.identity(Some(def)),
+            Seat::DecoratesParameter(def, place) => digest(&(self.identity(Some(def)), place)),
         };
         digest(&(discriminant(&seat), target))
     }
@@ -201,6 +203,7 @@ impl Hashing<'_, '_> {
             let mut digester = Digester::default();
             digester.add((self.texts[binding.name.get()], discriminant(&binding.kind)));
             digester.add((self.names(&binding.declared), self.names(&binding.value)));
+            digester.add(self.names(self.code.list(binding.decorators)));
             match binding.kind {
                 BindingKind::Parameter { function, place } => {
                     digester.add((self.identity(Some(function)), place))
