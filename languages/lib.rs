@@ -32,11 +32,12 @@ pub static LANGUAGES: &[&Language] = &[
 
 /// What the resolver and the questions know of each.
 pub static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
-    let dialects = LANGUAGES.iter().map(|&&Language { name, extensions, rules, prelude, .. }| Dialect {
-        name,
-        extensions,
-        rules,
-        prelude,
+    let dialects = LANGUAGES.iter().map(|&language| Dialect {
+        name: language.name,
+        extensions: language.extensions,
+        rules: language.rules,
+        prelude: language.prelude,
+        lower: Box::new(move |text, problems| language.lower("", text, problems)),
     });
     Catalog { languages: dialects.collect() }
 });

@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use blastline_model::FileFacts;
 use blastline_model::rules::Catalog;
 use blastline_resolve::frameworks::{Frameworks, Interpreter};
+use blastline_resolve::library::Library;
 use blastline_resolve::program::Program;
 use blastline_resolve::usage::Usage;
 use serde::Serialize;
@@ -59,6 +60,10 @@ pub(crate) struct Notes<'m> {
 }
 
 impl Frameworks for Notes<'_> {
+    fn libraries(&self) -> Vec<Library<'_>> {
+        self.models.libraries()
+    }
+
     fn interpreter<'p, 'a>(
         &'a self,
         program: &'p Program<'a>,

@@ -5,7 +5,9 @@ mod read;
 mod values;
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
+use blastline_model::code::Code;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use smol_str::SmolStr;
@@ -44,7 +46,13 @@ pub(crate) struct Model {
     /// The functions through which strings are followed, by their bare names, wherever they come from.
     #[serde(default)]
     pub text: BTreeMap<TextFunction, Vec<String>>,
+    /// The library's types and functions, in the syntax of the first of `languages`, so that values keep
+    /// their types as they pass through it. Each name at the top is found in any of `packages`.
+    #[serde(default)]
+    pub declarations: String,
 
+    #[serde(skip)]
+    pub declared: OnceLock<Code>,
     /// In the file's order.
     #[serde(skip)]
     pub rules: Vec<Rule>,

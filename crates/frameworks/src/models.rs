@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use blastline_model::rules::Catalog;
 use blastline_resolve::frameworks::{Frameworks, Interpreter};
+use blastline_resolve::library::Library;
 use blastline_resolve::program::Program;
 use blastline_resolve::usage::Usage;
 
@@ -59,6 +60,18 @@ impl Models {
 }
 
 impl Frameworks for Models {
+    fn libraries(&self) -> Vec<Library<'_>> {
+        let declaring = self.all().filter(|model| !model.declarations.is_empty());
+        let libraries = declaring.map(|model| Library {
+            name: &model.name,
+            language: model.languages.first().map_or("", String::as_str),
+            packages: &model.packages,
+            text: &model.declarations,
+            code: &model.declared,
+        });
+        libraries.collect()
+    }
+
     fn interpreter<'p, 'a>(
         &'a self,
         program: &'p Program<'a>,

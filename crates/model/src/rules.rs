@@ -2,6 +2,7 @@
 //!
 //! When shared code needs to ask which language it is handling, name the difference and add it here.
 
+use crate::Problem;
 use crate::code::Code;
 use crate::manifest::{Ecosystem, Manifest};
 use crate::paths;
@@ -77,7 +78,11 @@ pub struct Dialect {
     /// The standard types that values pass through, declared in the language itself. Whatever
     /// resolves to one of them is outside the repository.
     pub prelude: fn() -> &'static Code,
+    /// Reads the declarations that a model carries.
+    pub lower: Box<Lower>,
 }
+
+pub type Lower = dyn Fn(&str, &mut Vec<Problem>) -> Option<Code> + Send + Sync;
 
 /// What makes up a module.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::evaluate::Evaluator;
+use crate::hierarchy::Bond;
 use crate::program::{At, Def, Program, Scope};
 use crate::reads::{Read, recorded_for_all};
 use crate::value::Value;
@@ -61,7 +62,7 @@ pub(crate) fn attachments(program: &Program<'_>, reads: &mut Vec<Read>) -> Vec<(
                 _ if definition.is(Traits::EXTENSION) => Attachment::Foreign,
                 Value::Record(record) => Attachment::Record(record),
                 Value::Function(function, _) => Attachment::Own(function),
-                class => match class.instance() {
+                class => match class.instance().undisguised() {
                     Value::Object(it) if program.source(it.class.file).is_prelude == source.is_prelude => {
                         Attachment::Own(it.class)
                     }
@@ -122,6 +123,23 @@ pub(crate) fn descendants(program: &Program<'_>, reads: &mut Vec<Read>) -> Vec<(
 /// Enters each type's subtypes.
 pub(crate) fn derive(program: &mut Program<'_>, descendants: &[(Def, Def)]) {
     descendants.iter().for_each(|&(base, def)| program.hierarchy.subtypes.entry(base).or_default().push(def));
+}
+
+/// What the classes that derive from a library's declared types make known.
+pub(crate) fn bonds(program: &Program<'_>, reads: &mut Vec<Read>) -> Vec<Bond<Def>> {
+    let files = if program.has_libraries() { program.file_count } else { 0 };
+    recorded_for_all(0..files, reads, |file| {
+        let (mut evaluator, definitions) =
+            (Evaluator::new(program, file), program.source(file).definitions(file));
+        let classes = definitions.filter(|(_, it)| it.kind.is_type() && !it.bases.is_empty());
+        classes.flat_map(|(class, _)| evaluator.bonds_of(class)).collect()
+    })
+}
+
+pub(crate) fn bind(program: &mut Program<'_>, bonds: &[Bond<Def>]) {
+    bonds
+        .iter()
+        .for_each(|bond| program.hierarchy.bonds.entry(bond.name.clone()).or_default().push(bond.clone()));
 }
 
 fn enter_members(program: &mut Program<'_>) {

@@ -31,6 +31,8 @@ mod choice;
 mod declared;
 mod expected;
 mod fixtures;
+mod holders;
+mod libraries;
 mod members;
 mod names;
 
@@ -330,6 +332,9 @@ impl<'p, 'a> Evaluator<'p, 'a> {
         let (value, code) = (self.value(object), self.program.code(object.file));
         if matches!(value, Value::Type(_) | Value::Function(..)) {
             return self.applied(object, indexes);
+        }
+        if let Some(applied) = self.index_declared(object, indexes) {
+            return applied;
         }
         let key = code.list(indexes).first().map(|&key| self.program.form(object.to(key)));
         if let Some(Expr::Text(key)) = key

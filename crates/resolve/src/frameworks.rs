@@ -9,12 +9,16 @@ use smol_str::SmolStr;
 
 use crate::digest::digest;
 use crate::ledger::{Ledger, Stage};
+use crate::library::Library;
 use crate::program::{At, Def, Program};
 use crate::reads::Subject;
 use crate::usage::Usage;
 
 /// Knows what frameworks do. It is asked once all references are resolved.
 pub trait Frameworks: Sync {
+    /// What is declared of libraries' types. This alone is asked before references are resolved.
+    fn libraries(&self) -> Vec<Library<'_>>;
+
     fn interpreter<'p, 'a>(
         &'a self,
         program: &'p Program<'a>,

@@ -18,9 +18,32 @@
 //! ```
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
 use crate::ids::{At, Def};
 use crate::reads::{Read, Subject, note, note_subject};
+
+/// What a name says of a class that derives from a library's declared type.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Bond<D> {
+    pub kind: BondKind,
+    pub name: SmolStr,
+    pub class: D,
+    pub other: D,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum BondKind {
+    /// The class has the name.
+    Is,
+    /// One of its declared bases has.
+    Derives,
+    /// Its field `other` adds a member of the name to another class.
+    Adds,
+    /// One of its fields holds an instance of `other`, which has the name.
+    Holds,
+}
 
 /// The fields are open to the code that fills them. All else uses the accessors, which note each read.
 #[derive(Default)]
@@ -38,6 +61,7 @@ pub struct Hierarchy<'a> {
     pub(crate) record_members: FxHashMap<(At, &'a str), Def>,
     /// Each type's descendants, at any distance.
     pub(crate) subtypes: FxHashMap<Def, Vec<Def>>,
+    pub(crate) bonds: FxHashMap<SmolStr, Vec<Bond<Def>>>,
 }
 
 impl<'a> Hierarchy<'a> {
@@ -68,6 +92,15 @@ impl<'a> Hierarchy<'a> {
     pub fn subtypes(&self, class: Def) -> &[Def] {
         note(Read::Members(class));
         self.subtypes.get(&class).map_or(&[], |it| it)
+    }
+
+    pub(crate) fn bonds<'s>(
+        &'s self,
+        kind: BondKind,
+        name: &str,
+    ) -> impl Iterator<Item = &'s Bond<Def>> + use<'s, 'a> {
+        note_subject(Subject::Name(name));
+        self.bonds.get(name).into_iter().flatten().filter(move |it| it.kind == kind)
     }
 
     pub fn extensions(&self, family: &'static str, name: &'a str) -> Option<&[Def]> {

@@ -60,6 +60,9 @@ impl Ledger {
         for (facts, source) in files.iter().zip(&program.sources) {
             ledger.add_file(program, facts, source);
         }
+        for (file, library) in program.libraries() {
+            ledger.add(Subject::Layout, Stage::Facts, (file, library.name, library.packages, library.text));
+        }
         ledger
     }
 
@@ -109,6 +112,15 @@ impl Ledger {
         }
         for (&(_, name), defs) in &tables.extensions {
             self.add(Subject::Name(name), STAGE, self.identities(defs));
+        }
+        for (name, bonds) in &tables.bonds {
+            for (place, bond) in bonds.iter().enumerate() {
+                self.add(
+                    Subject::Name(name),
+                    STAGE,
+                    (place, bond.kind, self.identities(&[bond.class, bond.other])),
+                );
+            }
         }
         for (&(record, name), &def) in &tables.record_members {
             let record = (program.source(record.file).content, record.id);

@@ -11,7 +11,7 @@
 //!
 //! | Layer | Modules |
 //! |---|---|
-//! | Vocabulary | `ids`, `digest`, `reads`, `seats`, `value`, `units`, `builder` |
+//! | Vocabulary | `ids`, `digest`, `reads`, `seats`, `value`, `library`, `units`, `builder` |
 //! | Tables | `source`, `layout`, `modules`, `contract_names`, `hierarchy`, `program`, `ledger` |
 //! | Lookups | `contracts`, `evaluate` |
 //! | Passes | `assembly`, `overrides`, `clues`, `references`, `uses`, `usage`, `frameworks` |
@@ -36,6 +36,7 @@ mod hierarchy;
 mod ids;
 mod layout;
 mod ledger;
+pub mod library;
 mod memo;
 pub mod modules;
 mod nodes;

@@ -34,7 +34,8 @@ pub(crate) fn run(
     let unit_of = |file: usize| {
         builder.unit_of(FileIndex::new(file)).map(|unit| (unit, units[unit.get()].folder.as_str()))
     };
-    let mut program = Program::new(files, &(0..files.facts.len()).map(unit_of).collect::<Vec<_>>(), catalog);
+    let file_units: Vec<_> = (0..files.facts.len()).map(unit_of).collect();
+    let mut program = Program::new(files, &file_units, catalog, &frameworks.libraries());
     memos.files.resize_with(files.facts.len(), || None);
     let mut ledger = Ledger::open(&program, files.facts);
     memo::refresh(&program, &mut ledger, &mut memos.files);

@@ -20,6 +20,7 @@ use crate::contract_names::{Contracts, squeezed};
 use crate::hierarchy::Hierarchy;
 pub use crate::ids::{At, Def, Scope};
 use crate::layout::Repository;
+use crate::library::Library;
 use crate::modules::{ModuleTable, Target};
 use crate::reads::{Read, Subject, note, note_subject, note_subject_in};
 use crate::seats::Seat;
@@ -38,7 +39,7 @@ pub struct Namesakes {
 type NamedValues<'a> = FxHashMap<(u32, Option<DefId>, &'a str), SmallVec<[ExprId; 1]>>;
 
 pub struct Program<'a> {
-    /// The repository's files in their own order, then the preludes.
+    /// The repository's files in their own order, then the preludes, then the libraries.
     pub sources: Vec<Source<'a>>,
     pub file_count: u32,
     pub repository: Repository<'a>,
@@ -56,9 +57,14 @@ pub struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub fn new(files: Files<'a>, units: &[Option<(UnitIndex, &'a str)>], catalog: &Catalog) -> Self {
+    pub fn new(
+        files: Files<'a>,
+        units: &[Option<(UnitIndex, &'a str)>],
+        catalog: &Catalog,
+        libraries: &[Library<'a>],
+    ) -> Self {
         let repository = Repository::new(files.facts, catalog);
-        let mut sources = sources(files, units, catalog);
+        let mut sources = sources(files, units, catalog, libraries);
         let modules = ModuleTable::new(&sources);
         sources.par_iter_mut().for_each(|source| {
             let imports = source.code.imports.iter();
@@ -140,6 +146,16 @@ impl<'a> Program<'a> {
     /// The repository's own files that hold code.
     pub fn files(&self) -> impl Iterator<Item = (u32, &Source<'a>)> {
         (0..self.file_count).zip(&self.sources).filter(|(_, source)| source.has_code)
+    }
+
+    /// The files that hold models' declarations.
+    pub fn libraries(&self) -> impl Iterator<Item = (u32, Library<'a>)> {
+        let added = (self.file_count..).zip(&self.sources[self.file_count as usize..]);
+        added.filter_map(|(file, source)| Some((file, source.library?)))
+    }
+
+    pub fn has_libraries(&self) -> bool {
+        self.sources.last().is_some_and(|it| it.library.is_some())
     }
 
     pub fn source(&self, file: u32) -> &Source<'a> {

@@ -5,12 +5,13 @@ use std::sync::{LazyLock, OnceLock};
 use blastline_model::FileFacts;
 use blastline_model::code::{Code, DefId, Definition, ExprId, Expression, Glob, Import};
 use blastline_model::graph::UnitIndex;
-use blastline_model::rules::{Catalog, Rules};
+use blastline_model::rules::{Catalog, Dialect, Rules};
 use blastline_model::unseen::UnreadFile;
 use smol_str::SmolStr;
 
 use crate::digest::digest;
 use crate::ids::{At, Def, Target};
+use crate::library::Library;
 use crate::seats::Seats;
 
 static NO_CODE: LazyLock<Code> = LazyLock::new(Code::default);
@@ -50,7 +51,9 @@ pub struct Source<'a> {
     pub rules: &'static Rules,
     pub unit: Option<UnitIndex>,
     pub unit_folder: &'a str,
+    /// Whether it only declares what is outside: standard types, or a library's.
     pub is_prelude: bool,
+    pub library: Option<Library<'a>>,
     /// Whether it was generated from a contract.
     pub is_stub: bool,
     /// The file that holds its language's prelude.
@@ -97,6 +100,7 @@ impl<'a> Source<'a> {
             unit: None,
             unit_folder: "",
             is_prelude: false,
+            library: None,
             is_stub: false,
             prelude: 0,
             imports: Vec::new(),
@@ -130,25 +134,30 @@ impl<'a> Source<'a> {
     }
 }
 
-/// The repository's files in their own order, then the preludes of their languages.
+/// The repository's files in their own order, then the preludes of their languages, then their libraries.
 pub(crate) fn sources<'a>(
     files: Files<'a>,
     units: &[Option<(UnitIndex, &'a str)>],
     catalog: &Catalog,
+    libraries: &[Library<'a>],
 ) -> Vec<Source<'a>> {
     let mut preludes: Vec<Source<'a>> = Vec::new();
+    let mut prelude_of = |dialect: &Dialect| {
+        let standard = (dialect.prelude)();
+        let known = preludes.iter().position(|prelude| std::ptr::eq(prelude.outline, standard));
+        let prelude = (files.facts.len() + known.unwrap_or(preludes.len())) as u32;
+        if known.is_none() {
+            let source = Source::new("", standard, dialect.rules, prelude as usize, files.load);
+            preludes.push(Source { identity: digest(&prelude), is_prelude: true, prelude, ..source });
+        }
+        prelude
+    };
     let mut sources = Vec::with_capacity(files.facts.len());
     for (place, (facts, &unit)) in files.facts.iter().zip(units).enumerate() {
         let dialect = catalog.named(&facts.language);
         let mut source = Source::new(&facts.path, &NO_CODE, &Rules::DEFAULT, place, files.load);
         if let (Some(code), Some(dialect)) = (&facts.code, dialect) {
-            let standard = (dialect.prelude)();
-            let known = preludes.iter().position(|prelude| std::ptr::eq(prelude.outline, standard));
-            let prelude = (files.facts.len() + known.unwrap_or(preludes.len())) as u32;
-            if known.is_none() {
-                let source = Source::new("", standard, dialect.rules, prelude as usize, files.load);
-                preludes.push(Source { identity: digest(&prelude), is_prelude: true, prelude, ..source });
-            }
+            let prelude = prelude_of(dialect);
             source = Source { prelude, ..Source::new(&facts.path, code, dialect.rules, place, files.load) };
         }
         let content = files.contents.get(place).copied().unwrap_or_default();
@@ -159,6 +168,17 @@ pub(crate) fn sources<'a>(
             ..source
         });
     }
-    sources.extend(preludes);
+    let declared = libraries.iter().filter_map(|&library| {
+        let (dialect, code) = library.load(files.facts, catalog)?;
+        Some(Source {
+            identity: digest(&("library", library.name)),
+            is_prelude: true,
+            library: Some(library),
+            prelude: prelude_of(dialect),
+            ..Source::new("", code, dialect.rules, 0, files.load)
+        })
+    });
+    let declared: Vec<_> = declared.collect();
+    sources.extend(preludes.into_iter().chain(declared));
     sources
 }

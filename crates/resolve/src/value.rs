@@ -64,15 +64,26 @@ pub struct Outside<'a> {
     pub holds_own: bool,
     /// Whether its import leads into the repository, to nothing.
     pub missing: bool,
+    /// What a model's declarations say that it is.
+    pub declared: Option<Value<'a>>,
 }
 
 impl<'a> Outside<'a> {
     pub fn new(package: &'a str, file: u32) -> Self {
-        Self { package, file, names: SmallVec::new(), opaque: false, holds_own: false, missing: false }
+        let names = SmallVec::new();
+        Self { package, file, names, opaque: false, holds_own: false, missing: false, declared: None }
+    }
+
+    pub fn declared_as(self, value: Value<'a>) -> Value<'a> {
+        Self { declared: Some(value), ..self }.into()
+    }
+
+    pub fn undeclared(&self) -> Self {
+        Self { declared: None, ..self.clone() }
     }
 
     pub fn then(&self, name: &'a str) -> Self {
-        let mut longer = Self { opaque: self.opaque || self.holds_own, ..self.clone() };
+        let mut longer = Self { opaque: self.opaque || self.holds_own, ..self.undeclared() };
         if longer.names.len() == MAX_OUTSIDE_NAMES {
             longer.names.remove(MAX_OUTSIDE_NAMES / 2);
         }
@@ -86,7 +97,7 @@ impl<'a> Outside<'a> {
     }
 
     pub fn blurred(&self) -> Self {
-        Self { opaque: true, ..self.clone() }
+        Self { opaque: true, ..self.undeclared() }
     }
 }
 
@@ -128,6 +139,11 @@ impl<'a> Substitution<'a> {
                 None => Value::Object(Object { arguments: object.arguments.as_deref().map(each), ..*object }),
             },
             Value::Type(inner) => self.apply(inner).into_type(),
+            Value::Outside(outside) => Outside {
+                declared: outside.declared.as_ref().map(|it| self.apply(it)),
+                ..(**outside).clone()
+            }
+            .into(),
             Value::Tuple(items) => Value::Tuple(each(items)),
             Value::Union(choices) => Value::union(choices.iter().map(|it| self.apply(it))),
             Value::Function(def, own) => {
@@ -196,9 +212,28 @@ impl<'a> Value<'a> {
             Self::Type(inner) => (**inner).clone(),
             Self::Tuple(items) => Self::Tuple(items.iter().map(Self::instance).collect()),
             Self::Union(choices) => Self::union(choices.iter().map(Self::instance)),
-            Self::Outside(_) | Self::Function(..) | Self::Nothing => self.clone(),
+            Self::Outside(outside) => match &outside.declared {
+                Some(Self::Type(inner)) => (**outside).clone().declared_as((**inner).clone()),
+                _ => self.clone(),
+            },
+            Self::Function(..) | Self::Nothing => self.clone(),
             _ => Self::Unknown,
         }
+    }
+
+    /// A value of this type, or the value itself if it is no type.
+    pub fn instance_or_self(&self) -> Self {
+        self.instance().or_else(|| self.clone())
+    }
+
+    /// What a model declares an outside value to be.
+    pub fn declared(&self) -> Option<&Self> {
+        if let Self::Outside(outside) = self { outside.declared.as_ref() } else { None }
+    }
+
+    /// That, or else the value itself.
+    pub fn undisguised(&self) -> Self {
+        self.declared().unwrap_or(self).clone()
     }
 
     pub fn with_precision(&self, precision: Precision) -> Self {
@@ -228,6 +263,7 @@ impl<'a> Value<'a> {
                 object.precision == Precision::Receiver || object.arguments().iter().any(Self::is_generic)
             }
             Self::Type(inner) => inner.is_generic(),
+            Self::Outside(outside) => outside.declared.as_ref().is_some_and(Self::is_generic),
             Self::Tuple(items) | Self::Union(items) => items.iter().any(Self::is_generic),
             _ => false,
         }
@@ -240,6 +276,7 @@ impl<'a> Value<'a> {
         match self {
             Self::Object(object) => object.arguments().iter().any(|it| it.exceeds(limit)),
             Self::Type(inner) => inner.exceeds(limit),
+            Self::Outside(outside) => outside.declared.as_ref().is_some_and(|it| it.exceeds(limit)),
             Self::Tuple(items) | Self::Union(items) => items.iter().any(|it| it.exceeds(limit)),
             Self::Function(_, substitution) => substitution.pairs().iter().any(|(_, it)| it.exceeds(limit)),
             _ => false,

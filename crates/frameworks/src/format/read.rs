@@ -76,6 +76,7 @@ impl Model {
             let cause = format!("unknown language `{name}`, expected one of {}", known.join(", "));
             return Err((self.line_of("languages"), cause));
         }
+        self.check_declarations(catalog)?;
         for Rule { line, selector, .. } in &self.rules {
             let (is_narrowed, has_packages) =
                 (selector.top_level || !selector.on.is_empty(), self.globals || !self.packages.is_empty());
@@ -90,6 +91,22 @@ impl Model {
             return Err((*line, cause));
         }
         Ok(())
+    }
+
+    fn check_declarations(&self, catalog: Option<&Catalog>) -> Result<(), (u32, String)> {
+        let (line, mut problems) = (self.line_of("declarations"), Vec::new());
+        if self.declarations.is_empty() {
+            return Ok(());
+        } else if self.packages.is_empty() {
+            return Err((line, "`declarations` need the `packages` that they come from".to_owned()));
+        }
+        if let Some(dialect) = catalog.and_then(|it| it.named(&self.languages.first()?.to_ascii_lowercase()))
+        {
+            (dialect.lower)(&self.declarations, &mut problems);
+        }
+        let problem =
+            problems.first().map(|it| (line + it.line, format!("in the declarations: {}", it.reason)));
+        problem.map_or(Ok(()), Err)
     }
 }
 

@@ -17,6 +17,7 @@ impl<'a> Evaluator<'_, 'a> {
             }
             Value::Bound(function) => (**function).clone(),
             Value::Type(instance) => self.construct(instance, call),
+            Value::Outside(outside) if outside.declared.is_some() => self.call_declared(outside, call),
             Value::Outside(outside)
                 if outside.holds_own || call.is_some_and(|call| self.passes_own(call)) =>
             {
@@ -79,6 +80,7 @@ impl<'a> Evaluator<'_, 'a> {
         let inner = match callee {
             Value::Function(def, substitution) => return Some((*def, substitution.clone())),
             Value::Union(choices) => return choices.iter().find_map(|choice| self.signature(choice)),
+            Value::Outside(outside) => return self.signature(outside.declared.as_ref()?),
             Value::Parameter(parameter) => self.bound(*parameter),
             Value::Module(module) => {
                 let whole = self.exported(*module, WHOLE_MODULE);
@@ -288,6 +290,7 @@ impl<'a> Evaluator<'_, 'a> {
             (_, Value::Union(choices)) => {
                 choices.iter().for_each(|choice| self.unify(pattern, choice, inferred))
             }
+            _ if self.needs_declarations(pattern, given) => self.unify_declared(pattern, given, inferred),
             (Value::Type(pattern), Value::Type(given)) => self.unify(pattern, given, inferred),
             (Value::Tuple(patterns), Value::Tuple(items)) => {
                 patterns.iter().zip(items.iter()).for_each(|(a, b)| self.unify(a, b, inferred))

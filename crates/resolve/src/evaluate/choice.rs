@@ -152,6 +152,12 @@ impl<'a> Evaluator<'_, 'a> {
         let is_standard = |this: &Self, class: Def| this.program.source(class.file).is_prelude;
         let is_type_name = |names: &[&str]| matches!(names, [name] if name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase));
         match (&self.as_argument(given), declared) {
+            (given, Value::Object(declared))
+                if given.declared().is_some() && is_standard(self, declared.class) =>
+            {
+                let distance = self.declared_types(given).iter().position(|it| it.class == declared.class);
+                Some(distance.map_or(0, |distance| EXACT_FIT - distance as u8))
+            }
             // What is known to be of an outside type is of none of the repository's.
             (Value::Outside(given), Value::Object(declared))
                 if !is_standard(self, declared.class) && !given.opaque && is_type_name(&given.names) =>

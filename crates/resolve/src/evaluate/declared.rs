@@ -39,7 +39,7 @@ impl<'a> Evaluator<'_, 'a> {
             let declared = |this: &mut Self| {
                 definition.declared.map_or(Value::Unknown, |class| this.instance(def.at(class)))
             };
-            match definition.kind {
+            let value = match definition.kind {
                 NodeKind::Module => {
                     program.modules.of(def.file, Some(def.id)).map_or(Value::Unknown, Value::Module)
                 }
@@ -58,7 +58,8 @@ impl<'a> Evaluator<'_, 'a> {
                         .widened()
                         .or_else(|| Value::Unknown)
                 }),
-            }
+            };
+            self.as_seen(def, value)
         })
     }
 
@@ -136,6 +137,11 @@ impl<'a> Evaluator<'_, 'a> {
         let value = self.value(generic);
         let arguments: Vec<_> =
             self.program.items(generic.file, arguments).map(|it| self.instance(it)).collect();
+        if let Value::Outside(outside) = &value
+            && let Some(applied) = self.apply_declared(outside, &arguments)
+        {
+            return applied;
+        }
         let alias = self
             .meanings(generic)
             .first()

@@ -86,7 +86,10 @@ impl<'a> Evaluator<'_, 'a> {
 
     fn expected_argument(&mut self, callee: &Value<'a>, call: At, argument: At) -> Value<'a> {
         let signature = match callee {
-            Value::Outside(_) => return callee.clone(),
+            Value::Outside(outside) => {
+                let declared = outside.declared.as_ref().map(|it| self.expected_argument(it, call, argument));
+                return declared.unwrap_or(Value::Unknown).or_else(|| outside.undeclared().into());
+            }
             Value::Type(instance) => match self.constructors(instance, call).first() {
                 Some(Meaning::Def(found)) => Some((found.def, found.substitution.clone())),
                 _ => None,

@@ -21,6 +21,9 @@ impl<'a> Evaluator<'_, 'a> {
         self.depth += 4;
         let found = match receiver {
             Value::Unknown | Value::Nothing => Meanings::new(),
+            Value::Outside(outside) if outside.declared.is_some() => {
+                self.member_of_declared(outside, name, want)
+            }
             Value::Outside(outside) => self.outside_member(outside, name),
             Value::Module(module) => self.module_member(*module, name),
             Value::Object(object) => self.object_member(object, name, want),
@@ -230,7 +233,7 @@ impl<'a> Evaluator<'_, 'a> {
         match outside_base {
             _ if !beneath.is_empty() => beneath,
             Some(Value::Outside(base)) if found.is_empty() && name != rules.builtins.deref => {
-                smallvec![Meaning::Value(base.then(name).inherited().into())]
+                self.typed_member(&receiver, base.then(name).inherited(), name, want)
             }
             _ => found,
         }
@@ -325,7 +328,7 @@ impl<'a> Evaluator<'_, 'a> {
     pub fn implicit(&mut self, receiver: &Value<'a>, name: &'a str) -> Value<'a> {
         let each = receiver.choices().iter().map(|choice| match choice {
             _ if name.is_empty() => Value::Unknown,
-            Value::Outside(outside) => outside.blurred().into(),
+            Value::Outside(outside) if !self.declares(choice, name) => outside.blurred().into(),
             Value::Tuple(items) => match self.program.rules(self.home).builtins {
                 ref builtins if name == builtins.element || name == builtins.index => {
                     Value::union(items.iter().cloned())
@@ -344,7 +347,11 @@ impl<'a> Evaluator<'_, 'a> {
                 } else {
                     self.value_of(&candidates)
                 };
-                if calls { self.call(&value, None) } else { value }
+                if calls || matches!(value.declared(), Some(Value::Function(..))) {
+                    self.call(&value, None)
+                } else {
+                    value
+                }
             }
         });
         Value::union(each.collect::<Vec<_>>())
@@ -370,6 +377,7 @@ impl<'a> Evaluator<'_, 'a> {
             {
                 self.implicit(choice, name)
             }
+            _ if self.declares(choice, name) => self.implicit(choice, name),
             _ => choice.clone(),
         });
         Value::union(each.collect::<Vec<_>>())

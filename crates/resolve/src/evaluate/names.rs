@@ -284,6 +284,12 @@ impl<'a> Evaluator<'_, 'a> {
                 return standard;
             }
         }
+        if is_path
+            && !outside.missing
+            && let Some(declared) = self.declared_name(outside, name)
+        {
+            return smallvec![Meaning::Value(declared)];
+        }
         match type_behind(self.program, outside, name) {
             Some(message) => smallvec![Meaning::of(message)],
             None => smallvec![Meaning::Value(outside.then(name).into())],

@@ -4,6 +4,7 @@ use blastline_model::EdgeKind;
 use serde::{Deserialize, Serialize};
 
 use crate::assembly::{self, Attachment};
+use crate::hierarchy::Bond;
 use crate::ledger::{Held, Ledger, Stage};
 use crate::overrides::{self, Inheritance};
 use crate::program::{Def, Program};
@@ -22,6 +23,7 @@ struct Types<D> {
     attachments: Vec<(D, Attachment<D>)>,
     /// Each base with one of its descendants.
     descendants: Vec<(D, D)>,
+    bonds: Vec<Bond<D>>,
     inheritance: Vec<(D, EdgeKind, D)>,
 }
 
@@ -36,7 +38,16 @@ impl<D: Copy> Types<D> {
         let descendants = self.descendants.iter().map(|&(base, def)| Some((rename(base)?, rename(def)?)));
         let inheritance =
             self.inheritance.iter().map(|&(own, kind, base)| Some((rename(own)?, kind, rename(base)?)));
+        let bonds = self.bonds.iter().map(|it| {
+            Some(Bond {
+                kind: it.kind,
+                name: it.name.clone(),
+                class: rename(it.class)?,
+                other: rename(it.other)?,
+            })
+        });
         Some(Types {
+            bonds: bonds.collect::<Option<_>>()?,
             attachments: attachments.collect::<Option<_>>()?,
             descendants: descendants.collect::<Option<_>>()?,
             inheritance: inheritance.collect::<Option<_>>()?,
@@ -62,6 +73,7 @@ impl TypesMemo {
             Some(types) => {
                 assembly::attach(program, &types.attachments);
                 assembly::derive(program, &types.descendants);
+                assembly::bind(program, &types.bonds);
                 types
             }
             None => {
@@ -81,6 +93,8 @@ fn work_out(program: &mut Program<'_>, ledger: &Ledger) -> (Types<Def>, Option<H
     assembly::attach(program, &attachments);
     let descendants = assembly::descendants(program, &mut reads);
     assembly::derive(program, &descendants);
+    let bonds = assembly::bonds(program, &mut reads);
+    assembly::bind(program, &bonds);
     let inheritance = overrides::among_types(program, &mut reads);
 
     // A record has no identity that would survive an edit of its file.
@@ -89,7 +103,7 @@ fn work_out(program: &mut Program<'_>, ledger: &Ledger) -> (Types<Def>, Option<H
         _ => None,
     });
     let keys = ledger.keys(program, &reads, with_records.chain([Subject::Types.key()]));
-    let types = Types { attachments, descendants, inheritance };
+    let types = Types { attachments, descendants, bonds, inheritance };
     let held = types.renamed(|def| Some(ledger.identity(def))).map(|it| ledger.hold(keys, Stage::Facts, it));
     (types, held)
 }
