@@ -4,7 +4,9 @@
 //! this string says. Every search has a budget, so its cost is bounded whatever the code does.
 
 mod context;
+mod modules;
 mod parts;
+mod settings;
 mod text;
 
 use blastline_model::code::{BindingKind, Expr, Traits, WHOLE_MODULE};
@@ -18,6 +20,7 @@ use blastline_resolve::value::Value;
 use crate::rulebook::Rulebook;
 
 pub(crate) use context::{Open, Point};
+pub(crate) use settings::BoundFields;
 pub(crate) use text::{HOLE, Spelling};
 
 const MAX_STEPS: u32 = 400;
@@ -125,6 +128,9 @@ impl<'p, 'a> Tracer<'p, 'a> {
     pub fn step(&mut self, point: &Point, enter_calls: bool) -> BackStep {
         let (program, at) = (self.program, point.at);
         let one = |id| BackStep::From(vec![point.to(at.to(id))]);
+        if let Some(values) = self.set_in_code(at) {
+            return BackStep::From(values);
+        }
         match program.form(at) {
             Expr::Local(local) => {
                 let binding = program.binding(at.file, local);

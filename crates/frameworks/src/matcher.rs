@@ -1,6 +1,7 @@
 //! Acts on the rules that match, and so finds endpoints and what leaves for other services.
 
 mod annotations;
+mod binding;
 mod brokers;
 mod callees;
 mod calls;
@@ -16,6 +17,7 @@ mod remote;
 mod routers;
 mod routes;
 mod rpc;
+mod settings;
 mod stubs;
 
 use std::cell::RefCell;
@@ -87,6 +89,7 @@ impl Interpreter for Interpretation<'_, '_> {
 
     /// Starts again whenever a function in an idle file turns out to be handed a router.
     fn find(&self, mut idle: Vec<Option<Vec<Def>>>) -> Wiring {
+        self.rules.bound.get_or_init(|| Matcher::new(self, 0).bound_fields(&idle));
         let mut matcher = loop {
             let files: Vec<_> =
                 (0..).zip(&idle).filter(|(_, idle)| idle.is_none()).map(|(file, _)| file).collect();
@@ -150,7 +153,9 @@ impl<'p, 'a> Matcher<'p, 'a> {
                 }
                 if matches!(expression.form, Expr::Member { .. } | Expr::Index { .. }) {
                     self.environment_member(at);
+                    self.settings_key(at);
                 }
+                self.setting_in_code(at);
                 if let Some(call) = Call::at(program, at.into()).filter(|call| self.may_match(call))
                     && !self.act(&call)
                 {
@@ -168,7 +173,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
             match &rule.action {
                 Action::Remote(action) => self.act_on_remote(call, model, action),
                 Action::Routes(action) => self.act_on_routes(call, model, rule, action),
-                Action::Settings(action) => self.act_on_settings(call, action),
+                Action::Settings(action) => self.act_on_settings(call, rule, action),
             }
         }
         !matches.is_empty()
@@ -178,7 +183,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
     fn act_on_type(&mut self, class: Def) {
         for (_model, rule, _base) in self.matches_of_type(class) {
             match &rule.action {
-                Action::Settings(_) => self.settings_class(class),
+                Action::Settings(action) => self.settings_class(class, action),
                 _ => {}
             }
         }

@@ -7,6 +7,7 @@
 //! Built-in models select only the first kind, since a repository may well name a module as a library is named.
 
 use std::hash::BuildHasher;
+use std::sync::OnceLock;
 
 use blastline_model::NodeKind;
 use blastline_model::code::{BindingKind, DEFAULT_EXPORT, Expr, Traits};
@@ -18,6 +19,7 @@ use blastline_resolve::value::{Outside, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::Models;
+use crate::flow::BoundFields;
 use crate::format::{Model, Name, Rule, Selector, TextFunction};
 
 #[derive(Clone)]
@@ -41,6 +43,8 @@ pub(crate) struct Rulebook<'a> {
     pub selects_own: bool,
     /// Differs whenever the rules above do.
     pub digest: u64,
+    /// The fields that its rules fill from settings. They are found once every file is surveyed.
+    pub bound: OnceLock<BoundFields>,
 }
 
 impl<'a> Rulebook<'a> {

@@ -1,7 +1,7 @@
 //! What infrastructure, schema and configuration files declare.
 //!
 //! Invariants: a reader reports resources and references by address, and never picks a target. No
-//! value of a variable or Secret is held here, except a service's name or a host in [`Setting`].
+//! value of a variable or Secret is held here, except the names and addresses in [`Setting`].
 
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
@@ -177,6 +177,22 @@ pub struct Setting {
     pub host: Option<String>,
     /// Whether the code around the file loads it by itself, as from `.env`.
     pub is_ambient: bool,
+    /// The [little that is kept](crate::secrets::kept_value) of the value.
+    pub value: Option<String>,
+    pub kind: SettingKind,
+    /// The variables and keys that its placeholders name, each with whether it has no default.
+    pub uses: Vec<(String, bool)>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SettingKind {
+    /// Of the environment.
+    #[default]
+    Variable,
+    /// Of a settings file. Its name has its sections, and its qualifier is its profile.
+    Key,
+    /// What holds such keys.
+    Section,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

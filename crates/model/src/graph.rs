@@ -75,6 +75,10 @@ bitflags::bitflags! {
         const TEST_SUITE = 1 << 9;
         /// A test that may not exist when the runner looks for it.
         const CONDITIONAL = 1 << 10;
+        /// A setting that holds in every deployment that does not override it.
+        const DEFAULT_SETTING = 1 << 14;
+        /// A key of a settings file that no endpoint's code is seen to read, so that any may depend on it.
+        const WIDE_SETTING = 1 << 15;
     }
 
     #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -50,7 +50,7 @@ pub enum Key {
     Table {
         name: String,
     },
-    /// An environment variable.
+    /// An environment variable, or a key or section of a settings file.
     Env {
         name: String,
     },
@@ -100,7 +100,8 @@ pub struct Need {
     pub key: Key,
     /// The host that an HTTP client names outright, without its port.
     pub host: Option<String>,
-    /// The variables that hold the unknown start of a URL, such as `CART_URL` or `cartBase`.
+    /// The variables that hold the unknown start of a URL, such as `CART_URL` or `cartBase`, and as
+    /// `//cart` the host that a setting gives it. Of a setting, the rule that reads it.
     pub hints: Vec<String>,
 }
 

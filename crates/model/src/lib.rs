@@ -17,6 +17,7 @@ pub mod paths;
 pub mod report;
 pub mod rules;
 pub mod secrets;
+pub mod settings;
 pub mod skipped;
 pub mod stored;
 pub mod testing;

@@ -11,9 +11,11 @@
 //! Checked by `server::secrets`.
 
 mod graph;
+mod values;
 mod words;
 
 pub use graph::hide_in;
+pub use values::{is_secret_name, kept_value};
 use words::{is_random, is_token};
 
 const CLUSTER_SUFFIXES: [&str; 5] = ["svc", "local", "internal", "consul", "localhost"];
@@ -37,7 +39,7 @@ pub fn is_in_cluster(host: &str) -> bool {
 }
 
 /// Whether a host may be an outside service's. `webhook.site` cannot be told from `cart.shop`, so both may.
-fn is_public(host: &str) -> bool {
+pub fn is_public(host: &str) -> bool {
     host.trim_end_matches('.').rsplit_once('.').is_some_and(|(_, last)| !CLUSTER_SUFFIXES.contains(&last))
 }
 

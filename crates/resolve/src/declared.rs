@@ -6,6 +6,7 @@
 mod bundles;
 mod code;
 mod crowds;
+mod data_files;
 mod environment;
 mod finder;
 mod handlers;
@@ -14,7 +15,9 @@ mod matcher;
 mod module_calls;
 mod packages;
 mod programs;
+mod readers;
 mod routes;
+mod settings;
 mod wiring;
 mod workloads;
 
@@ -22,6 +25,8 @@ use blastline_model::FileFacts;
 
 use crate::builder::GraphBuilder;
 use crate::units;
+
+pub(crate) use settings::{Given, given};
 
 /// Runs after code and its endpoints are in the graph.
 pub(crate) fn resolve(files: &[FileFacts], builder: &mut GraphBuilder) {
@@ -32,6 +37,9 @@ pub(crate) fn resolve(files: &[FileFacts], builder: &mut GraphBuilder) {
     let inventory = inventory::Inventory::add_to(builder, files);
     let wired = wiring::wire(&inventory, &code, builder);
     let running = workloads::tie_to_code(&inventory, &wired, &code, builder);
-    environment::resolve(&inventory, &wired, &running, &code, builder);
+    let readers = readers::Readers::of(&inventory, builder);
+    let imported = data_files::join(&inventory, builder);
+    settings::resolve(&inventory, &running, &code, &readers, &imported, builder);
+    environment::resolve(&inventory, &wired, &running, &code, &readers, builder);
     units::mark_services(&mut builder.graph);
 }

@@ -12,10 +12,11 @@
 //! | Layer | Modules |
 //! |---|---|
 //! | Vocabulary | `ids`, `digest`, `reads`, `seats`, `value`, `library`, `units`, `builder` |
+//! | Without code | `declared`, `settings` |
 //! | Tables | `source`, `layout`, `modules`, `contract_names`, `hierarchy`, `program`, `ledger` |
 //! | Lookups | `contracts`, `evaluate` |
 //! | Passes | `assembly`, `overrides`, `clues`, `references`, `uses`, `usage`, `frameworks` |
-//! | Writing the graph | `nodes`, `code`, `unseen`, `declared` |
+//! | Writing the graph | `nodes`, `code`, `unseen` |
 //! | Running it all | `memo`, `passes` |
 //!
 //! One circle must remain: the files of `evaluate` call each other, because the languages' rules do. A
@@ -46,6 +47,7 @@ pub mod program;
 mod reads;
 mod references;
 pub mod seats;
+pub mod settings;
 mod source;
 mod units;
 mod unseen;

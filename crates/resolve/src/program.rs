@@ -24,6 +24,7 @@ use crate::library::Library;
 use crate::modules::{ModuleTable, Target};
 use crate::reads::{Read, Subject, note, note_subject, note_subject_in};
 use crate::seats::Seat;
+use crate::settings::Settings;
 pub use crate::source::Source;
 use crate::source::{Files, sources};
 
@@ -54,6 +55,7 @@ pub struct Program<'a> {
     fixtures: FxHashMap<&'a str, Vec<(Def, ExprId)>>,
     pub contracts: Contracts<'a>,
     pub hierarchy: Hierarchy<'a>,
+    pub settings: Settings<'a>,
 }
 
 impl<'a> Program<'a> {
@@ -86,6 +88,7 @@ impl<'a> Program<'a> {
             namesakes: FxHashMap::default(),
             fixtures: FxHashMap::default(),
             hierarchy: Hierarchy::default(),
+            settings: Settings::new(files.facts),
         };
         (0..program.sources.len() as u32).for_each(|file| program.enter_names(file));
         program

@@ -27,27 +27,12 @@ impl<'a> Spelling<'a> {
         Self { text: text.to_owned(), ..Self::default() }
     }
 
-    fn hole() -> Vec<Self> {
+    pub(super) fn hole() -> Vec<Self> {
         vec![Self { text: HOLE.to_string(), ..Self::default() }]
     }
 
     pub fn is_unknown(&self) -> bool {
         !self.text.is_empty() && self.text.chars().all(|it| it == HOLE)
-    }
-
-    /// Reads `${name}` and `${name:default}`, with which decorators name settings.
-    pub fn with_settings(text: &'a str) -> Self {
-        let (mut spelling, mut rest) = (Self::default(), text);
-        while let Some((before, (setting, after))) =
-            rest.split_once("${").and_then(|(before, it)| Some((before, it.split_once('}')?)))
-        {
-            let (name, default) =
-                setting.split_once(':').filter(|it| !it.1.is_empty()).unwrap_or((setting, "\0"));
-            let hints = name.split(['.', ':']).filter(|it| !it.is_empty()).collect();
-            spelling = spelling.then(&Self::of(before)).then(&Self { hints, ..Self::of(default) });
-            rest = after;
-        }
-        spelling.then(&Self::of(rest))
     }
 
     pub fn then(&self, next: &Self) -> Self {
@@ -64,7 +49,7 @@ impl<'a> Spelling<'a> {
     }
 }
 
-fn joined<'a>(parts: impl IntoIterator<Item = Vec<Spelling<'a>>>) -> Vec<Spelling<'a>> {
+pub(super) fn joined<'a>(parts: impl IntoIterator<Item = Vec<Spelling<'a>>>) -> Vec<Spelling<'a>> {
     parts.into_iter().fold(vec![Spelling::default()], |starts, ends| {
         starts.iter().flat_map(|start| ends.iter().map(|end| start.then(end))).take(MAX_SPELLINGS).collect()
     })
@@ -94,8 +79,11 @@ impl<'a> Tracer<'_, 'a> {
     fn spell_unbounded(&mut self, point: &Point) -> Vec<Spelling<'a>> {
         let (program, at) = (self.program, point.at);
         let code = program.code(at.file);
+        if let Some(annotation) = self.annotated_parameter(at) {
+            return self.spell(&annotation.into());
+        }
         match (program.form(at), self.step(point, true)) {
-            (Expr::Text(text), _) => vec![Spelling::with_settings(code.text(text))],
+            (Expr::Text(text), _) => self.expand(at.file, code.text(text)),
             (Expr::Concat(parts), _) => joined(
                 program.items(at.file, parts).map(|part| self.spell(&point.to(part))).collect::<Vec<_>>(),
             ),
@@ -129,20 +117,26 @@ impl<'a> Tracer<'_, 'a> {
             (Expr::Member { object, .. }, _) if self.text_function(at) == Some(TextFunction::Receiver) => {
                 self.spell(&point.to(at.to(object)))
             }
-            (Expr::Index { indexes, .. }, _) => program
-                .items(at.file, indexes)
-                .next()
-                .map_or(Vec::new(), |key| self.setting(&point.to(key), None)),
+            (Expr::Index { object, indexes }, _) => {
+                let (section, key) =
+                    (self.section(&point.to(at.to(object))), program.items(at.file, indexes).next());
+                key.map_or(Vec::new(), |key| self.setting(&section, &point.to(key), None))
+            }
             // A function that stands where a string may gives that string.
             (Expr::Definition(def), _) => {
                 self.spell_any(&program.values(at.def(def)).map(|it| point.to(it)).collect::<Vec<_>>())
             }
+            (Expr::Member { .. }, _) => self.spell_member(at),
             _ => Vec::new(),
         }
     }
 
     /// What is stored outlives the call that stored it, so it is whatever any caller gave.
     fn spell_held(&mut self, holder: Def, mut points: Vec<Point>) -> Vec<Spelling<'a>> {
+        let bound = self.spell_bound(holder);
+        if !bound.is_empty() {
+            return bound;
+        }
         let decorators = self.program.def(holder).decorators.iter().map(|&it| holder.at(it));
         points.extend(
             decorators.filter(|&it| self.text_function(it) == Some(TextFunction::Setting)).map(Point::from),
@@ -154,7 +148,7 @@ impl<'a> Tracer<'_, 'a> {
     }
 
     /// What the call or member at `at` does with strings, if that is known.
-    pub(super) fn text_function(&self, at: At) -> Option<TextFunction> {
+    pub fn text_function(&self, at: At) -> Option<TextFunction> {
         let name = self.program.name_of(self.program.invocation(at).map_or(at, |it| it.0))?;
         self.rules.text_function(self.program, at.file, name)
     }
@@ -181,7 +175,7 @@ impl<'a> Tracer<'_, 'a> {
         known
     }
 
-    fn setting(&mut self, key: &Point, default: Option<&Point>) -> Vec<Spelling<'a>> {
+    fn setting(&mut self, section: &str, key: &Point, default: Option<&Point>) -> Vec<Spelling<'a>> {
         let mut values = default
             .map(|default| self.spell(default))
             .filter(|it| it.iter().any(|it| !it.text.is_empty()))
@@ -190,7 +184,15 @@ impl<'a> Tracer<'_, 'a> {
             let Expr::Text(name) = self.program.form(source.at) else { continue };
             let name = self.program.code(source.at.file).text(name);
             if name.contains("${") {
-                return vec![Spelling::with_settings(name)];
+                return self.expand(source.at.file, name);
+            }
+            // A lone word in lower case is as likely the key of any map.
+            if name.contains(|it: char| !it.is_lowercase()) {
+                let mut given = self.spell_setting(key.at.file, &format!("{section}{name}"), true);
+                given.iter_mut().for_each(|value| value.hints.extend(name.split(['.', ':'])));
+                if !given.is_empty() {
+                    return given;
+                }
             }
             values.iter_mut().for_each(|value| _ = value.hints.splice(0..0, name.split(['.', ':'])));
         }
@@ -226,8 +228,13 @@ impl<'a> Tracer<'_, 'a> {
                 self.spell_any(&[receiver.clone(), default.clone()])
             }
             (Some(TextFunction::Same | TextFunction::Receiver), _, Some(receiver)) => self.spell(receiver),
-            (Some(TextFunction::Setting), [key, rest @ ..], _) => self.setting(key, rest.first()),
-            (_, [key, ..], _) if matches!(program.form(key.at), Expr::Text(_)) => self.setting(key, None),
+            (function, [key, rest @ ..], _)
+                if function == Some(TextFunction::Setting)
+                    || matches!(program.form(key.at), Expr::Text(_)) =>
+            {
+                let section = receiver.as_ref().map(|it| self.section(it)).unwrap_or_default();
+                self.setting(&section, key, rest.first().filter(|_| function == Some(TextFunction::Setting)))
+            }
             _ => Vec::new(),
         }
     }
@@ -259,7 +266,9 @@ impl<'a> Tracer<'_, 'a> {
 
     fn format(&mut self, template: &Point, values: &[Point]) -> Vec<Spelling<'a>> {
         let Some(template) = self.spell(template).into_iter().next() else { return Vec::new() };
-        let (mut pieces, mut rest, mut next) = (Vec::new(), template.text.as_str(), 0);
+        let start = Spelling { hints: template.hints.clone(), ..Spelling::default() };
+        let starts = Vec::from_iter(template.text.starts_with(HOLE).then(|| vec![start]));
+        let (mut pieces, mut rest, mut next) = (starts, template.text.as_str(), 0);
         while let Some((start, end)) = placeholder(rest) {
             let label = rest[start..end].trim_matches(['{', '}']).split(':').next().unwrap_or_default();
             let by_name =

@@ -1,41 +1,29 @@
 //! The environment variables that code reads.
 
-use blastline_model::code::{Expr, Role};
-use blastline_model::{EdgeKind, Key, NodeKind};
-use blastline_resolve::program::{At, Def};
+use blastline_model::code::{BindingKind, Expr, Role};
+pub(super) use blastline_model::settings::is_variable_name;
+use blastline_resolve::frameworks::Holder;
+use blastline_resolve::program::At;
+use blastline_resolve::seats::Seat;
 use blastline_resolve::value::Value;
 
+use super::Matcher;
 use super::calls::{Call, first_open};
-use super::{Matcher, Outbound};
-use crate::flow::{HOLE, Point};
+use crate::flow::Point;
 use crate::format::actions::settings::SettingAction;
-use crate::format::{Action, Arg};
+use crate::format::{Action, Arg, Rule, TextFunction};
 use crate::rulebook::Subject;
 
-/// Whether a name is written as variables are by custom.
-pub(super) fn is_variable_name(name: &str) -> bool {
-    name.starts_with(|it: char| it.is_ascii_uppercase())
-        && name.chars().all(|it| it.is_ascii_uppercase() || it.is_ascii_digit() || it == '_')
-}
-
 impl<'a> Matcher<'_, 'a> {
-    pub(super) fn act_on_settings(&mut self, call: &Call, action: &'a SettingAction) {
-        match action {
-            SettingAction::ReadEnv { name } => self.read_environment(call, name),
-            // These select objects and types.
-            SettingAction::Environment {} | SettingAction::Settings {} => {}
-        }
-    }
-
-    fn read_environment(&mut self, call: &Call, name: &'a Arg) {
+    pub(super) fn read_environment(&mut self, call: &Call, name: &'a Arg, optional: bool) {
         for call in self.instances_for(call, &[Some(name)]) {
             for name in self.texts(&call, name) {
-                // A decorator's text is the setting's value, and its first hint is the setting's name.
-                let setting = name.hints.iter().find(|it| is_variable_name(it)).copied().unwrap_or_default();
-                self.note_variable(
-                    call.outermost(),
-                    if call.decorates(self.program).is_some() { setting } else { &name.text },
-                );
+                // An annotation's text may be the variable's value, which has the variable's name as a hint.
+                let hinted = name.hints.iter().find(|it| is_variable_name(it));
+                let hinted = hinted.filter(|_| call.decorates(self.program).is_some());
+                let name = hinted.copied().unwrap_or(&name.text);
+                let is_required = !optional && self.has_no_default(&call, name);
+                self.note_read(&call, None, name, is_required);
             }
         }
     }
@@ -46,55 +34,85 @@ impl<'a> Matcher<'_, 'a> {
         let (Expr::Member { object, .. } | Expr::Index { object, .. }) = expression.form else { return };
         let is_candidate = program.name_of(at).is_none_or(is_variable_name)
             || program.name_of(at.to(object)).is_some_and(|name| self.rules.has(program, at.file, name));
+        let is_environment = |it: &Action| matches!(it, Action::Settings(SettingAction::Environment {}));
         if !is_candidate
             || !matches!(expression.role, Role::Value | Role::Plumbing)
-            || !self.is_environment(at.to(object))
+            || self.rule_of_object(at.to(object), is_environment).is_none()
         {
             return;
         }
-        let Expr::Index { indexes, .. } = expression.form else {
-            return self.note_variable(at, program.name_of(at).unwrap_or_default());
-        };
-        for key in program.items(at.file, indexes).map(Point::from) {
-            let open = first_open(&self.tracer.spell_for(&key, Some([at; 2])));
-            for point in open.map_or(vec![key.clone()], |open| self.tracer.assume(&key, open)) {
-                let reader = point.context.assumptions().last().map_or(at, |(_, given)| given.at);
-                self.tracer
-                    .spell_for(&point, None)
-                    .iter()
-                    .for_each(|name| self.note_variable(reader, &name.text));
+        let reads = match expression.form {
+            Expr::Index { indexes, .. } => {
+                program.items(at.file, indexes).flat_map(|key| self.keys_at(at, key)).collect()
             }
-        }
-    }
-
-    /// A class whose base fills its fields from the environment.
-    pub(super) fn settings_class(&mut self, class: Def) {
-        let program = self.program;
-        for field in
-            program.hierarchy.own_members(class).filter(|&it| program.def(it).kind == NodeKind::Field)
-        {
-            let (need, at) = (
-                Key::Env { name: program.def(field).name.to_uppercase() }.into(),
-                program.def(field).extent.name,
+            _ => vec![(at, program.name_of(at).unwrap_or_default().to_owned())],
+        };
+        for (reader, name) in reads {
+            let is_required = self.is_relied_on(at) && self.is_relied_on(reader);
+            self.note_reader(
+                Holder::around(program, reader),
+                program.expression(reader).at,
+                None,
+                &name,
+                is_required,
             );
-            self.wiring.outbound.push(Outbound { from: field.into(), at, kind: EdgeKind::References, need });
         }
     }
 
-    fn is_environment(&mut self, at: At) -> bool {
+    /// What `key` may say in the lookup at `at`, each with the code that asks for it, which may be a caller.
+    pub(super) fn keys_at(&mut self, at: At, key: At) -> Vec<(At, String)> {
+        let (key, mut keys) = (Point::from(key), Vec::new());
+        let open = first_open(&self.tracer.spell_for(&key, Some([at; 2])));
+        for point in open.map_or(vec![key.clone()], |open| self.tracer.assume(&key, open)) {
+            let reader = point.context.assumptions().last().map_or(at, |(_, given)| given.at);
+            keys.extend(self.tracer.spell_for(&point, None).into_iter().map(|name| (reader, name.text)));
+        }
+        keys
+    }
+
+    /// The wanted rule that selects the object at `at`.
+    pub(super) fn rule_of_object(&mut self, at: At, is_wanted: fn(&Action) -> bool) -> Option<&'a Rule> {
         let mut subjects = self.own_subjects(&at.into());
         if let Value::Outside(outside) = self.tracer.evaluator.value(at) {
             subjects.push(Subject::Outside((*outside).clone()));
         }
-        subjects.iter().any(|it| {
-            self.is_selected(it, at, |it| matches!(it, Action::Settings(SettingAction::Environment {})))
+        let subject = subjects.into_iter().find(|it| self.is_selected(it, at, is_wanted))?;
+        let rules = self.rules.select(&mut self.tracer.evaluator, &subject);
+        rules.into_iter().map(|(_, rule)| rule).find(|rule| is_wanted(&rule.action))
+    }
+
+    /// A default follows the name, in the call itself or in that of the helper that makes it.
+    pub(super) fn has_no_default(&mut self, call: &Call, name: &str) -> bool {
+        let program = self.program;
+        let calls = [Some(call.clone()), Call::at(program, call.outermost().into())];
+        calls.iter().flatten().all(|call| {
+            let last = call.arguments(program).next_back();
+            let ends_in_name =
+                last.is_none_or(|it| self.tracer.spell_for(&it, None).iter().any(|it| it.text == name));
+            let mut later = call.later(program);
+            let falls_back =
+                later.any(|it| self.tracer.text_function(it.point.at) == Some(TextFunction::OrElse));
+            ends_in_name && !falls_back && self.is_relied_on(call.point.at)
         })
     }
 
-    fn note_variable(&mut self, at: At, name: &str) {
-        if !name.is_empty() && !name.contains(HOLE) {
-            // Where a setting's name has sections, its variable's has `__` between them.
-            self.leave(at, EdgeKind::References, Key::Env { name: name.replace(':', "__") }.into());
+    /// Whether a value is used as it is, and not only tested, or given up for another when it is missing.
+    pub(super) fn is_relied_on(&self, at: At) -> bool {
+        let (program, code) = (self.program, self.program.code(at.file));
+        match program.seat(at) {
+            Seat::In(outer) => !matches!(program.form(at.to(outer)), Expr::Either(_)),
+            Seat::Nowhere => {
+                let holder = code.bindings.iter().position(|it| it.value == Some(at.id));
+                let is_replaced = |place| {
+                    code.bindings
+                        .iter()
+                        .any(|it| matches!(it.kind, BindingKind::Update(of) if of.get() == place))
+                };
+                holder.is_some_and(|place| !is_replaced(place))
+                    || code.assignments.iter().any(|it| it.1 == at.id)
+                    || code.items.contains(&at.id)
+            }
+            _ => true,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use blastline_model::graph::{CodeGraph, Node, NodeFlags, NodeIndex, Outcome, UnitIndex};
 use blastline_model::{EdgeKind, Flow, Key, Need, NodeKind, Port};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 /// The indexes are built on first use, since most repositories need few of them.
 pub(super) struct Code {
@@ -14,6 +14,7 @@ pub(super) struct Code {
     uses: OnceCell<Vec<(NodeIndex, NodeIndex)>>,
     libraries: OnceCell<FxHashSet<(UnitIndex, UnitIndex)>>,
     start_up: OnceCell<FxHashSet<NodeIndex>>,
+    serving: OnceCell<FxHashSet<NodeIndex>>,
 }
 
 impl Code {
@@ -24,6 +25,7 @@ impl Code {
             uses: OnceCell::new(),
             libraries: OnceCell::new(),
             start_up: OnceCell::new(),
+            serving: OnceCell::new(),
         }
     }
 
@@ -33,17 +35,6 @@ impl Code {
         nodes
             .map(|(place, node)| (NodeIndex::new(place), node))
             .filter(|(_, node)| !node.flags.contains(NodeFlags::TEST))
-    }
-
-    /// The definitions that read each environment variable.
-    pub fn variable_readers(&self, graph: &CodeGraph) -> FxHashMap<String, Vec<NodeIndex>> {
-        let mut readers = FxHashMap::<_, Vec<_>>::default();
-        for relation in &graph.relations[..self.relation_count] {
-            if let Some(Key::Env { name }) = needed(graph.node(relation.target)) {
-                readers.entry(name.clone()).or_default().push(relation.source);
-            }
-        }
-        readers
     }
 
     /// `starts` and all that they use, at any depth.
@@ -67,19 +58,22 @@ impl Code {
 
     /// Whether `node` runs when its program starts, and behind no endpoint.
     pub fn runs_only_at_start(&self, graph: &CodeGraph, node: NodeIndex) -> bool {
-        let start_up = self.start_up.get_or_init(|| {
-            let from = |is_start: fn(&Node) -> bool| {
-                self.used_by(graph, self.nodes(graph).filter(|it| is_start(it.1)).map(|it| it.0))
-            };
-            let starting =
-                from(|node| node.kind == NodeKind::File || node.flags.contains(NodeFlags::ENTRY_POINT));
-            &starting - &from(|node| node.kind.is_operation())
-        });
-        start_up.contains(&node)
+        let is_start =
+            |node: &Node| node.kind == NodeKind::File || node.flags.contains(NodeFlags::ENTRY_POINT);
+        self.start_up.get_or_init(|| self.used_from(graph, is_start)).contains(&node)
+            && !self.is_behind_endpoint(graph, node)
     }
 
-    /// Whether code of `unit` uses code of `library`, directly or through other units.
-    pub fn uses_unit(&self, graph: &CodeGraph, unit: UnitIndex, library: UnitIndex) -> bool {
+    pub fn is_behind_endpoint(&self, graph: &CodeGraph, node: NodeIndex) -> bool {
+        self.serving.get_or_init(|| self.used_from(graph, |node| node.kind.is_operation())).contains(&node)
+    }
+
+    fn used_from(&self, graph: &CodeGraph, is_start: fn(&Node) -> bool) -> FxHashSet<NodeIndex> {
+        self.used_by(graph, self.nodes(graph).filter(|it| is_start(it.1)).map(|it| it.0))
+    }
+
+    /// `unit`, and the units whose code it uses, directly or through others.
+    pub fn loaded_by(&self, graph: &CodeGraph, unit: UnitIndex) -> FxHashSet<UnitIndex> {
         let direct = self.libraries.get_or_init(|| {
             let unit_of = |node| {
                 Some(graph.node(node))
@@ -95,7 +89,7 @@ impl Code {
                 pending.extend(direct.iter().filter(|pair| pair.0 == user).map(|pair| pair.1));
             }
         }
-        seen.contains(&library)
+        seen
     }
 
     fn uses(&self, graph: &CodeGraph) -> &[(NodeIndex, NodeIndex)] {

@@ -9,10 +9,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use blastline_model::declared::Setting;
 use blastline_model::graph::{CodeGraph, NodeFlags, NodeIndex, Relation, UnitIndex};
 use blastline_model::{EdgeKind, NodeKind, paths};
-use rustc_hash::FxHashMap;
 
 use super::code::Code;
 use super::inventory::{Entry, Inventory, last_step, relation};
+use super::readers::Readers;
 use super::wiring::Wired;
 use super::workloads::Running;
 use crate::builder::GraphBuilder;
@@ -25,18 +25,11 @@ pub(super) fn resolve<'a>(
     wired: &Wired<'a>,
     running: &Running,
     code: &Code,
+    readers: &Readers,
     builder: &mut GraphBuilder,
 ) {
     let graph = &builder.graph;
-    let mut pass = Pass {
-        inventory,
-        wired,
-        running,
-        code,
-        graph,
-        readers: code.variable_readers(graph),
-        relations: Vec::new(),
-    };
+    let mut pass = Pass { inventory, wired, running, code, graph, readers, relations: Vec::new() };
     for &entry in &inventory.entries {
         match entry.resource.kind {
             NodeKind::Workload => pass.workload(entry),
@@ -63,7 +56,7 @@ struct Pass<'i, 'a> {
     running: &'i Running,
     code: &'i Code,
     graph: &'i CodeGraph,
-    readers: FxHashMap<String, Vec<NodeIndex>>,
+    readers: &'i Readers,
     relations: Vec<Relation>,
 }
 
@@ -85,7 +78,7 @@ impl<'a> Pass<'_, 'a> {
             let is_read = readers.iter().any(|&reader| !self.is_test(reader));
             readers.retain(|reader| run.as_ref().is_none_or(|run| run.contains(reader)));
             let configures = relation(key.node, EdgeKind::Configures, workload.node, key.place());
-            let is_whole = !is_read || (handlers.is_none() && self.is_read_at_start(&readers));
+            let is_whole = !is_read || (handlers.is_none() && self.readers.is_wide(graph, code, &readers));
             self.relations.push(if is_whole { configures } else { last_step(configures) });
             self.join_readers(key, &readers);
 
@@ -141,7 +134,7 @@ impl<'a> Pass<'_, 'a> {
             let is_unread = readers.iter().all(|&it| self.is_test(it))
                 && !taken.contains(&key.file)
                 && !self.wired.targets.contains(&key.node);
-            let starting = readers.iter().filter(|&&reader| self.is_read_at_start(&[reader]));
+            let starting = readers.iter().filter(|&&it| self.code.runs_only_at_start(self.graph, it));
             let whole: BTreeSet<_> = starting
                 .filter_map(|&it| self.graph.node(it).unit)
                 .chain(own.filter(|_| is_unread))
@@ -154,19 +147,14 @@ impl<'a> Pass<'_, 'a> {
 
     /// The readers of the variable in `units` and in the libraries that they use.
     fn readers_in(&self, name: &str, units: &BTreeSet<UnitIndex>) -> Vec<NodeIndex> {
-        let is_run =
-            |unit| units.contains(&unit) || units.iter().any(|&it| self.code.uses_unit(self.graph, it, unit));
-        let readers = self.readers.get(name).into_iter().flatten().copied();
-        readers.filter(|&reader| self.graph.node(reader).unit.is_some_and(is_run)).collect()
+        let units =
+            units.iter().flat_map(|&unit| self.readers.of_variable(self.graph, self.code, name, unit));
+        Vec::from_iter(units.collect::<BTreeSet<_>>())
     }
 
     fn join_readers(&mut self, key: Entry<'a>, readers: &[NodeIndex]) {
         self.relations
             .extend(readers.iter().map(|&it| relation(it, EdgeKind::References, key.node, key.place())));
-    }
-
-    fn is_read_at_start(&self, readers: &[NodeIndex]) -> bool {
-        readers.iter().any(|&reader| self.code.runs_only_at_start(self.graph, reader))
     }
 
     fn is_test(&self, node: NodeIndex) -> bool {

@@ -77,7 +77,7 @@ pub(super) fn tie_to_code(
 }
 
 impl Running {
-    fn of(inventory: &Inventory<'_>, wired: &Wired<'_>, code: &Code, graph: &CodeGraph) -> Self {
+    pub fn of(inventory: &Inventory<'_>, wired: &Wired<'_>, code: &Code, graph: &CodeGraph) -> Self {
         let mut endpoints = BTreeMap::<_, Vec<_>>::new();
         for (index, node) in code.nodes(graph) {
             if let Some(unit) =

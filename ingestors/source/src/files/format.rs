@@ -70,6 +70,7 @@ const DOCKERFILE: Format =
     Format::Declarations("dockerfile", |_, facts| facts.declarations.builds_image = true);
 const DOTENV: Format = Format::Declarations("dotenv", infra::dotenv::read);
 const JSON: Format = Format::Declarations("json", infra::read_document);
+const PROPERTIES: Format = Format::Declarations("properties", infra::settings_files::read_properties);
 const SQL: Format = Format::Declarations("sql", sql::read);
 const TERRAFORM: Format = Format::Declarations("terraform", infra::terraform::read);
 const YAML: Format = Format::Declarations("yaml", infra::read_document);
@@ -84,6 +85,7 @@ impl Format {
             _ if is_dockerfile(path, &name) => DOCKERFILE,
             "yaml" | "yml" | "template" if !name.starts_with(".env") => YAML,
             "json" => JSON,
+            "properties" if infra::settings_files::holds_settings(path) => PROPERTIES,
             "tf" | "tofu" | "tfvars" => TERRAFORM,
             "sql" | "ddl" | "pgsql" | "psql" => SQL,
             "css" => CSS,

@@ -7,7 +7,9 @@ pub(super) mod dotenv;
 mod kubernetes;
 mod kustomize;
 mod openapi;
+pub(super) mod properties;
 mod settings;
+pub(super) mod settings_files;
 mod syntax;
 pub(super) mod terraform;
 
@@ -20,7 +22,9 @@ type Reader = fn(&str, &[Value], &mut Declarations);
 
 /// Reads a YAML or JSON file if it is of a known kind. Any other is not even parsed.
 pub(super) fn read_document(text: &str, facts: &mut FileFacts) {
-    let Some((language, read)) = recognise(&facts.path, text) else { return };
+    let Some((language, read)) = recognise(&facts.path, text) else {
+        return settings_files::read_document(text, facts);
+    };
     let mut problems = Vec::new();
     let mut documents = if facts.language == "json" {
         vec![document::json(text, &mut problems)]

@@ -1,6 +1,6 @@
 //! The one way in which an environment variable becomes a fact.
 //!
-//! Invariant: of a value, only a service's name or a host is kept. Readers pass no Secret's value here.
+//! Invariant: of a value, only an address or a name is kept. Readers pass no Secret's value here.
 
 use std::sync::LazyLock;
 
@@ -32,7 +32,11 @@ pub(super) fn add_key(
     let setting = Setting {
         service_name: value.as_deref().and_then(|value| service_name(name, value)),
         host: value.as_deref().and_then(|value| host(name, value)),
-        is_ambient: false,
+        value: value
+            .as_deref()
+            .and_then(|value| secrets::kept_value(name, value))
+            .filter(|it| !it.starts_with('$')),
+        ..Setting::default()
     };
     out.add(Resource { owner, setting: Some(setting), ..Resource::new(NodeKind::ConfigKey, name, extent) })
 }
