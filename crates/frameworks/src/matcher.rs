@@ -3,6 +3,7 @@
 mod annotations;
 mod binding;
 mod brokers;
+mod callbacks;
 mod callees;
 mod calls;
 mod clients;
@@ -19,6 +20,7 @@ mod routes;
 mod rpc;
 mod settings;
 mod stubs;
+mod templates;
 
 use std::cell::RefCell;
 use std::sync::PoisonError;
@@ -64,6 +66,8 @@ struct Matcher<'p, 'a> {
     routers: Routers<'a>,
     messaging: brokers::Messaging<'a>,
     served: rpc::Served,
+    callbacks: callbacks::Callbacks<'a>,
+    templates: templates::Templates,
     wiring: Wiring,
     /// Nothing above changes while this is empty, which is why a file with no match can be left out.
     matched: FxHashSet<Match>,
@@ -108,6 +112,8 @@ impl Interpreter for Interpretation<'_, '_> {
             }
         };
         matcher.finish_routes();
+        matcher.finish_callbacks();
+        matcher.finish_templates();
         matcher.finish_messaging();
         matcher.finish_rpcs();
         if let Some(notes) = self.notes {
@@ -128,6 +134,8 @@ impl<'p, 'a> Matcher<'p, 'a> {
             routers: Routers::default(),
             messaging: brokers::Messaging::default(),
             served: rpc::Served::default(),
+            callbacks: callbacks::Callbacks::default(),
+            templates: templates::Templates::default(),
             wiring: Wiring::default(),
             matched: FxHashSet::default(),
             asked: RefCell::default(),
@@ -146,6 +154,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
         for &file in files {
             self.tracer = Tracer::new(program, usage, self.rules, file);
             self.module_settings(file);
+            self.assigned_helpers(file);
             program.source(file).definitions(file).for_each(|(def, _)| self.act_on_type(def));
             for (at, expression) in program.source(file).expressions(file) {
                 if until_found && !self.matched.is_empty() {
@@ -171,6 +180,8 @@ impl<'p, 'a> Matcher<'p, 'a> {
         let matches = self.matches(call);
         for &(model, rule) in &matches {
             match &rule.action {
+                Action::Callbacks(action) => self.act_on_callbacks(call, rule, action),
+                Action::Templates(action) => self.act_on_templates(call, rule, action),
                 Action::Remote(action) => self.act_on_remote(call, model, action),
                 Action::Routes(action) => self.act_on_routes(call, model, rule, action),
                 Action::Settings(action) => self.act_on_settings(call, rule, action),
@@ -181,8 +192,10 @@ impl<'p, 'a> Matcher<'p, 'a> {
 
     /// Does what the rules that select a type by its bases say.
     fn act_on_type(&mut self, class: Def) {
-        for (_model, rule, _base) in self.matches_of_type(class) {
+        for (_model, rule, base) in self.matches_of_type(class) {
             match &rule.action {
+                Action::Callbacks(action) => self.type_calls_back(class, &base, rule, action),
+                Action::Templates(action) => self.type_renders(class, rule, action),
                 Action::Settings(action) => self.settings_class(class, action),
                 _ => {}
             }

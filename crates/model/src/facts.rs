@@ -8,6 +8,7 @@ use smol_str::SmolStr;
 use crate::code::Code;
 use crate::declared::Declarations;
 use crate::manifest::Manifest;
+use crate::template::Template;
 use crate::unseen::Naming;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +20,7 @@ pub struct FileFacts {
     pub code: Option<Code>,
     pub manifest: Option<Manifest>,
     pub declarations: Declarations,
+    pub template: Option<Template>,
     /// What its strings or settings may name.
     pub namings: Vec<Naming>,
     /// Why some of the file could not be read.

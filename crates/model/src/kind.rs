@@ -159,6 +159,8 @@ named_enum! {
         LspResolved = (2, "lsp_resolved"),
         ScipResolved = (3, "scip_resolved"),
         OtelTrace = (4, "otel_trace"),
+        /// Assumed, since outside code was handed the target, or only a name leads to it.
+        AstAssumed = (5, "ast_assumed"),
     }
 }
 
@@ -167,6 +169,7 @@ impl Provenance {
     pub const fn fixed_confidence(self) -> Option<f64> {
         match self {
             Self::AstInferred => Some(0.7),
+            Self::AstAssumed => Some(0.5),
             Self::AstResolved => Some(1.0),
             Self::LspResolved => Some(0.9),
             Self::ScipResolved => Some(0.95),

@@ -20,6 +20,7 @@ pub mod secrets;
 pub mod settings;
 pub mod skipped;
 pub mod stored;
+pub mod template;
 pub mod testing;
 pub mod unseen;
 

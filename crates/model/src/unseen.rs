@@ -31,6 +31,8 @@ named_enum! {
         Registered = (8, "registered"),
         /// It hands a function to the outside `name`. That function is what may be called.
         Callback = (9, "callback"),
+        /// It is a template that no known code renders.
+        Template = (10, "template"),
     }
 }
 
@@ -79,6 +81,8 @@ pub enum Spelling {
     Called,
     /// `shop.cart.total`, in a string or a settings file. The hash is of its last two names.
     Qualified,
+    /// A string that ends as a template's name does. Its hash says nothing.
+    Template,
 }
 
 impl Naming {
@@ -89,7 +93,7 @@ impl Naming {
     }
 }
 
-/// A file that is not parsed, but may name definitions: a template, a component or some settings.
+/// A file that is not parsed, but may name definitions: a component, a script or some settings.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct UnreadFile {
     pub path: String,

@@ -22,8 +22,10 @@ pub(crate) struct Clue<D> {
     pub name: SmolStr,
     /// What may be called.
     pub subject: D,
-    /// Whether it holds even if the repository uses the subject too.
+    /// Whether it holds even if the repository uses the subject too. Of an escape, whether an instance goes.
     pub is_sure: bool,
+    /// Whether it tells where a type escapes, and is no sign by itself. `lines` is then a line and a column.
+    pub escapes: bool,
     /// For what is handed over: the definition around the place, and the place's first and last line.
     pub within: Option<DefId>,
     pub lines: [u32; 2],
@@ -31,8 +33,8 @@ pub(crate) struct Clue<D> {
 
 impl<D: Copy> Clue<D> {
     pub fn renamed<E>(&self, rename: impl FnOnce(D) -> E) -> Clue<E> {
-        let Self { sign, is_sure, within, lines, .. } = *self;
-        Clue { sign, name: self.name.clone(), subject: rename(self.subject), is_sure, within, lines }
+        let Self { sign, is_sure, escapes, within, lines, .. } = *self;
+        Clue { sign, name: self.name.clone(), subject: rename(self.subject), is_sure, escapes, within, lines }
     }
 }
 
@@ -43,6 +45,8 @@ struct Taker<'a> {
     /// Whether it may call the methods of a type that it is given, and of a value.
     opens_types: bool,
     opens_values: bool,
+    /// Whether it may call those methods of a value that show a sign of their own, as `Close` does.
+    knows_conventions: bool,
 }
 
 struct Finder<'e, 'p, 'a> {
@@ -50,6 +54,8 @@ struct Finder<'e, 'p, 'a> {
     evaluator: &'e mut Evaluator<'p, 'a>,
     file: u32,
     handed: FxHashSet<Def>,
+    /// Types, each with a definition in which it escapes.
+    escaped: FxHashSet<(Def, Option<DefId>)>,
     clues: Vec<Clue<Def>>,
 }
 
@@ -58,16 +64,21 @@ pub(crate) fn clues(evaluator: &mut Evaluator<'_, '_>, file: u32) -> Vec<Clue<De
     if source.code.is_test || source.code.is_generated || source.rules.declares_contracts {
         return Vec::new();
     }
-    let mut finder = Finder { program, evaluator, file, handed: FxHashSet::default(), clues: Vec::new() };
+    let (handed, escaped, clues) = Default::default();
+    let mut finder = Finder { program, evaluator, file, handed, escaped, clues };
     for (def, definition) in source.definitions(file) {
         finder.decorators(def, definition);
         finder.bases(def, definition);
     }
     for (at, expression) in source.expressions(file) {
         match expression.form {
-            Expr::Call { .. } => finder.call(at),
+            Expr::Call { .. } => {
+                finder.call(at);
+                finder.made_with_outside_base(at);
+            }
             Expr::New { .. } => {
                 finder.call(at);
+                finder.made_with_outside_base(at);
                 finder.made_as_outside_type(at);
             }
             Expr::Member { object, .. } if program.form(at.to(object)) == Expr::Super => {
@@ -100,7 +111,15 @@ pub(crate) fn with_own_bases(evaluator: &mut Evaluator<'_, '_>, class: Def) -> V
 impl<'a> Finder<'_, '_, 'a> {
     fn add(&mut self, sign: Sign, name: &str, subject: Def, is_sure: bool) -> &mut Clue<Def> {
         let name = name[..name.floor_char_boundary(MAX_NAME_BYTES)].into();
-        self.clues.push_mut(Clue { sign, name, subject, is_sure, within: None, lines: [0; 2] })
+        self.clues.push_mut(Clue {
+            sign,
+            name,
+            subject,
+            is_sure,
+            escapes: false,
+            within: None,
+            lines: [0; 2],
+        })
     }
 
     fn is_passive(&self, name: &str) -> bool {
@@ -190,7 +209,7 @@ impl<'a> Finder<'_, '_, 'a> {
             Value::Unknown if !is_lone && program.namesakes(at).is_none() => (true, false),
             _ => return None,
         };
-        Some(Taker { name, opens_types, opens_values })
+        Some(Taker { name, opens_types, opens_values, knows_conventions: !rules.separate_namespaces })
     }
 
     fn call(&mut self, call: At) {
@@ -212,6 +231,28 @@ impl<'a> Finder<'_, '_, 'a> {
         }
     }
 
+    /// An instance is in the hands of its outside base from the start.
+    fn made_with_outside_base(&mut self, made: At) {
+        let Some((callee, _)) = self.program.invocation(made) else { return };
+        if let Value::Type(instance) = self.evaluator.value(callee)
+            && let Value::Object(object) = &*instance
+            && self.program.rules(self.file).subtypes_override
+            && self.is_own(object.class)
+            && self.outside_base(object.class).is_some()
+        {
+            self.escape(callee, Sign::OutsideBase, "", object.class, true);
+        }
+    }
+
+    fn escape(&mut self, at: At, sign: Sign, taker: &str, class: Def, is_instance: bool) {
+        let expression = self.program.expression(at);
+        if self.escaped.insert((class, expression.within)) {
+            let clue = self.add(sign, taker, class, is_instance);
+            (clue.escapes, clue.within) = (true, expression.within);
+            clue.lines = [expression.at.line, expression.at.column];
+        }
+    }
+
     /// `var h slog.Handler = &audit{}` lets whatever takes that interface call the value.
     fn made_as_outside_type(&mut self, made: At) {
         if self.program.rules(self.file).separate_namespaces {
@@ -224,7 +265,9 @@ impl<'a> Finder<'_, '_, 'a> {
             && !expected.opaque
             && !matches!(self.program.seat(made), Seat::In(_))
         {
-            self.hand_over_type(made, object.class, expected.names.last().unwrap_or(&expected.package));
+            let taker = expected.names.last().unwrap_or(&expected.package);
+            self.hand_over_type(made, object.class, taker);
+            self.escape(made, Sign::TypeHandedOver, taker, object.class, true);
         }
     }
 
@@ -238,13 +281,14 @@ impl<'a> Finder<'_, '_, 'a> {
                 return program.items(at.file, items).for_each(|it| self.hand_over(it, taker, nesting + 1));
             }
             Expr::Definition(_) | Expr::Name(_) | Expr::Member { .. } | Expr::Local(_) | Expr::TypeOf(_) => {}
-            Expr::Call { .. } | Expr::New { .. } | Expr::This if taker.opens_values => {}
+            Expr::Call { .. } | Expr::New { .. } | Expr::This if taker.knows_conventions => {}
             _ => return,
         }
         let mut value = self.evaluator.value(at);
+        let is_instance = matches!(value, Value::Object(_));
         if let (Value::Type(instance), true) = (&value, taker.opens_types) {
             value = (**instance).clone();
-        } else if matches!(value, Value::Object(_)) && !taker.opens_values {
+        } else if is_instance && !taker.knows_conventions {
             return;
         }
         match value {
@@ -260,7 +304,10 @@ impl<'a> Finder<'_, '_, 'a> {
                 clue.lines = if is_written_here { [extent.first_line, extent.last_line] } else { [line; 2] };
             }
             Value::Object(object) if self.is_own(object.class) && !self.is_passive(taker.name) => {
-                self.hand_over_type(at, object.class, taker.name)
+                if !is_instance || taker.opens_values {
+                    self.hand_over_type(at, object.class, taker.name);
+                }
+                self.escape(at, Sign::TypeHandedOver, taker.name, object.class, is_instance);
             }
             _ => {}
         }

@@ -96,6 +96,12 @@ pub struct Wiring {
     pub endpoints: Vec<Endpoint>,
     pub outbound: Vec<Outbound>,
     pub ties: Vec<Tie>,
+    /// Ties that rest on a name alone.
+    pub assumed: Vec<Tie>,
+    /// The templates that code renders, each with the family of that code's language.
+    pub rendered: FxHashSet<(u32, &'static str)>,
+    /// Templates, each with the hash of a member's name that fits too many types there.
+    pub undecided: FxHashSet<(u32, u64)>,
     /// Queues, each with the exchange that feeds it.
     pub bindings: Vec<(Key, Key)>,
     /// Functions written in place that are nodes after all, with the names to give those that have none.
@@ -114,7 +120,7 @@ impl Wiring {
         for it in &self.outbound {
             add(it.from.file, digest(&(it.from, it.at, it.kind, &it.need)));
         }
-        for it in &self.ties {
+        for it in self.ties.iter().chain(&self.assumed) {
             let target = it.to.def.map(|id| &program.def(Def { file: it.to.file, id }).name);
             let target = (program.source(it.to.file).identity, target);
             add(it.from.file, digest(&(it.from.def, target, it.kind, it.flags, it.at.1, &it.rule)));

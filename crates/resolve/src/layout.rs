@@ -49,6 +49,11 @@ impl<'a> Repository<'a> {
         repository
     }
 
+    /// Reading these is not noted, so nothing that is remembered may rest on them.
+    pub fn facts(&self, file: u32) -> &'a FileFacts {
+        &self.files[file as usize]
+    }
+
     pub fn file(&self, path: &str) -> Option<usize> {
         self.by_path.get(path).or_else(|| self.by_usual_path.get(path)).copied()
     }

@@ -19,7 +19,7 @@ use crate::program::{Def, Program};
 use crate::reads::{Read, Subject, recorded};
 use crate::references::{self, FileReferences};
 use crate::source::Files;
-use crate::unseen::{self, Suspect};
+use crate::unseen::{self, Suspects};
 use crate::usage::Usage;
 use crate::uses::Uses;
 
@@ -29,7 +29,7 @@ pub(crate) fn run(
     frameworks: &dyn Frameworks,
     memos: &mut Memos,
     builder: &mut GraphBuilder,
-) -> Vec<Suspect> {
+) -> Suspects {
     let units = builder.graph.units.clone();
     let unit_of = |file: usize| {
         builder.unit_of(FileIndex::new(file)).map(|unit| (unit, units[unit.get()].folder.as_str()))
@@ -54,7 +54,7 @@ pub(crate) fn run(
         passes.frameworks(&usage, &*frameworks.interpreter(&program, &usage, catalog))
     };
     let nodes = Nodes::new(&program, std::mem::take(&mut wiring.promoted), &uses, &inheritance, builder);
-    let suspects = unseen::suspects(&program, &nodes, &uses, files);
+    let suspects = unseen::suspects(&program, &nodes, &uses, files, &wiring);
     drop(uses);
 
     let mut writer = Writer::new(&program, &nodes, &wiring, builder);
@@ -65,6 +65,7 @@ pub(crate) fn run(
         }
     }
     writer.wiring(&wiring);
+    unseen::relate_assumed(&wiring, &nodes, writer.builder);
     suspects
 }
 

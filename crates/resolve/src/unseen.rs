@@ -6,23 +6,36 @@
 //!
 //! A *clue* is what one file's code shows, and is kept in its memo. A *suspect* is a node that a clue
 //! or a name points at, with what else must hold. Once every edge is known, the suspects whose
-//! conditions hold become the graph's [`UnseenCaller`]s. Code that is merely unused has none.
+//! conditions hold get an assumed edge from wherever their types [escape], and become the graph's
+//! [`UnseenCaller`]s unless that accounts for the call. Code that is merely unused has neither.
 
+mod escape;
 mod named;
+mod settle;
+mod standing;
 
 use blastline_model::code::{DEFAULT_EXPORT, Expr, Traits};
-use blastline_model::graph::{CodeGraph, EdgeFlags, NodeFlags, NodeIndex, Outcome};
+use blastline_model::graph::{FileIndex, NodeIndex, Position, Relation};
 use blastline_model::unseen::{Sign, UnseenCaller};
-use blastline_model::{EdgeKind, NodeKind};
-use rustc_hash::FxHashSet;
+use blastline_model::{NodeKind, Provenance};
+use smol_str::{SmolStr, format_smolstr};
 
+use self::escape::Escape;
+pub(crate) use self::settle::settle;
+use crate::builder::GraphBuilder;
 use crate::clues::Clue;
+use crate::frameworks::{Holder, Wiring};
 use crate::nodes::Nodes;
 use crate::program::{Def, Program};
 use crate::source::Files;
 use crate::uses::Uses;
 
-pub(crate) struct Suspect {
+pub(crate) struct Suspects {
+    suspects: Vec<Suspect>,
+    escapes: Vec<Escape>,
+}
+
+struct Suspect {
     node: NodeIndex,
     caller: UnseenCaller,
     condition: Condition,
@@ -46,6 +59,7 @@ struct Gatherer<'g, 'a> {
     program: &'g Program<'a>,
     nodes: &'g Nodes<'g, 'a>,
     suspects: Vec<Suspect>,
+    escapes: Vec<Escape>,
 }
 
 pub(crate) fn suspects<'a>(
@@ -53,19 +67,40 @@ pub(crate) fn suspects<'a>(
     nodes: &Nodes<'_, 'a>,
     uses: &[Uses<Def>],
     files: Files<'_>,
-) -> Vec<Suspect> {
-    let mut gatherer = Gatherer { program, nodes, suspects: Vec::new() };
+    wiring: &Wiring,
+) -> Suspects {
+    let mut gatherer = Gatherer { program, nodes, suspects: Vec::new(), escapes: Vec::new() };
     for (file, uses) in (0..).zip(uses) {
         uses.clues.iter().for_each(|clue| gatherer.add_clue(file, clue, uses.of(clue.subject)));
     }
-    let named = named::Named::new(files);
+    let named = named::Named::new(files, wiring);
     for (file, source) in program.files().filter(|(_, it)| !it.code.is_test && !it.code.is_generated) {
         for (def, _) in source.definitions(file).filter(|&(def, _)| nodes.of(def).is_some()) {
             gatherer.add_conventions(def);
             named.add(&mut gatherer, def);
         }
     }
-    gatherer.suspects
+    let Gatherer { mut suspects, escapes, .. } = gatherer;
+    let templates = (0..).zip(files.facts).filter(|(_, facts)| facts.template.is_some());
+    suspects.extend(templates.map(|(file, _)| Suspect {
+        node: NodeIndex(file),
+        caller: UnseenCaller::new(Sign::Template, ""),
+        condition: Condition::Unused,
+    }));
+    Suspects { suspects, escapes }
+}
+
+/// Writes the ties that rest on a name alone.
+pub(crate) fn relate_assumed(wiring: &Wiring, nodes: &Nodes<'_, '_>, builder: &mut GraphBuilder) {
+    for tie in &wiring.assumed {
+        builder.relate(Relation {
+            provenance: Provenance::AstAssumed,
+            flags: tie.flags,
+            at: Some((FileIndex(tie.at.0), tie.at.1)),
+            notes: vec![tie.rule.clone()],
+            ..Relation::new(nodes.holding(tie.from), tie.kind, nodes.holding(tie.to))
+        });
+    }
 }
 
 impl Gatherer<'_, '_> {
@@ -86,9 +121,24 @@ impl Gatherer<'_, '_> {
         }
     }
 
+    fn add_escape(&mut self, file: u32, clue: &Clue<u32>, class: Def) {
+        let Some(class) = self.nodes.of(class) else { return };
+        self.escapes.push(Escape {
+            holder: self.nodes.holding(Holder { file, def: clue.within }),
+            class,
+            is_instance: clue.is_sure,
+            at: Some((FileIndex(file), Position { line: clue.lines[0], column: clue.lines[1] })),
+            label: match clue.sign {
+                Sign::OutsideBase => SmolStr::new_static("escape: made with an outside base"),
+                _ => format_smolstr!("escape: handed to {}", clue.name),
+            },
+        });
+    }
+
     fn add_clue(&mut self, file: u32, clue: &Clue<u32>, subject: Def) {
         let (program, caller) = (self.program, UnseenCaller::new(clue.sign, &clue.name));
         match clue.sign {
+            _ if clue.escapes => self.add_escape(file, clue, subject),
             Sign::Callback => {
                 let mut around = program.outward(clue.within.map(|id| Def { file, id }));
                 let (node, start) = around
@@ -136,83 +186,4 @@ impl Gatherer<'_, '_> {
                 || program.name_of(def.at(value)) == Some(&definition.name)
         })
     }
-}
-
-/// What the finished graph says of its nodes.
-struct Standing {
-    used: Vec<bool>,
-    handlers: FxHashSet<NodeIndex>,
-    /// Each method, with one that it overrides.
-    overrides: Vec<(NodeIndex, NodeIndex)>,
-}
-
-impl Standing {
-    fn of(graph: &CodeGraph) -> Self {
-        let sites = graph.sites.iter().filter_map(|site| match site.outcome {
-            Outcome::Resolved(target) => Some((site.source, site.kind, target, site.flags)),
-            _ => None,
-        });
-        let relations = graph.relations.iter().map(|it| (it.source, it.kind, it.target, it.flags));
-        let (handlers, overrides) = Default::default();
-        let mut standing = Self { used: vec![false; graph.nodes.len()], handlers, overrides };
-        let mut dispatched = FxHashSet::default();
-        for (source, kind, target, flags) in sites.chain(relations) {
-            let user = graph.node(source);
-            match kind {
-                _ if user.flags.contains(NodeFlags::TEST) || flags.contains(EdgeFlags::INERT) => {}
-                EdgeKind::MemberOf | EdgeKind::Imports => {}
-                EdgeKind::Overrides => standing.overrides.push((source, target)),
-                EdgeKind::HandlesRoute => _ = standing.handlers.insert(target),
-                // A type's own members do not keep it in use.
-                _ if source == target || user.owner == Some(target) && graph.node(target).kind.is_type() => {}
-                _ => {
-                    standing.used[target.get()] = true;
-                    dispatched.extend(flags.contains(EdgeFlags::VIRTUAL).then_some(target));
-                }
-            }
-        }
-        for &(method, base) in &standing.overrides {
-            standing.used[method.get()] |= dispatched.contains(&base);
-            standing.handlers.extend(standing.handlers.contains(&base).then_some(method));
-        }
-        standing.handlers.iter().for_each(|handler| standing.used[handler.get()] = true);
-        standing
-    }
-}
-
-/// Keeps the suspects whose conditions hold: one sign for each node, and every callback.
-pub(crate) fn settle(graph: &mut CodeGraph, suspects: Vec<Suspect>) {
-    let Standing { used, handlers, overrides } = Standing::of(graph);
-    let suspected: FxHashSet<_> = suspects.iter().map(|it| it.node).collect();
-    let marked = suspects.iter().filter(|it| it.caller.sign == Sign::Overrides);
-    let marked: FxHashSet<_> = marked.map(|it| it.node).collect();
-    // A base that overrides something in its turn explains nothing.
-    let mut explained: FxHashSet<_> = overrides.iter().map(|it| it.0).collect();
-    let passed_on = overrides.iter().filter(|it| marked.contains(&it.1) && !explained.contains(&it.1));
-    passed_on.map(|it| it.0).collect::<Vec<_>>().iter().for_each(|method| _ = explained.remove(method));
-
-    let holds = |&Suspect { node: at, condition, .. }: &Suspect| {
-        let (node, is_used) = (graph.node(at), used[at.get()]);
-        let type_lives = || node.owner.is_none_or(|owner| used[owner.get()] || suspected.contains(&owner));
-        let is_start = node.flags.contains(NodeFlags::ENTRY_POINT);
-        match condition {
-            _ if node.flags.intersects(NodeFlags::TEST | NodeFlags::BRIDGE) || handlers.contains(&at) => {
-                false
-            }
-            Condition::HandsOver(function) => {
-                (is_used || is_start || !node.kind.is_callable())
-                    && function.is_none_or(|it| !handlers.contains(&it))
-            }
-            _ if is_start => false,
-            Condition::Always => true,
-            Condition::Unused => !is_used,
-            Condition::OverridesNothing => !explained.contains(&at),
-            Condition::TypeLives => type_lives(),
-            Condition::UnusedAndTypeLives => !is_used && type_lives(),
-        }
-    };
-    let mut callers: Vec<_> = suspects.into_iter().filter(holds).map(|it| (it.node, it.caller)).collect();
-    callers.sort_unstable();
-    callers.dedup_by(|next, kept| next == kept || next.0 == kept.0 && next.1.sign != Sign::Callback);
-    graph.unseen_callers = callers;
 }

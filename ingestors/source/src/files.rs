@@ -21,6 +21,7 @@ mod namings;
 mod patterns;
 mod scope;
 mod sql;
+mod templates;
 mod text;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -35,6 +35,7 @@ const VERBS = {
 
 /** @type {Record<string, string>} */
 const PROVENANCES = {
+  ast_assumed: "assumed from code",
   ast_inferred: "inferred from code",
   ast_resolved: "bound in code",
   lsp_resolved: "from a language server",

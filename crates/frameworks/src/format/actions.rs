@@ -4,9 +4,11 @@
 //! arm in that family's part of the matcher: reading it, its errors and its schema follow. An argument that is
 //! not an `Option` is required.
 
+pub(crate) mod callbacks;
 pub(crate) mod remote;
 pub(crate) mod routes;
 pub(crate) mod settings;
+pub(crate) mod templates;
 
 use schemars::SchemaGenerator;
 use serde::Deserialize;
@@ -61,9 +63,11 @@ macro_rules! families {
 }
 
 families! {
+    Callbacks(callbacks::CallbackAction),
     Remote(remote::RemoteAction),
     Routes(routes::RouteAction),
     Settings(settings::SettingAction),
+    Templates(templates::TemplateAction),
 }
 
 impl Action {

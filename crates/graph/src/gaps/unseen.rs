@@ -92,6 +92,9 @@ fn describe(node: &StoredNode, UnseenCaller { sign, name, .. }: &UnseenCaller) -
         Sign::Callback => {
             return format!("`{own}` hands reached code to `{name}`, which may call it at any time");
         }
+        Sign::Template => {
+            return format!("`{}` may be rendered from outside the indexed code", path_of(node));
+        }
         Sign::Overrides if name.is_empty() => "it overrides a method that is not indexed".to_owned(),
         Sign::Overrides => format!("it overrides a method of `{name}`"),
         Sign::Decorated => format!("it is marked with `{name}`"),

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{Condition, Gatherer};
 use crate::clues::with_own_bases;
 use crate::evaluate::Evaluator;
+use crate::frameworks::Wiring;
 use crate::program::Def;
 use crate::source::Files;
 
@@ -18,23 +19,33 @@ struct Place<'a> {
     naming: &'a Naming,
     /// The language of a file that was parsed.
     language: Option<&'a str>,
+    /// The number of a template.
+    template: Option<u32>,
 }
 
 /// Every place of each word, by its hash.
-pub(super) struct Named<'a>(FxHashMap<u64, Vec<Place<'a>>>, Files<'a>);
+pub(super) struct Named<'a>(FxHashMap<u64, Vec<Place<'a>>>, Files<'a>, &'a Wiring);
 
 impl<'a> Named<'a> {
-    pub fn new(files: Files<'a>) -> Self {
-        let parsed = files.facts.iter().map(|it| (&it.path, &it.namings, Some(it.language.as_str())));
-        let unread = files.unread.iter().map(|it| (&it.path, &it.namings, None));
+    pub fn new(files: Files<'a>, wiring: &'a Wiring) -> Self {
+        let parsed = (0..).zip(files.facts).map(|(file, it)| match it.template {
+            Some(_) => (&it.path, &it.namings, None, Some(file)),
+            None => (&it.path, &it.namings, Some(it.language.as_str()), None),
+        });
+        let unread = files.unread.iter().map(|it| (&it.path, &it.namings, None, None));
         let mut places = FxHashMap::<_, Vec<_>>::default();
-        for (path, namings, language) in parsed.chain(unread) {
+        for (path, namings, language, template) in parsed.chain(unread) {
             for naming in namings {
                 let known = places.entry(naming.hash).or_default();
-                known.extend((known.len() < MAX_PLACES).then_some(Place { path, naming, language }));
+                known.extend((known.len() < MAX_PLACES).then_some(Place {
+                    path,
+                    naming,
+                    language,
+                    template,
+                }));
             }
         }
-        Self(places, files)
+        Self(places, files, wiring)
     }
 
     fn places(&self, qualifier: &str, name: &str) -> &[Place<'a>] {
@@ -73,14 +84,23 @@ impl<'a> Named<'a> {
                 source.rules.outside_calls.named_from.has(&paths::extension(place.path).to_ascii_lowercase())
             }
         };
+        // What a rendered template does with members is known. Its scripts may still call a function.
+        let Wiring { rendered, undecided, .. } = self.2;
+        let is_read = |place: &Place<'_>| {
+            place.template.is_some_and(|file| {
+                rendered.contains(&(file, source.rules.family))
+                    && !undecided.contains(&(file, place.naming.hash))
+            })
+        };
         let looks_like_use = |place: &Place<'_>| match place.naming.spelling {
+            _ if is_read(place) => false,
             Spelling::Called | Spelling::Qualified => true,
             Spelling::Member => owner.is_some(),
             Spelling::Compound => owner.is_none(),
-            Spelling::Plain => false,
+            Spelling::Plain | Spelling::Template => false,
         };
         let is_near = |place: &Place<'_>| paths::inside(source.unit_folder, place.path).is_some();
-        let seen = self.places("", name).iter().filter(can_see);
+        let seen = self.places("", name).iter().filter(can_see).filter(|it| owner.is_none() || !is_read(it));
         if let Some(place) = seen.min_by_key(|it| (!looks_like_use(it), !is_near(it))) {
             let sign = if place.language.is_some() { Sign::InString } else { Sign::InUnreadFile };
             let condition = if looks_like_use(place) { Condition::Always } else { Condition::Unused };

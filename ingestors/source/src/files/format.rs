@@ -2,9 +2,10 @@
 
 use blastline_lang::Language;
 use blastline_languages::{self as languages, LANGUAGES};
+use blastline_model::template::is_template;
 use blastline_model::{FileFacts, paths};
 
-use super::{infra, manifests, sql};
+use super::{infra, manifests, sql, templates};
 
 /// A file can be both code and a manifest, as `setup.py` is.
 #[derive(Clone, Copy)]
@@ -21,7 +22,7 @@ impl Readers {
     /// Every language and format that an extension can be mapped to.
     pub fn all() -> impl Iterator<Item = (&'static str, Self)> {
         let languages = LANGUAGES.iter().map(|&it| (it.name, Self { format: None, language: Some(it) }));
-        let formats = [CSS, DOCKERFILE, DOTENV, JSON, SQL, TERRAFORM, YAML];
+        let formats = [CSS, DOCKERFILE, DOTENV, JSON, SQL, TEMPLATE, TERRAFORM, YAML];
         languages.chain(formats.map(|it| (it.name(), Self { format: Some(it), language: None })))
     }
 
@@ -36,7 +37,7 @@ impl Readers {
     pub fn may_be_data(self) -> bool {
         self.language.is_none()
             && !self.is_manifest()
-            && self.format.is_none_or(|it| it.name() != DOCKERFILE.name())
+            && self.format.is_none_or(|it| ![DOCKERFILE.name(), TEMPLATE.name()].contains(&it.name()))
     }
 
     pub fn is_test(self, path: &str) -> bool {
@@ -72,6 +73,7 @@ const DOTENV: Format = Format::Declarations("dotenv", infra::dotenv::read);
 const JSON: Format = Format::Declarations("json", infra::read_document);
 const PROPERTIES: Format = Format::Declarations("properties", infra::settings_files::read_properties);
 const SQL: Format = Format::Declarations("sql", sql::read);
+const TEMPLATE: Format = Format::Declarations("template", templates::read);
 const TERRAFORM: Format = Format::Declarations("terraform", infra::terraform::read);
 const YAML: Format = Format::Declarations("yaml", infra::read_document);
 
@@ -95,6 +97,7 @@ impl Format {
             {
                 DOTENV
             }
+            _ if is_template(path) => TEMPLATE,
             _ => return None,
         })
     }

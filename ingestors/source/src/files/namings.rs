@@ -5,6 +5,7 @@
 
 use blastline_model::code::{Code, Expr};
 use blastline_model::rules::Words;
+use blastline_model::template::ends_like_template;
 use blastline_model::unseen::{Naming, Spelling, UnreadFile};
 use blastline_model::{FileFacts, paths};
 use rustc_hash::FxHashSet;
@@ -43,7 +44,10 @@ pub fn search_unread(path: &str, bytes: &[u8]) -> UnreadFile {
 pub(super) fn search(facts: &FileFacts, text: &str) -> Vec<Naming> {
     match &facts.code {
         Some(code) if !code.is_test && !code.is_generated => in_strings(code),
-        None if is_settings(&facts.path) && text.len() as u64 <= MAX_NAMING_BYTES => in_settings(text),
+        None if text.len() as u64 > MAX_NAMING_BYTES => Vec::new(),
+        None if is_settings(&facts.path) => in_settings(text),
+        // Its scripts are not read, and neither is a syntax that no model's library has.
+        None if facts.template.is_some() => in_template(text),
         _ => Vec::new(),
     }
 }
@@ -53,6 +57,9 @@ fn in_strings(code: &Code) -> Vec<Naming> {
     first_of_each(code.expressions.iter().filter_map(|expression| {
         let Expr::Text(text) = expression.form else { return None };
         let (text, line) = (code.text(text), expression.at.line);
+        if ends_like_template(text) && !text.contains(char::is_whitespace) {
+            return Some(Naming { hash: 0, spelling: Spelling::Template, line });
+        }
         // A lone word such as "close" is too common to mean a function of another file.
         match is_name(text) && (is_compound(text) || own.contains(text)) {
             true => Some(Naming { hash: Naming::hash_of("", text), spelling: Spelling::Plain, line }),

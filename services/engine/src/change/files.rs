@@ -33,7 +33,7 @@ struct Read {
     /// Or else something that stands for its content.
     text: String,
     version: Result<Version, &'static str>,
-    /// Whether it is neither code nor a manifest, and declares nothing.
+    /// Whether it is neither code, a manifest nor a template, and declares nothing.
     is_data: bool,
 }
 
@@ -139,7 +139,10 @@ impl Reader<'_> {
             }
         };
         let declares_nothing = |facts: &FileFacts| {
-            facts.code.is_none() && facts.manifest.is_none() && facts.declarations == Declarations::default()
+            facts.code.is_none()
+                && facts.manifest.is_none()
+                && facts.template.is_none()
+                && facts.declarations == Declarations::default()
         };
         let text = text.unwrap_or_else(|| match (bytes, content) {
             (Some(bytes), _) => blake3::hash(bytes).to_string(),
