@@ -2,6 +2,7 @@
 
 pub(crate) mod actions;
 mod read;
+mod routing;
 mod values;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ use smol_str::SmolStr;
 
 pub(crate) use actions::Action;
 pub use read::{BadModel, schema};
+pub(crate) use routing::{Covers, ExportedKey, FileRoute, FileRoutes, NameOf, Rewrite, Routing, rewritten};
 pub(crate) use values::{Arg, HttpMethod, Name, OneOrMore, Pattern, Place, Verb};
 
 /// What one framework or library does.
@@ -101,98 +103,6 @@ pub(crate) struct Selector {
     pub top_level: bool,
 }
 
-/// How its routers and route patterns behave.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Routing {
-    pub middleware_covers: Covers,
-    /// Whether a router that is given as a route's handler sees the whole path, not only the rest of it.
-    pub handlers_see_whole_path: bool,
-    /// What its router is called in a function that nothing is seen to call, such as a plugin.
-    pub router_names: OneOrMore<String>,
-    /// The variable in which a module lists its routes.
-    pub module_routes: Option<String>,
-    /// The variable in which a module lists, by dotted name, the middleware of its whole service.
-    pub module_middleware: Option<String>,
-    /// Applied in order to each route pattern, before its parameters are read.
-    pub rewrite: Vec<Rewrite>,
-    /// Whether an annotated method whose path starts with `/` ignores its class's prefix.
-    pub absolute_method_paths: bool,
-    pub placeholders: Vec<Placeholder>,
-}
-
-/// Which of a router's routes its middleware runs for: all, or those added after or before it.
-#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Covers {
-    #[default]
-    All,
-    Later,
-    Earlier,
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Rewrite {
-    pub pattern: Pattern,
-    /// Stands in place of every match. `$1` is the first group.
-    pub replace: String,
-}
-
-/// Text in an annotated route that stands for the name of its class or method, in lower case.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Placeholder {
-    pub text: String,
-    pub name_of: NameOf,
-    #[serde(default)]
-    pub without_suffix: String,
-}
-
-#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum NameOf {
-    Class,
-    Method,
-}
-
-/// Routes that follow from where files are, in a folder whose manifest depends on one of `packages`.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct FileRoutes {
-    /// Files that also mark that folder.
-    #[serde(default)]
-    pub config_files: Vec<String>,
-    /// The first that fits a file decides what it serves.
-    pub files: Vec<FileRoute>,
-    /// Applied in order to the `path` that a file's pattern takes.
-    #[serde(default)]
-    pub rewrite: Vec<Rewrite>,
-    pub matcher: Option<ExportedKey>,
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct FileRoute {
-    /// Fits the file's path in that folder, without its extension. Its group `path` is the route's path.
-    pub pattern: Pattern,
-    /// The exports that handle the route.
-    pub exports: Vec<String>,
-    /// By default, the method in each export's name, or else any.
-    pub method: Option<HttpMethod>,
-    /// Whether the exports run before the routes in the file's folder. With no `path`, before all routes.
-    #[serde(default)]
-    pub is_middleware: bool,
-}
-
-/// The exported record, and the key in it, by which a middleware file limits the paths that it covers.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct ExportedKey {
-    pub export: String,
-    pub key: String,
-}
-
 /// How generated RPC code is named. `{}` stands for the service, and in `A.B` the name `B` must come
 /// after one that ends like `A`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -242,9 +152,4 @@ impl Model {
     pub fn line_of(&self, table: &str) -> u32 {
         self.outline.iter().find(|(_, key)| key == table).map_or(1, |&(line, _)| line)
     }
-}
-
-pub(crate) fn rewritten(text: &str, rewrites: &[Rewrite]) -> String {
-    let apply = |text: String, it: &Rewrite| it.pattern.0.replace_all(&text, &it.replace).into_owned();
-    rewrites.iter().fold(text.to_owned(), apply)
 }

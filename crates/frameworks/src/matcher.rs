@@ -116,6 +116,7 @@ impl Interpreter for Interpretation<'_, '_> {
         matcher.finish_templates();
         matcher.finish_messaging();
         matcher.finish_rpcs();
+        matcher.note_silent_frameworks();
         if let Some(notes) = self.notes {
             let calls = notes.line.map(|(file, line)| matcher.callees_on(file, line)).unwrap_or_default();
             *notes.found.lock().unwrap_or_else(PoisonError::into_inner) =
@@ -192,8 +193,9 @@ impl<'p, 'a> Matcher<'p, 'a> {
 
     /// Does what the rules that select a type by its bases say.
     fn act_on_type(&mut self, class: Def) {
-        for (_model, rule, base) in self.matches_of_type(class) {
+        for (model, rule, base) in self.matches_of_type(class) {
             match &rule.action {
+                Action::Routes(action) => self.route_class(class, model, action),
                 Action::Callbacks(action) => self.type_calls_back(class, &base, rule, action),
                 Action::Templates(action) => self.type_renders(class, rule, action),
                 Action::Settings(action) => self.settings_class(class, action),

@@ -237,6 +237,8 @@ named_enum! {
         Destination = (3, "destination"),
         /// A route, at any path.
         Route = (4, "route"),
+        /// All the routes of the file's unit.
+        Routes = (5, "routes"),
     }
 }
 

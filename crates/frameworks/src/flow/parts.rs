@@ -70,6 +70,7 @@ impl Tracer<'_, '_> {
         let place = program
             .hierarchy
             .own_members(object.class)
+            .filter(|&it| program.def(it).kind == NodeKind::Field)
             .position(|it| program.def(it).name == key)
             .filter(|_| is_struct)?;
         entries

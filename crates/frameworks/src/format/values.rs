@@ -95,8 +95,8 @@ impl TryFrom<String> for Name {
     }
 }
 
-/// Where a call holds something: names, and at most one of "arg N", "args from N", "last arg" and
-/// "type args". A name comes first. It is sought as a keyword, as a key of a record or struct among the
+/// Where a call holds something: names, and at most one of "arg N", "args from N", "last arg",
+/// "chain start" and "type args". A name comes first. It is sought as a keyword, as a key of a record or struct among the
 /// arguments, and as a builder's method.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "OneOrMore<String>")]
@@ -114,6 +114,8 @@ pub(crate) enum Place {
     Last,
     /// The type arguments, and then all the others.
     Types,
+    /// The value that the call's chain starts from.
+    ChainStart,
 }
 
 impl TryFrom<OneOrMore<String>> for Arg {
@@ -134,6 +136,7 @@ impl TryFrom<OneOrMore<String>> for Arg {
                 ["arg", place] => place.parse().ok().map(Place::At),
                 ["args", "from", place] => place.parse().ok().map(Place::From),
                 ["last", "arg"] => Some(Place::Last),
+                ["chain", "start"] => Some(Place::ChainStart),
                 ["type", "args"] => Some(Place::Types),
                 _ => None,
             };

@@ -36,6 +36,15 @@ impl Call {
         Some(Self { point, callee, arguments })
     }
 
+    /// A row of a table, read as a call: a record's keys are its keywords, and a tuple's items its arguments.
+    pub fn row(program: &Program<'_>, point: Point) -> Option<Self> {
+        match program.form(point.at) {
+            Expr::Record(_) => Some(Self { callee: point.at, point, arguments: List::default() }),
+            Expr::Tuple(arguments) => Some(Self { callee: point.at, point, arguments }),
+            _ => Self::at(program, point),
+        }
+    }
+
     /// The names of what it invokes. Where `[Get]` may mean the type `GetAttribute`, lowering puts that
     /// second name just before the call, at the position of the first.
     pub fn names(&self, program: &Program<'_>) -> impl Iterator<Item = At> + use<> {
@@ -120,6 +129,9 @@ impl<'a> Matcher<'_, 'a> {
         let is_wanted =
             |at: At| program.name_of(at).is_some_and(|name| arg.keys.iter().any(|key| key == name));
         let mut keyed: Vec<_> = keywords.into_iter().filter(|it| is_wanted(it.at)).collect();
+        if matches!(program.form(call.point.at), Expr::Record(_)) {
+            return self.keyed_within(&call.point, &arg.keys, 2);
+        }
         if keyed.is_empty() && !arg.keys.is_empty() {
             keyed =
                 positional.iter().flat_map(|argument| self.keyed_within(argument, &arg.keys, 2)).collect();
@@ -134,6 +146,10 @@ impl<'a> Matcher<'_, 'a> {
             Some(Place::At(place)) => positional = positional.into_iter().skip(place).take(1).collect(),
             Some(Place::From(place)) => _ = positional.drain(..place.min(positional.len())),
             Some(Place::Last) => positional = positional.pop().into_iter().collect(),
+            Some(Place::ChainStart) => {
+                let first = call.earlier(program).last().unwrap_or(call.clone());
+                positional = Vec::from_iter(first.receiver(program));
+            }
             Some(Place::Types) => _ = positional.splice(0..0, call.type_arguments(program)),
         }
         positional

@@ -5,12 +5,15 @@ use blastline_resolve::program::{At, Def};
 use rustc_hash::FxHashSet;
 
 use super::routers::{Middleware, Mount, RouterId, or_empty};
+use super::routes::Route;
+use super::routes::unknown::is_marked;
 use super::{Endpoint, Matcher, paths};
 use crate::format::Covers;
 
 /// Routers can be mounted in cycles, and in more ways than are worth listing.
 const MAX_MOUNT_DEPTH: usize = 12;
 const MAX_PATHS_PER_ROUTE: usize = 32;
+const MAX_SHARED: usize = 64;
 
 /// A route on its way out through the routers that it is mounted on.
 #[derive(Clone)]
@@ -23,8 +26,19 @@ struct Composed {
     is_whole: bool,
 }
 
+struct Served<'r> {
+    route: &'r Route,
+    method: String,
+    path: String,
+    middleware: Vec<Def>,
+}
+
 impl Matcher<'_, '_> {
     pub(super) fn finish_routes(&mut self) {
+        self.finish_conventions();
+        self.finish_pages();
+        self.finish_unscoped();
+        self.mount_strays();
         let (program, routes) = (self.program, std::mem::take(&mut self.routers.routes));
         // A function that sets routes up names all their handlers, so as middleware it would tie them together.
         let setting_up = routes.iter().filter(|it| !matches!(it.router, RouterId::Annotated(_)));
@@ -32,50 +46,65 @@ impl Matcher<'_, '_> {
             .flat_map(|route| program.around(route.call).filter(|def| !route.handlers.contains(def)))
             .filter(|&def| program.def(def).kind.is_callable())
             .collect();
-        for route in routes {
-            let (path, methods, middleware) =
-                (route.path.clone(), route.methods.clone(), route.middleware.clone());
-            let mut served = Vec::new();
-            self.compose(
-                route.router,
-                Composed { path, methods, middleware, entered: route.call, is_whole: false },
-                &mut Vec::new(),
-                &mut served,
-            );
-            let source = self.program.source(route.place.0);
-            let unit_prefix = self
-                .routers
-                .unit_prefixes
-                .get(&source.unit)
-                .filter(|_| matches!(route.router, RouterId::Annotated(_)))
-                .cloned();
-            for mut one in served.into_iter().filter(|it| !(route.needs_path && it.path.is_empty())) {
-                let path = paths::join(unit_prefix.as_deref().unwrap_or_default(), &one.path);
-                let class = route.handlers.first().and_then(|&def| program.owner(def));
-                let blankets = self.routers.blankets.iter().filter(|it| {
-                    it.model == route.model
-                        && blastline_model::paths::inside(&it.folder, source.path).is_some()
-                        && covers(&it.prefix, &one.path)
-                        && (it.class.is_none() || it.class == class)
-                });
-                one.middleware.extend(blankets.flat_map(|it| &it.defs));
-                one.middleware.retain(|def| !setting_up.contains(def));
-                for method in or_empty(&one.methods).map(|it| if it.is_empty() { ANY_METHOD } else { it }) {
-                    let key = Key::Http { method: method.to_owned(), path: path.clone() };
-                    self.promote(route.handlers.iter().copied(), &key.to_string());
-                    self.wiring.endpoints.push(Endpoint {
-                        kind: NodeKind::Route,
-                        key,
-                        file: route.place.0,
-                        at: route.place.1,
-                        holds_line: route.holds_line,
-                        is_test: source.code.is_test || self.is_test(route.call),
-                        handlers: route.handlers.iter().map(|&def| def.into()).collect(),
-                        middleware: one.middleware.clone(),
+        let mut served: Vec<_> = routes.iter().flat_map(|route| self.served(route)).collect();
+        served.sort_by_key(|it| is_marked(&it.path));
+        for Served { route, method, path, mut middleware } in served {
+            let source = program.source(route.place.0);
+            middleware.retain(|def| !setting_up.contains(def));
+            self.note_unknown_prefixes(route, &path);
+            let path = self.routers.unknowns.name(source.unit, &method, &path, &route.handlers);
+            let key = Key::Http { method, path };
+            self.promote(route.handlers.iter().copied(), &key.to_string());
+            self.wiring.endpoints.push(Endpoint {
+                kind: NodeKind::Route,
+                key,
+                file: route.place.0,
+                at: route.place.1,
+                holds_line: route.holds_line,
+                is_test: source.code.is_test || self.is_test(route.call),
+                handlers: route.handlers.iter().map(|&def| def.into()).collect(),
+                middleware,
+            });
+        }
+    }
+
+    /// Each method and whole path at which a route is served.
+    fn served<'r>(&mut self, route: &'r Route) -> Vec<Served<'r>> {
+        let (path, methods, middleware) =
+            (route.path.clone(), route.methods.clone(), route.middleware.clone());
+        let start = Composed { path, methods, middleware, entered: route.call, is_whole: false };
+        let (file, mut composed, mut served) =
+            (self.program.source(route.place.0).path, Vec::new(), Vec::new());
+        self.compose(route.router, start, &mut Vec::new(), &mut composed);
+        for one in composed.into_iter().filter(|it| !(route.needs_path && it.path.is_empty())) {
+            for method in or_empty(&one.methods).map(|it| if it.is_empty() { ANY_METHOD } else { it }) {
+                let blankets =
+                    self.routers.blankets.iter().filter(|it| it.covers(route, file, method, &one.path));
+                let middleware: Vec<_> =
+                    one.middleware.iter().chain(blankets.flat_map(|it| &it.defs)).copied().collect();
+                for path in self.served_paths(route, method, &one.path) {
+                    served.push(Served {
+                        route,
+                        method: method.to_owned(),
+                        path,
+                        middleware: middleware.clone(),
                     });
                 }
             }
         }
+        served
+    }
+
+    /// A router's middleware, and that of the routers that it shares with.
+    fn middleware_of(&self, id: RouterId) -> Vec<&Middleware> {
+        let mut routers = vec![id];
+        for next in 0..MAX_SHARED {
+            let Some(id) = routers.get(next) else { break };
+            for shared in self.routers.all.get(id).into_iter().flat_map(|it| &it.shares) {
+                routers.extend((!routers.contains(shared)).then_some(*shared));
+            }
+        }
+        routers.iter().filter_map(|it| self.routers.all.get(it)).flat_map(|it| &it.middleware).collect()
     }
 
     /// Order tells only within one function.
@@ -86,7 +115,7 @@ impl Matcher<'_, '_> {
             Covers::Later => middleware.at < added,
             Covers::Earlier => middleware.at > added,
         };
-        (is_in_order || within(middleware.at) != within(added)) && covers(&middleware.prefix, path)
+        (is_in_order || within(middleware.at) != within(added)) && middleware.paths.has_path(path)
     }
 
     /// Carries a route out through `id` and each router that it is mounted on.
@@ -101,10 +130,14 @@ impl Matcher<'_, '_> {
             return;
         }
         let Some(router) = self.routers.all.get(&id) else { return served.push(route) };
-        let middleware = router.middleware.iter().filter(|it| self.runs_for(it, route.entered, &route.path));
+        let middleware =
+            self.middleware_of(id).into_iter().filter(|it| self.runs_for(it, route.entered, &route.path));
         route.middleware.extend(middleware.flat_map(|it| &it.defs).collect::<Vec<_>>());
         if route.methods.is_empty() {
             route.methods.clone_from(&router.methods);
+        }
+        if router.has_no_trailing_slash {
+            route.path.truncate(route.path.trim_end_matches('/').len());
         }
         through.push(id);
         let mut mounts: Vec<_> = router
@@ -116,7 +149,9 @@ impl Matcher<'_, '_> {
         let weight = |mount: &Mount| (!self.is_test(mount.at), !matches!(mount.parent, RouterId::Global(..)));
         let heaviest = mounts.iter().map(|it| weight(it)).max();
         mounts.retain(|it| Some(weight(it)) == heaviest);
-        for own in or_empty(&router.prefixes) {
+        for own in
+            or_empty(if router.later_prefixes.is_empty() { &router.prefixes } else { &router.later_prefixes })
+        {
             let under = |prefix: &str, path: &str| {
                 if route.is_whole || prefix.is_empty() { path.to_owned() } else { paths::join(prefix, path) }
             };
@@ -150,11 +185,4 @@ impl Matcher<'_, '_> {
         }
         through.pop();
     }
-}
-
-/// Whether middleware under `prefix` runs for `path`.
-fn covers(prefix: &str, path: &str) -> bool {
-    let mut segments = path.split('/').filter(|it| !it.is_empty());
-    let wanted = prefix.split('/').filter(|it| !it.is_empty() && !it.ends_with("...}"));
-    wanted.into_iter().all(|wanted| segments.next().is_some_and(|it| it == wanted || wanted.starts_with('{')))
 }

@@ -100,13 +100,26 @@ impl<'a> Matcher<'_, 'a> {
             }
             BackStep::From(points) | BackStep::Held(_, points) | BackStep::Open(_, points) => points,
             BackStep::End => match (self.tracer.items_written(point), Call::at(program, point.clone())) {
-                (Some(items), _) => items,
+                (Some(items), _) => match self.member_in_pair(&items, model) {
+                    Some(member) => return found.inner.push(member),
+                    None => items,
+                },
                 (None, Some(call)) => return self.collect_wrapped(&call, model, depth, found, before),
-                (None, None) => return,
+                (None, None) => {
+                    return found.inner.extend(self.named_handler(point, model).and_then(|it| it.1));
+                }
             },
         };
         let depth = if inner.len() > 1 { depth / 2 } else { depth - 1 };
         inner.iter().take(16).for_each(|point| self.collect_handlers(point, model, depth, found));
+    }
+
+    /// The method that `[Users, "show"]` names.
+    fn member_in_pair(&mut self, items: &[Point], model: &Model) -> Option<Def> {
+        let [class, name] = items else { return None };
+        let Expr::Text(text) = self.program.form(name.at) else { return None };
+        let class = self.class_at(class, model)?;
+        self.member_named(class, self.program.code(name.at.file).text(text))
     }
 
     /// `wrap(handler)`, `makeHandler(db)`, `handler.bind(this)`, `View.as_view()`.
@@ -153,7 +166,7 @@ impl<'a> Matcher<'_, 'a> {
         }
     }
 
-    fn defs_of(&mut self, origin: &Origin) -> Vec<Def> {
+    pub(super) fn defs_of(&mut self, origin: &Origin) -> Vec<Def> {
         match *origin {
             Origin::Def(def) => vec![def],
             Origin::Module(module) => {
@@ -202,29 +215,6 @@ impl<'a> Matcher<'_, 'a> {
             }
         }
         functions
-    }
-
-    /// A class, with the methods that only its framework can be calling.
-    pub(super) fn with_hooks(&mut self, class: Def, besides: &[Def]) -> Vec<Def> {
-        let program = self.program;
-        let lineage = self.tracer.evaluator.lineage(class);
-        let bases = lineage
-            .iter()
-            .filter_map(|it| if let Value::Object(base) = it { Some(base.class) } else { None });
-        let members =
-            std::iter::once(class).chain(bases).flat_map(|class| program.hierarchy.own_members(class));
-        let is_hook = |def: &Def| {
-            !besides.contains(def)
-                && !program.source(def.file).is_prelude
-                && self.tracer.usage.callers(*def).is_empty()
-        };
-        std::iter::once(class)
-            .chain(
-                members
-                    .filter(is_hook)
-                    .filter(|&def| program.def(def).extent.holds(program.def(def).extent.first_line)),
-            )
-            .collect()
     }
 
     /// Makes nodes of the functions among `defs` that are written in place.

@@ -1,34 +1,55 @@
 //! The calls that make routers, mount them on one another, and give them middleware.
 
-use blastline_resolve::program::{Def, Scope};
+use blastline_resolve::program::Def;
 use blastline_resolve::seats::Seat;
+use blastline_resolve::value::Value;
 
+use super::Matcher;
 use super::calls::Call;
-use super::routers::{Blanket, Middleware, Mount, RouterId, or_empty};
-use super::{Match, Matcher, paths};
+use super::routers::{Middleware, Mount, RouterId, or_empty};
+use super::routes::unknown::Part;
 use crate::flow::{Open, Point};
-use crate::format::actions::routes::RouteAction;
-use crate::format::{Action, Arg, Covers, Model, Verb};
+use crate::format::actions::routes::{NewRouter, RouteAction};
+use crate::format::{Action, Arg, Model};
+
+const PATH_WORDS: [&str; 6] = ["path", "prefix", "url", "route", "root", "base"];
 
 impl<'a> Matcher<'_, 'a> {
-    /// The routers that a call makes, each set up on first sight. `None` if its action makes none.
+    /// The routers that a call gives, each set up on first sight. `None` if its action makes none.
     pub(super) fn routers_made_by(
         &mut self,
         call: &Call,
         model: &'a Model,
         action: &'a RouteAction,
     ) -> Option<Vec<RouterId>> {
+        match action {
+            RouteAction::JoinSteps { next } => Some(self.router_of_steps(call, model, next, false)),
+            RouteAction::HandleSteps { handler } => Some(self.router_of_steps(call, model, handler, true)),
+            RouteAction::Router(_)
+            | RouteAction::Group(_)
+            | RouteAction::PrefixedRouter { .. }
+            | RouteAction::AllowMethods { .. } => Some(self.make_routers(call, model, action)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn make_routers(
+        &mut self,
+        call: &Call,
+        model: &'a Model,
+        action: &'a RouteAction,
+    ) -> Vec<RouterId> {
+        let (at, new) = (call.point.at, action.new_router());
         let args = match action {
-            RouteAction::Router { prefix, .. } | RouteAction::Group { prefix, .. } => [prefix.as_ref()],
             RouteAction::PrefixedRouter { prefix, .. } => [Some(prefix)],
             RouteAction::AllowMethods { method } => [method.arg()],
-            _ => return None,
+            _ => [new.and_then(|it| it.prefix.as_ref())],
         };
-        let at = call.point.at;
         if !self.routers.opens.contains_key(&at) {
             self.routers.opens.insert(at, None);
-            let general = call.in_general();
-            let open = self.first_open(&general, &args).or_else(|| self.open_receiver(&general, model));
+            let (general, parent) = (call.in_general(), new.and_then(|it| it.parent.as_ref()));
+            let open =
+                self.first_open(&general, &args).or_else(|| self.open_receiver(&general, parent, model));
             self.routers.opens.insert(at, open);
         }
         // A function that only returns a new router makes one for each of its callers.
@@ -38,8 +59,10 @@ impl<'a> Matcher<'_, 'a> {
             }
             _ => None,
         };
-        let Some(open) = self.routers.opens[&at].or(returned) else {
-            return Some(vec![self.set_up(RouterId::MadeAt(at, None), &call.in_general(), model, action)]);
+        // What is listed in it, or written in its block, is there for every caller.
+        let is_filled = new.is_some_and(|it| it.block.is_some() || !self.pick(call, &it.routes).is_empty());
+        let Some(open) = self.routers.opens[&at].or(returned.filter(|_| !is_filled)) else {
+            return vec![self.set_up(RouterId::MadeAt(at, None), &call.in_general(), model, action)];
         };
         let is_undecided = call.point.context.get(open).is_none();
         let instances = self.instances(call, &|this, call| match call.point.context.get(open) {
@@ -56,23 +79,31 @@ impl<'a> Matcher<'_, 'a> {
         });
         let made = made.collect();
         self.routers.undecided = Some(open).filter(|_| is_undecided);
-        Some(made)
+        made
     }
 
-    fn set_up(&mut self, id: RouterId, call: &Call, model: &'a Model, action: &'a RouteAction) -> RouterId {
-        let (prefix, verb, middleware, body) = match action {
-            RouteAction::Router { prefix, method, middleware } => {
-                (prefix.as_ref(), method.as_ref(), middleware.as_ref(), None)
-            }
-            RouteAction::Group { prefix, middleware, body } => {
-                (prefix.as_ref(), None, middleware.as_ref(), body.as_ref())
-            }
-            RouteAction::Include { prefix, body } => (prefix.as_ref(), None, None, Some(body)),
-            RouteAction::PrefixedRouter { prefix, .. } => (Some(prefix), None, None, None),
-            RouteAction::AllowMethods { method } => (None, Some(method), None, None),
+    pub(super) fn set_up(
+        &mut self,
+        id: RouterId,
+        call: &Call,
+        model: &'a Model,
+        action: &'a RouteAction,
+    ) -> RouterId {
+        let (at, new) = (call.point.at, action.new_router());
+        let (prefix, verb, children) = match (action, new) {
+            (_, Some(new)) => (new.prefix.as_ref(), new.method.as_ref(), new.routes.as_ref()),
+            (RouteAction::PrefixedRouter { prefix, router }, _) => (Some(prefix), None, Some(router)),
+            (RouteAction::AllowMethods { method }, _) => (None, Some(method), None),
             _ => return id,
         };
-        let (prefixes, at) = (self.patterns(call, prefix, model), call.point.at);
+        // Where a prefix may be left out, its place may hold what follows it.
+        let (mut written, mut others) = (self.pick(call, prefix), self.pick(call, children));
+        let listed = others.clone();
+        if let Some(new) = new {
+            others.extend([&new.body, &new.block].into_iter().flat_map(|it| self.pick(call, it)));
+        }
+        written.retain(|it| !others.contains(it));
+        let prefixes = self.patterns_at(&written, call, model, Part::Prefix);
         let known = &mut self.routers.all.entry(id).or_default().prefixes;
         let is_new = known.is_empty();
         let unseen: Vec<_> =
@@ -81,29 +112,47 @@ impl<'a> Matcher<'_, 'a> {
         if !is_new {
             return id;
         }
-        let defs = self.middleware(call, middleware, model);
-        self.add_middleware(id, Middleware { defs, prefix: String::new(), covers: Covers::All, at });
         self.routers.all.entry(id).or_default().methods =
             verb.map(|verb| self.verbs(call, verb)).unwrap_or_default();
-        if let RouteAction::PrefixedRouter { router, .. } = action {
-            for point in self.pick(call, router) {
-                self.routers_at(&point, model, false)
-                    .into_iter()
-                    .for_each(|child| self.routers.mount(child, Mount::on(id, "", at)));
+        for point in listed {
+            let mounted = self.routers_at(&point, model, false);
+            let middleware = if mounted.is_empty() { Vec::new() } else { self.wrappers_of(&point, model) };
+            for child in mounted {
+                self.routers.mount(child, Mount { middleware: middleware.clone(), ..Mount::on(id, "", at) });
             }
-        } else {
-            self.receivers(call, model)
-                .into_iter()
-                .for_each(|parent| self.routers.mount(id, Mount::on(parent, "", at)));
         }
-
-        for function in self.pick(call, body).iter().flat_map(|it| self.functions(it, 2)).collect::<Vec<_>>()
-        {
-            self.routers.handed.entry(function).or_insert((Vec::new(), model)).0.push(id);
-            self.routers.mount(RouterId::Given(function, 0), Mount::on(id, "", at));
-            self.routers.has_new_callbacks = true;
+        if !matches!(action, RouteAction::PrefixedRouter { .. }) {
+            let mut parents = self.parents(call, new.and_then(|it| it.parent.as_ref()), model);
+            if parents.is_empty() && matches!(action, RouteAction::Group(_)) {
+                parents.push(self.global_router(model, at));
+            }
+            parents.into_iter().for_each(|parent| self.routers.mount(id, Mount::on(parent, "", at)));
+        }
+        if let Some(new) = new {
+            self.furnish(id, call, model, new);
+        }
+        if new.is_some_and(|it| it.needs_mount) {
+            self.routers.parts.push((id, model.id));
+        } else if matches!(action, RouteAction::Router(_)) && !self.is_test(at) {
+            self.routers.roots.insert((self.program.source(at.file).unit, model.id));
         }
         id
+    }
+
+    /// Gives a new router its middleware, name and body.
+    fn furnish(&mut self, id: RouterId, call: &Call, model: &'a Model, new: &'a NewRouter) {
+        let at = call.point.at;
+        let mut given = self.pick(call, &new.middleware);
+        let bodies: Vec<_> = [&new.body, &new.block].into_iter().flat_map(|it| self.pick(call, it)).collect();
+        given.retain(|it| !bodies.contains(it));
+        let defs = [self.middleware_at(&given, model), self.serve_module(id, call, model, new)].concat();
+        self.routers.add_middleware(id, Middleware::for_all(defs, at));
+        self.routers.all.entry(id).or_default().has_no_trailing_slash =
+            self.route_flag(call, new.trailing_slash.as_ref()) == Some(false);
+        for named in new.name.as_ref().map(|it| self.routers_named(call, it)).unwrap_or_default() {
+            self.routers.mount(named, Mount::on(id, "", at));
+        }
+        self.hand_to_body(id, call, model, new);
     }
 
     pub(super) fn include(
@@ -117,10 +166,6 @@ impl<'a> Matcher<'_, 'a> {
             let given = instance.point.context.assumptions().last().map(|(_, given)| given.at);
             self.set_up(RouterId::MadeAt(call.point.at, given), &instance, model, action);
         }
-    }
-
-    fn add_middleware(&mut self, router: RouterId, middleware: Middleware) {
-        self.routers.all.entry(router).or_default().middleware.push(middleware);
     }
 
     pub(super) fn middleware(&mut self, call: &Call, arg: Option<&Arg>, model: &'a Model) -> Vec<Def> {
@@ -146,133 +191,58 @@ impl<'a> Matcher<'_, 'a> {
 
     /// Acts on a `use` rule.
     pub(super) fn mount(&mut self, call: &Call, model: &'a Model, action: &'a RouteAction) {
-        let RouteAction::Use { prefix, targets, replaces_prefix } = action else { return };
-        let prefix = prefix.as_ref();
+        let RouteAction::Use { prefix, targets, parent, replaces_prefix } = action else { return };
         let guards = self.guards(call, model);
         if guards.is_some() && call.earlier(self.program).any(|link| self.is_route(&link)) {
             return;
         }
-        for call in self.instances_for(call, &[prefix]) {
+        for call in self.instances_for(call, &[prefix.as_ref()]) {
             let (at, mut children, mut plain) = (call.point.at, Vec::new(), Vec::new());
-            let mut prefixes = self.pick(&call, prefix);
-            for target in self.pick(&call, targets) {
-                let routers = self.routers_at(&target, model, false);
-                if !routers.is_empty() || self.runs(&target, model) {
-                    prefixes.retain(|it| *it != target);
-                }
-                if routers.is_empty() { plain.push(target) } else { children.extend(routers) }
+            let (mut prefixes, targets) = (self.pick(&call, prefix), self.pick(&call, targets));
+            if targets.is_empty() && parent.is_some() {
+                children.extend(self.receivers(&call, model).into_iter().map(|it| (it, Vec::new())));
             }
+            for (place, target) in targets.iter().enumerate() {
+                let routers = self.routers_at(target, model, false);
+                // A prefix is followed by what it is for.
+                let is_last = place + 1 == targets.len() && call.decorates(self.program).is_none();
+                if !routers.is_empty() || is_last || self.is_no_prefix(target, model) {
+                    prefixes.retain(|it| it != target);
+                }
+                let wrappers = if routers.is_empty() { Vec::new() } else { self.wrappers_of(target, model) };
+                plain.extend(routers.is_empty().then(|| target.clone()));
+                children.extend(routers.into_iter().map(|it| (it, wrappers.clone())));
+            }
+            plain.retain(|it| !prefixes.contains(it));
             let mut defs = self.middleware_at(&plain, model);
             defs.extend(call.decorates(self.program).iter().chain(guards.iter().flatten()));
-            let given = if prefixes.is_empty() { Vec::new() } else { self.patterns(&call, prefix, model) };
+            let given = self.patterns_at(&prefixes, &call, model, Part::Prefix);
             let replaces = *replaces_prefix && !given.is_empty();
-            for parent in self.receivers(&call, model) {
-                for prefix in or_empty(&given) {
-                    for &child in &children {
-                        self.routers.mount(
-                            child,
-                            Mount { middleware: defs.clone(), replaces, ..Mount::on(parent, prefix, at) },
-                        );
-                    }
-                    if children.is_empty() {
-                        self.add_middleware(
-                            parent,
-                            Middleware {
-                                defs: defs.clone(),
-                                prefix: prefix.to_owned(),
-                                covers: model.routing.middleware_covers,
-                                at,
-                            },
-                        );
-                    }
+            let mut parents = self.parents(&call, parent.as_ref(), model);
+            parents.extend(parents.is_empty().then(|| self.global_router(model, at)));
+            for (parent, prefix) in parents.into_iter().flat_map(|it| or_empty(&given).map(move |p| (it, p)))
+            {
+                for (child, wrappers) in &children {
+                    let middleware = [&defs[..], wrappers].concat();
+                    self.routers
+                        .mount(*child, Mount { middleware, replaces, ..Mount::on(parent, prefix, at) });
+                }
+                if children.is_empty() {
+                    self.routers.add_middleware(parent, Middleware::at_path(defs.clone(), prefix, model, at));
                 }
             }
         }
     }
 
-    pub(super) fn listen(&mut self, call: &Call, model: &'a Model, handler: &'a Arg) {
-        for point in self.pick(call, handler) {
-            let defs = self.middleware_at(std::slice::from_ref(&point), model);
-            for router in self.routers_at(&point, model, false) {
-                self.add_middleware(
-                    router,
-                    Middleware {
-                        defs: defs.clone(),
-                        prefix: String::new(),
-                        covers: Covers::All,
-                        at: call.point.at,
-                    },
-                );
-            }
+    /// Whether an argument that may be a prefix is middleware: the repository's, or what a library's call makes.
+    fn is_no_prefix(&mut self, point: &Point, model: &'a Model) -> bool {
+        if self.runs(point, model) {
+            return true;
         }
-    }
-
-    pub(super) fn cover(&mut self, call: &Call, model: &'a Model, middleware: &'a Arg, routes: Option<&Arg>) {
-        let (defs, points) = (self.middleware(call, Some(middleware), model), self.pick(call, routes));
-        let (classes, prefixes) = (self.handlers(&points, model).inner, self.patterns(call, routes, model));
-        let mut covered: Vec<_> = classes.into_iter().map(|class| (String::new(), Some(class))).collect();
-        covered.extend(prefixes.into_iter().map(|prefix| (prefix, None)));
-        covered.extend(covered.is_empty().then_some((String::new(), None)));
-        let folder = self.program.source(call.callee.file).unit_folder;
-        self.routers.blankets.extend(covered.into_iter().map(|(prefix, class)| Blanket {
-            model: model.id,
-            folder: folder.to_owned(),
-            prefix,
-            class,
-            defs: defs.clone(),
-        }));
-    }
-
-    pub(super) fn unit_prefix(&mut self, call: &Call, prefix: &'a Arg) {
-        if let Some(text) = self.texts(call, prefix).first().filter(|_| !self.is_test(call.point.at)) {
-            self.routers
-                .unit_prefixes
-                .insert(self.program.source(call.callee.file).unit, paths::template(&text.text));
-        }
-    }
-
-    /// Middleware that a settings module lists by name.
-    pub(super) fn module_settings(&mut self, file: u32) {
-        let (program, source) = (self.program, self.program.source(file));
-        for (model, name) in self
-            .rules
-            .models(program, file)
-            .filter_map(|it| Some((it, it.routing.module_middleware.as_ref()?)))
-        {
-            let Some(module) = program.modules.of(file, None).filter(|_| !source.code.is_test) else {
-                continue;
-            };
-            for &list in program.named(Scope::Module(module), name) {
-                let place = (file, program.def(list).extent.name.line);
-                self.matched.insert(Match { model: model.id, rule: model.line_of("routing"), place });
-                let names: Vec<_> =
-                    self.tracer.held_by(list).iter().flat_map(|value| self.tracer.items(value)).collect();
-                let listed: Vec<_> = names.iter().filter_map(|name| self.dotted(name)?.def()).collect();
-                let defs =
-                    listed.into_iter().flat_map(|def| self.with_hooks(def, &[])).chain([list]).collect();
-                let folder = source.unit_folder.to_owned();
-                self.routers.blankets.push(Blanket {
-                    model: model.id,
-                    folder,
-                    prefix: String::new(),
-                    class: None,
-                    defs,
-                });
-            }
-        }
-    }
-
-    /// The methods that the `allow_methods` rules among some calls allow.
-    pub(super) fn limits(&mut self, calls: &[Call]) -> Vec<String> {
-        calls
-            .iter()
-            .flat_map(|call| self.limit(call).map(|verb| self.verbs(call, verb)).unwrap_or_default())
-            .collect()
-    }
-
-    pub(super) fn limit(&mut self, call: &Call) -> Option<&'a Verb> {
-        self.action(call, |it| {
-            if let Action::Routes(RouteAction::AllowMethods { method }) = it { Some(method) } else { None }
-        })
+        // A library also gives settings, which are told by their names.
+        let is_named = |it: &&str| PATH_WORDS.iter().any(|word| it.to_lowercase().contains(word));
+        let texts = self.texts_at(std::slice::from_ref(point), None);
+        matches!(self.tracer.evaluator.value(point.at), Value::Outside(_))
+            && texts.iter().all(|it| it.is_unknown() && !it.hints.iter().any(is_named))
     }
 }

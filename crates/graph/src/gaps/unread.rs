@@ -40,6 +40,12 @@ impl Radius<'_> {
                 GapCause::Request => may_call(Some(NodeKind::Route)) || !self.is_forward() && is_held(),
                 GapCause::Destination => may_call(Some(NodeKind::Topic)) || is_held(),
                 GapCause::Route => self.is_forward() && !beside.is_empty(),
+                // A library may only add to the routes of the services that use it, which then show.
+                GapCause::Routes => {
+                    let is_service =
+                        system.place_of(file).is_some_and(|it| system.places[it].unit.is_service);
+                    self.is_forward() && (is_service || exposed.is_empty()) && is_in_sight()
+                }
             }
         };
         grouped(problems.iter().flat_map(|it| it.iter()).filter(matters).collect())
