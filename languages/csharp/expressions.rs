@@ -97,12 +97,20 @@ pub(super) fn constructor_initializer<'t>(cx: &mut Lowering<'t>, node: Node<'t>)
     cx.call(callee, &arguments, node)
 }
 
-/// `new T(..) { Name = value }`. A bare `new(..)` makes the type of the variable that it is given to.
+/// `new T(..) { Name = value }`. A bare `new(..)` makes the type that its place expects.
 pub(super) fn creation<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let holder = if node.parent().is("variable_declarator") { node.parent().parent() } else { node.parent() };
     let class =
         node.field("type").or(holder.field("type").filter(|_| holder.kind().ends_with("declaration")));
-    let class = class.map_or(ExprId::UNKNOWN, |class| cx.lower_type(class));
+    let is_assigned = holder.is("assignment_expression") && !holder.is_in("initializer_expression");
+    let class = match (class, holder.field("left").filter(|&left| is_assigned && left != node)) {
+        (Some(class), _) => cx.lower_type(class),
+        (None, Some(target)) => {
+            let target = cx.lower(target);
+            cx.push(Expr::TypeOf(target), node)
+        }
+        (None, None) => cx.push(Expr::Expected, node),
+    };
     let mut arguments = cx.arguments(node, Kind("argument_list"));
     let (given, items) =
         (arguments.len(), node.child("initializer_expression").into_iter().flat_map(Node::children));

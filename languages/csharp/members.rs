@@ -67,14 +67,19 @@ pub(super) fn class<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
                 .collect::<Vec<_>>()
             {
                 cx.def(field).traits.set(Traits::PRIVATE, !node.is("record_declaration"));
+                cx.decorate(field, attributes(parameter));
             }
         }
         for base in node.child("base_list").into_iter().flat_map(Node::children) {
-            let class = cx.lower_type(
-                base.field("type").filter(|_| base.is("primary_constructor_base_type")).unwrap_or(base),
-            );
-            cx.base(class, Role::Extends);
-            cx.visit(base.child("argument_list"));
+            if !base.is("argument_list") {
+                let class = base.field("type").filter(|_| base.is("primary_constructor_base_type"));
+                let class = cx.lower_type(class.unwrap_or(base));
+                cx.base(class, Role::Extends);
+            }
+            if let Some(given) = base.child("argument_list").or(base.is("argument_list").then_some(base)) {
+                let (callee, arguments) = (cx.push(Expr::Super, base), cx.lower_all(given.children()));
+                cx.call(callee, &arguments, base);
+            }
         }
     };
     cx.type_definition(def, node, header, Field("body"))
@@ -196,6 +201,10 @@ pub(super) fn variables<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
             declarator.part(Last).filter(|_| declarator.has("=")),
         ) {
             cx.def(def).traits |= modifiers(whole);
+        }
+        if node.parent().has("using") && pattern.is_name() {
+            let resource = cx.name_at(pattern.text(), pattern.at(), node.end());
+            cx.hook(resource, if node.parent().has("await") { "DisposeAsync" } else { "Dispose" });
         }
     }
     ExprId::UNKNOWN

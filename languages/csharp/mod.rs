@@ -12,6 +12,7 @@ use std::sync::OnceLock;
 use blastline_lang::Part::{All, Field, Kind, Last, Nth};
 use blastline_lang::{Form, FunctionParts, Language, Lowering, Node, Part, Pattern, Repair};
 use blastline_model::code::{ExprId, ImportStyle, Role, Traits};
+use blastline_model::hooks::Hooks;
 use blastline_model::manifest::Ecosystem;
 use blastline_model::rules::{Builtins, MemberScope, Modules, OutsideCalls, Rules, Words};
 use blastline_model::{NodeKind, paths};
@@ -45,6 +46,13 @@ pub(crate) static CSHARP: Language = Language {
         ("!=", "operator!="),
         ("<", "operator<"),
         (">", "operator>"),
+        ("<=", "operator<="),
+        (">=", "operator>="),
+        ("%", "operator%"),
+        ("&", "operator&"),
+        ("|", "operator|"),
+        ("+=", "operator+"),
+        ("-=", "operator-"),
     ],
     hoists: false,
     branches: "if for foreach while case catch && || ?? conditional_expression switch_expression_arm",
@@ -77,6 +85,12 @@ pub(crate) static CSHARP: Language = Language {
                  Aggregate Distinct* ForEach Find* RemoveAll Include Run GetOrAdd Lazy",
             ),
             named_from: Words("ascx aspx axaml cshtml fs razor vb xaml"),
+        },
+        hooks: Hooks {
+            to_text: "ToString",
+            iterate: "GetEnumerator,GetAsyncEnumerator",
+            assign_index: "_index",
+            ..Hooks::NONE
         },
         overloads: true,
         separate_namespaces: true,

@@ -9,7 +9,13 @@ pub(super) fn call<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let builtin = node.field("function").map_or("", Node::text);
     if matches!(builtin, "make" | "new" | "append" | "len" | "cap") {
         return match (builtin, &cx.arguments(node, Field("arguments"))[..]) {
-            ("make" | "new", [class, ..]) => cx.cast(ExprId::UNKNOWN, *class, node),
+            ("make", [class, ..]) => cx.cast(ExprId::UNKNOWN, *class, node),
+            ("new", [value])
+                if node.field("arguments").and_then(Node::first).is_some_and(|it| cx.is_variable(it)) =>
+            {
+                *value
+            }
+            ("new", [class]) => cx.cast(ExprId::UNKNOWN, *class, node),
             ("append", parts) => cx.group(Expr::Concat, parts, node),
             _ => ExprId::UNKNOWN,
         };

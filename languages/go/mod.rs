@@ -4,6 +4,7 @@
 
 mod expressions;
 mod modules;
+mod repairs;
 mod testing;
 mod tokens;
 
@@ -32,7 +33,7 @@ pub(crate) static GO: Language = Language {
     hoists: false,
     branches: "if for case && ||",
     docstrings: false,
-    repair: Repair::None,
+    repair: Repair::OnError(repairs::repair),
     is_test: |path| path.ends_with("_test.go") || paths::is_under(path, &["testdata"]),
     rules: &Rules {
         family: "go",
@@ -60,6 +61,7 @@ pub(crate) static GO: Language = Language {
             ),
             named_from: Words("gohtml gotmpl html templ tmpl tpl"),
         },
+        stores_functions: true,
         subtypes_override: false,
         shallowest_member_wins: true,
         builtins: Builtins {
@@ -272,6 +274,7 @@ fn field<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     for name in node.fields("name") {
         let def = cx.define(name, NodeKind::Field, node, visibility(name));
         cx.def(def).declared = cx.inside(def, node, |cx| cx.lower_type(class)).known();
+        tag(cx, def, node);
     }
     let embedded =
         class.descendants().find(|it| it.is("type_identifier")).filter(|_| node.field("name").is_none());
@@ -280,8 +283,18 @@ fn field<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
         cx.base(base, Role::Extends);
         let def = cx.define(name, NodeKind::Field, node, visibility(name));
         cx.def(def).declared = base.known();
+        tag(cx, def, node);
     }
     ExprId::UNKNOWN
+}
+
+/// A field's tag is its one decorator, as the text between the quotes.
+fn tag<'t>(cx: &mut Lowering<'t>, def: DefId, field: Node<'t>) {
+    let Some(tag) = field.field("tag") else { return };
+    let text = tag.text().get(1..tag.text().len().saturating_sub(1)).unwrap_or_default();
+    let text = if tag.is("raw_string_literal") { text.to_owned() } else { text.replace("\\\"", "\"") };
+    let decorator = cx.inside(def, field, |cx| cx.text(&text, tag));
+    cx.def(def).decorators.push(decorator);
 }
 
 fn variables<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {

@@ -47,6 +47,19 @@ pub(super) fn typed_name<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     ExprId::UNKNOWN
 }
 
+/// What `try (..)` opens, it closes.
+pub(super) fn resource<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
+    let resource = match node.field("name") {
+        Some(name) => {
+            cx.declare(node, name, node.field("type"), node.field("value"));
+            cx.name_at(name.text(), name.at(), node.end())
+        }
+        None => cx.only(node, Last),
+    };
+    cx.hook(resource, "close");
+    ExprId::UNKNOWN
+}
+
 pub(super) fn for_loop<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     cx.for_each(node, node.field("name"), node.field("type"), node.field("value"), node.field("body"))
 }

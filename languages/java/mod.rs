@@ -3,11 +3,13 @@
 #![cfg(feature = "java")]
 
 mod expressions;
+mod lombok;
 mod tokens;
 
 use std::sync::OnceLock;
 
 use blastline_lang::Part::{All, Field, Kind, Last, Nth};
+use blastline_lang::repairs::{on_broken_lines, replacing};
 use blastline_lang::{Form, FunctionParts, Language, Lowering, Node, Pattern, Repair};
 use blastline_model::NodeKind;
 use blastline_model::code::{ExprId, Role, Traits};
@@ -31,7 +33,11 @@ pub(crate) static JAVA: Language = Language {
     hoists: false,
     branches: "if for while case catch && || ternary_expression",
     docstrings: false,
-    repair: Repair::None,
+    repair: Repair::OnError(|text, errors| {
+        on_broken_lines(text, errors, |line| {
+            replacing(line, &[("import module ", "import        "), ("@Nullable ...", "          ...")])
+        })
+    }),
     is_test: jvm::is_test,
     rules: &Rules {
         builtins: Builtins {
@@ -54,7 +60,11 @@ static FORMS: &[(&str, Form)] = &[
     (
         "type_identifier",
         Form::Hook(|cx, node| {
-            if node.text() == "var" { ExprId::UNKNOWN } else { cx.in_role(Role::Type, |cx| cx.name(node)) }
+            if node.text() == "var" || node.text() == "val" {
+                ExprId::UNKNOWN
+            } else {
+                cx.in_role(Role::Type, |cx| cx.name(node))
+            }
         }),
     ),
     ("this", Form::This),
@@ -105,7 +115,7 @@ static FORMS: &[(&str, Form)] = &[
     ("type_parameter", Form::TypeParameter { name: Kind("type_identifier"), bound: Kind("type_bound") }),
     ("assignment_expression", Form::Assign { left: Field("left"), right: Field("right") }),
     ("local_variable_declaration field_declaration constant_declaration", Form::Hook(variables)),
-    ("resource", Form::Declare { pattern: Field("name"), class: Field("type"), value: Field("value") }),
+    ("resource", Form::Hook(expressions::resource)),
     ("enhanced_for_statement", Form::Hook(expressions::for_loop)),
     ("return_statement", Form::Return),
     (
@@ -151,13 +161,15 @@ fn class<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
             bases.iter().for_each(|&base| cx.base(base, Role::Extends));
         }
         for component in node.field("parameters").into_iter().flat_map(Node::children) {
-            component
-                .field("name")
-                .into_iter()
-                .for_each(|name| _ = cx.declare(component, name, component.field("type"), None));
+            let Some(name) = component.field("name") else { continue };
+            for field in cx.declare(component, name, component.field("type"), None) {
+                cx.decorate(field, annotations(component));
+            }
         }
     };
-    cx.type_definition(def, node, header, Field("body"))
+    let class = cx.type_definition(def, node, header, Field("body"));
+    lombok::add_members(cx, def, node);
+    class
 }
 
 fn method<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {

@@ -7,10 +7,13 @@ pub(super) mod tokens;
 
 use blastline_lang::{Lowering, Node};
 use blastline_model::code::{ExprId, ImportStyle, Traits};
+use blastline_model::hooks::Hooks;
 use blastline_model::manifest::Ecosystem;
 use blastline_model::rules::{MemberScope, Modules, OutsideCalls, Rules, Words};
 
 const TEST_LIBRARIES: [&str; 3] = ["org.junit.", "org.testng.", "kotlin.test."];
+
+pub(super) const HOOKS: Hooks = Hooks { to_text: "toString", iterate: "iterator", ..Hooks::NONE };
 
 pub(super) const RULES: Rules = Rules {
     family: "jvm",
@@ -37,6 +40,7 @@ pub(super) const RULES: Rules = Rules {
         ),
         named_from: Words("clj ftl ftlh groovy html jsp jte mustache peb scala vm xhtml"),
     },
+    hooks: HOOKS,
     overloads: true,
     separate_namespaces: true,
     accessor_prefixes: &["get", "set", "is"],

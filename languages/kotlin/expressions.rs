@@ -29,13 +29,19 @@ pub(super) fn string<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
             0
         };
         if length > 0 {
-            pieces.push(cx.name_at(&text[..length], piece.at(), piece.start()));
+            let value = cx.name_at(&text[..length], piece.at(), piece.start());
+            cx.stringify(value);
+            pieces.push(value);
         }
         after_dollar = text == "$";
         match piece.form() {
             _ if after_dollar => {}
             Form::Characters => pieces.push(cx.text(&text[length..], piece)),
-            _ => pieces.push(cx.lower(piece)),
+            _ => {
+                let value = cx.lower(piece);
+                cx.stringify(value);
+                pieces.push(value);
+            }
         }
     }
     let joined = cx.group(Expr::Concat, &pieces, node);
@@ -121,6 +127,26 @@ pub(super) fn infix<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     };
     let (callee, right) = (cx.member(left, name), cx.lower_optional(node.part(Nth(2))));
     cx.call(callee, &[right], node)
+}
+
+pub(super) fn unary<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
+    let operand = cx.lower_field(node, "argument");
+    let operators = [("-", "unaryMinus"), ("+", "unaryPlus"), ("!", "not"), ("++", "inc"), ("--", "dec")];
+    cx.hook(operand, operators.into_iter().find(|it| node.has(it.0)).map_or("", |it| it.1));
+    operand
+}
+
+pub(super) fn membership<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
+    let collection = cx.only(node, Last);
+    cx.hook(collection, "contains");
+    ExprId::UNKNOWN
+}
+
+pub(super) fn delegate<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
+    let delegate = cx.only(node, Last);
+    cx.hook(delegate, "setValue");
+    cx.hook(delegate, "getValue");
+    delegate
 }
 
 pub(super) fn index<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {

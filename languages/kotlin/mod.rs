@@ -4,6 +4,7 @@
 
 mod expressions;
 mod repairs;
+mod rewriting;
 mod tokens;
 
 use std::sync::OnceLock;
@@ -12,6 +13,7 @@ use blastline_lang::Part::{All, Field, Kind, Last, Nth};
 use blastline_lang::{Form, FunctionParts, Language, Lowering, Node, Part, Pattern, Repair};
 use blastline_model::NodeKind;
 use blastline_model::code::{DefId, Expr, ExprId, Role, Traits};
+use blastline_model::hooks::Hooks;
 use blastline_model::rules::{Builtins, Rules};
 
 use self::repairs::annotations;
@@ -43,14 +45,25 @@ pub(crate) static KOTLIN: Language = Language {
         ("==", "equals"),
         ("<", "compareTo"),
         (">", "compareTo"),
+        ("<=", "compareTo"),
+        (">=", "compareTo"),
+        ("!=", "equals"),
+        ("%", "rem"),
+        ("+=", "plusAssign,plus"),
+        ("-=", "minusAssign,minus"),
+        ("*=", "timesAssign,times"),
+        ("/=", "divAssign,div"),
+        ("..", "rangeTo"),
+        ("..<", "rangeUntil"),
     ],
     hoists: false,
     branches: "if for while catch && || ?: when_entry",
     docstrings: false,
-    repair: Repair::Always(repairs::detach_annotations),
+    repair: Repair::Always(|text| repairs::detach_annotations(&rewriting::rewrite(text))),
     is_test: jvm::is_test,
     rules: &Rules {
         calls_construct: true,
+        hooks: Hooks { assign_index: "set", ..jvm::HOOKS },
         builtins: Builtins {
             text: "String",
             list: "List",
@@ -85,8 +98,11 @@ static FORMS: &[(&str, Form)] = &[
         "parenthesized_expression interpolation annotated_expression labeled_expression annotation",
         Form::Inner(Last),
     ),
-    ("function_body annotated_lambda property_delegate", Form::Inner(Last)),
-    ("unary_expression", Form::Inner(Field("argument"))),
+    ("function_body annotated_lambda", Form::Inner(Last)),
+    ("property_delegate", Form::Hook(expressions::delegate)),
+    ("unary_expression", Form::Hook(expressions::unary)),
+    ("in_expression", Form::Hook(expressions::membership)),
+    ("range_expression", Form::Binary(&[])),
     ("spread_expression", Form::Spread),
     ("collection_literal", Form::List),
     ("binary_expression", Form::Hook(repairs::binary)),
@@ -223,6 +239,10 @@ fn function<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let mut traits = modifiers(node);
     let def = match node.field("name") {
         Some(name) => {
+            // An object is called by its name, as a class with a static method is.
+            if name.text() == "invoke" && node.parent().is_in("object_declaration") {
+                traits |= Traits::STATIC;
+            }
             traits.set(Traits::ENTRY_POINT, name.text() == "main" && cx.within.is_none());
             cx.define_as(name.text().trim_matches('`'), name, NodeKind::Function, node, traits)
         }

@@ -3,8 +3,11 @@
 //! `tree-sitter-kotlin-sg` and `arborium-kotlin` lose annotated classes in the same way. A grammar that
 //! prefers a declaration to an infix expression would make [`detach_annotations`] needless.
 
+use blastline_lang::repairs::blank;
 use blastline_lang::{Lowering, Node};
 use blastline_model::code::ExprId;
+
+const MAX_MODIFIERS: usize = 8;
 
 /// At the top of a file the grammar can take an annotation, and the class after it, for one expression.
 /// Without its `@` an annotation on lines of its own is a plain statement, which [`annotations`] finds again.
@@ -20,11 +23,23 @@ pub(super) fn detach_annotations(text: &str) -> String {
             is_inside
         });
         let beside = after.lines().next().unwrap_or_default().trim();
-        if beside.is_empty() || beside.starts_with("//") {
+        if is_before_constructor(after) {
+            // With arguments, it would be read as an expression.
+            let (from, to) = (text.len() - rest.len(), text.len() - after.len());
+            repaired.replace_range(from..to, &blank(&text[from..to]));
+        } else if beside.is_empty() || beside.starts_with("//") {
             repaired.replace_range(start..=start, " ");
         }
     }
     repaired
+}
+
+fn is_before_constructor(rest: &str) -> bool {
+    let is_modifier = |word: &&str| {
+        word.starts_with('@') || matches!(*word, "public" | "internal" | "protected" | "private")
+    };
+    let mut words = rest.split_whitespace().take(MAX_MODIFIERS);
+    words.find(|word| !is_modifier(word)).is_some_and(|word| word.starts_with("constructor"))
 }
 
 fn is_detached(node: &Node<'_>) -> bool {

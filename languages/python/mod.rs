@@ -3,6 +3,7 @@
 #![cfg(feature = "python")]
 
 mod annotations;
+mod hooks;
 mod modules;
 mod pytest;
 mod statements;
@@ -35,18 +36,7 @@ pub(crate) static PYTHON: Language = Language {
         result: Field("return_type"),
         body: Field("body"),
     },
-    operators: &[
-        ("+", "__add__"),
-        ("-", "__sub__"),
-        ("*", "__mul__"),
-        ("/", "__truediv__"),
-        ("|", "__or__"),
-        ("&", "__and__"),
-        ("==", "__eq__"),
-        ("!=", "__eq__"),
-        ("<", "__lt__"),
-        (">", "__gt__"),
-    ],
+    operators: hooks::OPERATORS,
     hoists: true,
     branches: "if elif for while except and or case_clause",
     docstrings: true,
@@ -80,6 +70,8 @@ pub(crate) static PYTHON: Language = Language {
             named_from: Words("htm html j2 jinja jinja2 mako tpl"),
         },
         dynamic_types: true,
+        stores_functions: true,
+        hooks: hooks::HOOKS,
         calls_construct: true,
         binds_names_exactly: true,
         shared_fixtures: "conftest.py",
@@ -89,6 +81,8 @@ pub(crate) static PYTHON: Language = Language {
             index: "__getitem__",
             element: "__next__",
             call: "__call__",
+            adds: Words("append appendleft add insert setdefault put"),
+            adds_all: Words("extend update"),
             ..Builtins::NONE
         },
         testing: Some(&testing::TESTING),
@@ -111,12 +105,16 @@ static FORMS: &[(&str, Form)] = &[
     ("member_type", Form::Member { object: Nth(0), name: Nth(1) }),
     ("call", Form::Hook(statements::call)),
     ("subscript generic_type", Form::Hook(annotations::subscript)),
-    ("parenthesized_expression interpolation await decorator", Form::Inner(Nth(0))),
+    ("parenthesized_expression await decorator", Form::Inner(Nth(0))),
+    ("interpolation", Form::Hook(hooks::interpolation)),
     ("type", Form::Type(Nth(0))),
     ("union_type boolean_operator", Form::Either(All)),
     ("conditional_expression", Form::Hook(statements::conditional)),
     ("binary_operator", Form::Hook(statements::operator)),
-    ("comparison_operator", Form::Binary(&[])),
+    ("comparison_operator", Form::Hook(hooks::comparison)),
+    ("unary_operator not_operator", Form::Hook(hooks::unary)),
+    ("delete_statement", Form::Hook(hooks::deletion)),
+    ("raise_statement", Form::Hook(hooks::raise)),
     ("keyword_argument", Form::Entry { key: Field("name"), value: Field("value") }),
     ("pair", Form::Hook(annotations::pair)),
     ("list_splat dictionary_splat", Form::Spread),

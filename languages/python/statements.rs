@@ -5,7 +5,7 @@ use blastline_lang::{Bind, Lowering, Node};
 use blastline_model::NodeKind;
 use blastline_model::code::{BindingKind, Expr, ExprId, Role, Traits};
 
-use super::last_name;
+use super::{hooks, last_name};
 
 pub(super) fn call<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let arguments = || node.field("arguments").into_iter().flat_map(Node::children);
@@ -31,11 +31,7 @@ pub(super) fn call<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
         _ => {
             let (callee, arguments) =
                 (cx.lower_field(node, "function"), cx.arguments(node, Field("arguments")));
-            if let (Some(name @ ("len" | "str" | "repr" | "iter" | "next" | "hash")), [only]) =
-                (node.field("function").map(Node::text), &arguments[..])
-            {
-                cx.implicit(*only, &format!("__{name}__"));
-            }
+            node.field("function").into_iter().for_each(|callee| hooks::built_in(cx, callee, &arguments));
             cx.call(callee, &arguments, node)
         }
     }
@@ -48,6 +44,8 @@ pub(super) fn operator<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     };
     let template = cx.lower_field(node, "left");
     let values = if right.is("tuple") { cx.lower_all(right.children()) } else { cx.lower_all([right]) };
+    cx.operator(node, template);
+    values.iter().for_each(|&it| cx.stringify(it));
     let format = cx.member_at(template, "format", node.at());
     let formatted = cx.call(format, &values, node);
     cx.set_role(format, Role::Plumbing);
@@ -133,7 +131,12 @@ pub(super) fn global<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
 
 fn iterate<'t>(cx: &mut Lowering<'t>, clause: Node<'t>, iterable: ExprId, how: Bind) {
     let iterator = cx.implicit(iterable, "__iter__");
-    let element = cx.element(iterator);
+    let mut element = cx.element(iterator);
+    if clause.has("async") {
+        let iterator = cx.unwrap(iterable, "__aiter__");
+        let awaited = cx.implicit(iterator, "__anext__");
+        element = cx.either(&[element, awaited], clause);
+    }
     clause.field("left").into_iter().for_each(|left| cx.bind(left, element, how));
 }
 
@@ -229,7 +232,7 @@ pub(super) fn conditional<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let parts: Vec<_> = node.children().collect();
     let [chosen, test, otherwise] = parts[..] else { return cx.visit(parts) };
     narrow(cx, test, true, chosen.start(), chosen.end());
-    cx.lower(test);
+    hooks::condition(cx, test);
     let choices = cx.lower_all([chosen, otherwise]);
     cx.either(&choices, node)
 }
@@ -249,7 +252,8 @@ pub(super) fn if_statement<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId 
         matches!(last.kind(), "return_statement" | "raise_statement" | "continue_statement")
     });
     narrow(cx, test, false, body.end(), if leaves { cx.block_end() } else { node.end() });
-    cx.visit(node.children())
+    hooks::condition(cx, test);
+    cx.visit(node.children().filter(|&it| it != test))
 }
 
 fn holds_only_in_script(test: Node<'_>) -> bool {

@@ -52,11 +52,38 @@ pub(super) fn statement<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
 
 pub(super) fn unary<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let operand = cx.only(node, Nth(0));
-    if node.has("*") { cx.unwrap(operand, "deref") } else { operand }
+    if node.has("*") {
+        return cx.unwrap(operand, "deref");
+    }
+    cx.hook(operand, if node.has("-") { "Neg::neg" } else { "Not::not" });
+    operand
+}
+
+pub(super) fn call<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
+    let (callee, arguments) = (cx.callee(node, Field("function")), cx.arguments(node, Field("arguments")));
+    let call = cx.call(callee, &arguments, node);
+    standard_method(cx, callee, call);
+    call
+}
+
+/// Some methods that every type gets call one that it implements.
+pub(super) fn standard_method(cx: &mut Lowering<'_>, callee: ExprId, call: ExprId) {
+    let Expr::Member { object, name } = cx.form_of(callee) else { return };
+    match cx.code.text(name) {
+        "to_string" => cx.hook(object, super::hooks::DISPLAY),
+        "unwrap_or_default" | "or_default" => cx.hook(call, "Default::default"),
+        "sort" | "sort_unstable" => {
+            let item = cx.element(object);
+            cx.hook(item, "Ord::cmp");
+        }
+        _ => {}
+    }
 }
 
 pub(super) fn index<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let collection = cx.only(node, Nth(0));
+    cx.hook(collection, "index");
+    cx.hook(collection, "index_mut");
     if node.child("range_expression").is_some() { collection } else { cx.element(collection) }
 }
 
@@ -69,7 +96,12 @@ pub(super) fn struct_literal<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprI
             key.filter(|_| !field.is("base_field_initializer")).map(|key| cx.entry(key.text(), value, key)),
         );
     }
-    cx.struct_literal(class, &entries, node)
+    let literal = cx.struct_literal(class, &entries, node);
+    let base = node.field("body").and_then(|body| body.child("base_field_initializer"));
+    if base.is_some_and(|it| it.text().ends_with("Default::default()")) {
+        cx.hook(literal, "Default::default");
+    }
+    literal
 }
 
 /// What `if let` binds is not seen in the `else`.
@@ -99,7 +131,7 @@ pub(super) fn for_loop<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let iterable = cx.lower_field(node, "value");
     let iterator = cx.unwrap(iterable, "into_iter");
     let next = cx.implicit(iterator, "next");
-    let item = cx.unwrap(next, "_ok");
+    let item = cx.unwrap(next, "unwrap");
     cx.in_block(node, |cx| {
         node.field("pattern")
             .into_iter()

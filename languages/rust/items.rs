@@ -44,17 +44,18 @@ pub(super) fn define<'t>(
                 definition.traits |= Traits::TEST
             }
             name if INERT_ATTRIBUTES.contains(&name) || kind != NodeKind::Function => {}
-            _ => {
-                let outer = cx.within.replace(def);
-                let (callee, arguments) =
-                    (cx.lower(path), macros::arguments(cx, attribute.field("arguments")));
-                let decorator = cx.call(callee, &arguments, attribute);
-                cx.def(def).decorators.push(decorator);
-                cx.within = outer;
-            }
+            _ => decorate(cx, def, path, attribute),
         }
     }
     Some(def)
+}
+
+fn decorate<'t>(cx: &mut Lowering<'t>, def: DefId, path: Node<'t>, attribute: Node<'t>) {
+    let outer = cx.within.replace(def);
+    let (callee, arguments) = (cx.lower(path), macros::arguments(cx, attribute.field("arguments")));
+    let decorator = cx.call(callee, &arguments, attribute);
+    cx.def(def).decorators.push(decorator);
+    cx.within = outer;
 }
 
 fn where_clause<'t>(cx: &mut Lowering<'t>, item: Node<'t>) {
@@ -145,6 +146,10 @@ pub(super) fn implementation<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprI
         node.field("trait").map_or(String::new(), |it| it.text().split_whitespace().collect()).into();
     if attributes(node).any(|attribute| attribute.text() == "cfg(test)") {
         cx.def(def).traits |= Traits::TEST;
+    }
+    for attribute in attributes(node) {
+        let path = attribute.first().filter(|it| !INERT_ATTRIBUTES.contains(&it.text()));
+        path.into_iter().for_each(|path| decorate(cx, def, path, attribute));
     }
     let header = |cx: &mut Lowering<'t>| {
         where_clause(cx, node);

@@ -9,12 +9,22 @@ use blastline_lang::{Exprs, Lowering, Node};
 use blastline_model::NodeKind;
 use blastline_model::code::{BindingKind, Expr, ExprId, Role, Traits};
 use blastline_model::graph::Position;
+use blastline_model::rules::Words;
 
-use super::{items, modules};
+use super::{expressions, hooks, items, modules};
 
 /// One file may have its own macro of such a name, but others still mean the standard one.
 const STANDARD: &str = "assert assert_eq assert_ne debug_assert eprint eprintln matches panic print println \
     todo unimplemented unreachable write writeln";
+
+/// No path has more segments and slashes than this.
+const MAX_PIECES: usize = 64;
+
+/// The macros whose first string is a format: the standard ones, and those that logging and errors add.
+const FORMATTING: Words = Words(
+    "print* eprint* write* panic format_args unreachable todo unimplemented assert debug_assert trace debug \
+     info warn error anyhow bail ensure eyre format_err",
+);
 
 pub(super) fn definition<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     if let Some(def) = items::define(cx, node, NodeKind::Macro, Traits::GLOBAL) {
@@ -44,8 +54,13 @@ fn expand<'t>(
         ("concat", pieces) => cx.group(Expr::Concat, pieces, name),
         ("format", [template, values @ ..]) => interpolate(cx, *template, values, name),
         _ => {
-            if matches!(name.text(), "println" | "eprintln" | "print" | "write" | "writeln" | "panic") {
-                arguments.iter().take(2).for_each(|&template| _ = interpolate(cx, template, &[], name));
+            let is_template = |&it: &ExprId| matches!(cx.form_of(it), Expr::Text(_));
+            let template = arguments.iter().position(is_template).filter(|_| FORMATTING.has(name.text()));
+            if let Some(place) = template {
+                interpolate(cx, arguments[place], &arguments[place + 1..], name);
+            }
+            if let ("assert_eq" | "assert_ne", Some(&left)) = (name.text(), arguments.first()) {
+                cx.hook(left, "eq");
             }
             let called = format!("{}!", name.text());
             let is_own =
@@ -80,6 +95,7 @@ fn interpolate<'t>(cx: &mut Lowering<'t>, template: ExprId, values: &[ExprId], n
             Err(_) if name.is_empty() => next.next(),
             Err(_) => named.or_else(|| Some(cx.name_at(name, at, node.start()))),
         };
+        value.into_iter().for_each(|value| cx.hook(value, hooks::formatter(label)));
         pieces.extend([cx.text(before, node), value.unwrap_or(ExprId::UNKNOWN)]);
         rest = after;
     }
@@ -93,12 +109,15 @@ fn interpolate<'t>(cx: &mut Lowering<'t>, template: ExprId, values: &[ExprId], n
 pub(super) fn arguments<'t>(cx: &mut Lowering<'t>, tree: Option<Node<'t>>) -> Exprs {
     let Some(tree) = tree else { return Exprs::new() };
     cx.in_role(Role::Value, |cx| {
-        cx.in_block(tree, |cx| Reader { tokens: tree.tokens().skip(1).peekable() }.list(cx))
+        cx.in_block(tree, |cx| {
+            Reader { tokens: tree.tokens().skip(1).peekable(), in_segment: false }.list(cx)
+        })
     })
 }
 
 struct Reader<I: Iterator> {
     tokens: Peekable<I>,
+    in_segment: bool,
 }
 
 fn is_name(token: Node<'_>) -> bool {
@@ -198,12 +217,24 @@ impl<'t, I: Iterator<Item = Node<'t>> + Clone> Reader<I> {
         loop {
             value = if let Some(tree) = self.tree("(") {
                 let arguments = arguments(cx, Some(tree));
-                cx.call(value, &arguments, token)
+                let call = cx.call(value, &arguments, token);
+                expressions::standard_method(cx, value, call);
+                call
             } else if let Some(tree) = self.tree("[") {
                 arguments(cx, Some(tree));
                 if tree.text().contains("..") { value } else { cx.element(value) }
             } else if self.take("?") {
                 cx.unwrap(value, "_ok")
+            } else if !self.in_segment && self.take("/") {
+                // Some macros spell a path this way. What is divided in earnest keeps its type.
+                let (slash, rest) = (cx.text("/", token), self.segment(cx));
+                let before = if let Expr::Concat(it) = cx.form_of(value) {
+                    cx.code.list(it)
+                } else {
+                    std::slice::from_ref(&value)
+                };
+                let pieces = [&before[..before.len().min(MAX_PIECES)], &[slash, rest]].concat();
+                cx.group(Expr::Concat, &pieces, token)
             } else if self.take(".") {
                 let name = self.tokens.next()?;
                 self.skip_type_arguments();
@@ -212,6 +243,14 @@ impl<'t, I: Iterator<Item = Node<'t>> + Clone> Reader<I> {
                 return Some(value);
             };
         }
+    }
+
+    /// One name or literal, and the members and calls after it.
+    fn segment(&mut self, cx: &mut Lowering<'t>) -> ExprId {
+        self.in_segment = true;
+        let segment = self.operand(cx);
+        self.in_segment = false;
+        segment.unwrap_or(ExprId::UNKNOWN)
     }
 
     fn path(&mut self, cx: &mut Lowering<'t>, first: Node<'t>) -> ExprId {

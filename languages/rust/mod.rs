@@ -3,6 +3,7 @@
 #![cfg(feature = "rust")]
 
 mod expressions;
+mod hooks;
 mod items;
 mod macros;
 mod modules;
@@ -12,6 +13,7 @@ mod tokens;
 use std::sync::OnceLock;
 
 use blastline_lang::Part::{All, Field, Last, Nth};
+use blastline_lang::repairs::{on_broken_lines, replacing};
 use blastline_lang::{Form, FunctionParts, Language, Pattern, Repair};
 use blastline_model::code::Traits;
 use blastline_model::manifest::Ecosystem;
@@ -39,11 +41,15 @@ pub(crate) static RUST: Language = Language {
         result: Field("return_type"),
         body: Field("body"),
     },
-    operators: &[("+", "add"), ("-", "sub"), ("*", "mul"), ("/", "div"), ("==", "eq"), ("!=", "eq")],
+    operators: hooks::OPERATORS,
     hoists: false,
     branches: "if for while && || match_arm",
     docstrings: false,
-    repair: Repair::None,
+    repair: Repair::OnError(|text, errors| {
+        on_broken_lines(text, errors, |line| {
+            replacing(line, &[(" safe fn", "      fn"), (" safe static", "      static")])
+        })
+    }),
     is_test: |path| paths::is_under(path, &["tests"]) || path.ends_with("/tests.rs"),
     rules: &Rules {
         family: "rust",
@@ -69,6 +75,7 @@ pub(crate) static RUST: Language = Language {
             named_from: Words("hbs html j2 jinja tera"),
         },
         subtypes_override: false,
+        hooks: hooks::HOOKS,
         builtins: Builtins {
             text: "String",
             list: "Vec",
@@ -97,7 +104,7 @@ static FORMS: &[(&str, Form)] = &[
     ("attribute_item inner_attribute_item lifetime lifetime_parameter label", Form::Skip),
     ("self_parameter visibility_modifier where_clause removed_trait_bound", Form::Skip),
     ("field_expression", Form::Member { object: Field("value"), name: Field("field") }),
-    ("call_expression", Form::Call { callee: Field("function"), arguments: Field("arguments") }),
+    ("call_expression", Form::Hook(expressions::call)),
     ("macro_invocation", Form::Hook(macros::invocation)),
     ("struct_expression", Form::Hook(expressions::struct_literal)),
     ("index_expression", Form::Hook(expressions::index)),

@@ -5,6 +5,8 @@ use blastline_lang::{Bind, Exprs, Lowering, Node, unquoted};
 use blastline_model::NodeKind;
 use blastline_model::code::{Expr, ExprId, ImportStyle, Role, Traits};
 
+const ITERATOR: &str = "[Symbol.iterator]";
+
 pub(super) fn call<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     if let Some((specifier, style)) = loaded_module(node) {
         let module = cx.import(specifier, style, node);
@@ -36,7 +38,43 @@ pub(super) fn call<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
         }
         None => cx.arguments(node, Field("arguments")),
     };
-    cx.call(callee, &arguments, node)
+    match (node.field("function").map_or("", Node::text), arguments.first()) {
+        ("JSON.stringify", Some(&value)) => to_json(cx, value),
+        ("String", Some(&value)) => cx.stringify(value),
+        ("Array.from", Some(&value)) => cx.hook(value, ITERATOR),
+        _ => super::mocks::call(cx, node),
+    }
+    let call = cx.call(callee, &arguments, node);
+    super::stores::typed(cx, call, node)
+}
+
+/// Serialising a value asks it, and each value in it, for its JSON.
+fn to_json(cx: &mut Lowering<'_>, value: ExprId) {
+    match cx.form_of(value) {
+        Expr::Record(items) | Expr::List(items) => {
+            cx.code.list(items).to_vec().into_iter().for_each(|it| to_json(cx, it))
+        }
+        Expr::Entry { value, .. } => to_json(cx, value),
+        _ => {
+            cx.hook(value, "toJSON");
+            let element = cx.element(value);
+            cx.hook(element, "toJSON");
+        }
+    }
+}
+
+pub(super) fn awaited<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
+    let value = cx.only(node, Last);
+    cx.hook(value, "then");
+    cx.unwrap(value, "$awaited")
+}
+
+pub(super) fn spread<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
+    let collection = cx.only(node, Last);
+    if node.is_in("array arguments") {
+        cx.hook(collection, ITERATOR);
+    }
+    cx.push(Expr::Spread(collection), node)
 }
 
 /// `require("m")` or `import("m")`.
@@ -144,6 +182,12 @@ pub(super) fn object_pattern<'t>(cx: &mut Lowering<'t>, pattern: Node<'t>, objec
 
 pub(super) fn for_loop<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let collection = cx.lower_field(node, "right");
+    if node.has("of") {
+        cx.hook(
+            collection,
+            if node.has("await") { "[Symbol.asyncIterator],[Symbol.iterator]" } else { ITERATOR },
+        );
+    }
     cx.in_block(node, |cx| {
         let item = if node.has("of") { cx.element(collection) } else { ExprId::UNKNOWN };
         let from = node.field("right").map_or(0, Node::end);

@@ -5,8 +5,10 @@
 mod classes;
 mod expressions;
 mod imports;
+mod mocks;
 mod modules;
 mod repairs;
+mod stores;
 mod testing;
 mod tokens;
 mod types;
@@ -17,6 +19,7 @@ use blastline_lang::Part::{All, Field, Last, Nth};
 use blastline_lang::tokens::TokenRules;
 use blastline_lang::{Form, FunctionParts, Language, Pattern, Repair};
 use blastline_model::code::Traits;
+use blastline_model::hooks::Hooks;
 use blastline_model::manifest::Ecosystem;
 use blastline_model::paths;
 use blastline_model::rules::{Builtins, Exports, OutsideCalls, Rules, Words};
@@ -92,6 +95,8 @@ static RULES: Rules = Rules {
         named_from: Words("astro ejs handlebars hbs htm html marko mdx njk pug svelte vue"),
     },
     dynamic_types: true,
+    stores_functions: true,
+    hooks: Hooks { to_text: "[Symbol.toPrimitive],toString,valueOf", ..Hooks::NONE },
     builtins: Builtins {
         text: "String",
         list: "Array",
@@ -100,6 +105,9 @@ static RULES: Rules = Rules {
         element: "$element",
         call: "$call",
         rebind: &["bind", "call", "apply"],
+        table: "Record",
+        store: "$Store",
+        adds: Words("push unshift add set"),
         ..Builtins::NONE
     },
     testing: Some(&testing::TESTING),
@@ -107,6 +115,7 @@ static RULES: Rules = Rules {
 };
 
 static FORMS: &[(&str, Form)] = &[
+    ("program", Form::Hook(mocks::file)),
     ("identifier", Form::Name),
     ("type_identifier", Form::TypeName),
     ("meta_property", Form::Name),
@@ -124,7 +133,7 @@ static FORMS: &[(&str, Form)] = &[
     ("subscript_expression", Form::Index { object: Field("object"), indexes: Field("index") }),
     ("call_expression", Form::Hook(expressions::call)),
     ("new_expression", Form::New { class: Field("constructor"), arguments: Field("arguments") }),
-    ("await_expression", Form::Unwrap("$awaited")),
+    ("await_expression", Form::Hook(expressions::awaited)),
     ("parenthesized_expression sequence_expression", Form::Inner(Last)),
     (
         "non_null_expression template_substitution jsx_expression decorator satisfies_expression",
@@ -135,7 +144,7 @@ static FORMS: &[(&str, Form)] = &[
     ("type_assertion", Form::Hook(types::angle_cast)),
     ("ternary_expression if_statement", Form::Hook(expressions::conditional)),
     ("binary_expression", Form::Binary(&["||", "??"])),
-    ("spread_element", Form::Spread),
+    ("spread_element", Form::Hook(expressions::spread)),
     ("array", Form::List),
     ("object", Form::Record),
     ("pair shorthand_property_identifier", Form::Hook(expressions::property)),

@@ -3,7 +3,9 @@
 use blastline_model::code::Code;
 use blastline_model::manifest::{Ecosystem, Manifest, PathMapping};
 use blastline_model::paths::{self, folder, join};
-use blastline_model::rules::{Layout, Place};
+use blastline_model::rules::{Layout, Place, Words};
+
+use super::mocks::MOCK_OF;
 
 const EXTENSIONS: &[&str] = &["ts", "tsx", "js", "jsx", "mts", "mjs", "cts", "cjs", "d.ts"];
 const BUILD_FOLDERS: &[&str] = &["dist", "lib", "build", "out", "esm", "cjs", "types"];
@@ -13,6 +15,9 @@ const MAX_CONFIGS: usize = 16;
 type Located<'m> = (&'m str, &'m Manifest);
 
 pub(super) fn locate(layout: &dyn Layout, from: &str, specifier: &str) -> Vec<Place> {
+    if let Some(real) = specifier.strip_prefix(MOCK_OF) {
+        return vec![manual_mock(layout, from, real).map_or(Place::Missing, Place::File)];
+    }
     let specifier = specifier.split('?').next().unwrap_or(specifier);
     let is_relative = specifier.starts_with('.');
     let (certain, possible) = if is_relative {
@@ -23,10 +28,31 @@ pub(super) fn locate(layout: &dyn Layout, from: &str, specifier: &str) -> Vec<Pl
         (aliased, rooted)
     };
     let found = certain.iter().chain(&possible).find_map(|base: &String| source_file(layout, base));
+    let found = found.or_else(|| (!is_relative).then(|| bundled(layout, from, specifier)).flatten());
     let is_missing = is_relative
         || !certain.is_empty() && specifier.starts_with(['#', '~'])
         || specifier.starts_with("@/");
     found.map(Place::File).or(is_missing.then_some(Place::Missing)).into_iter().collect()
+}
+
+/// A module's mock lies beside it. A package's lies in a folder above the test.
+fn manual_mock(layout: &dyn Layout, from: &str, real: &str) -> Option<String> {
+    let in_mocks =
+        |folder: &str, name: &str| source_file(layout, &join(folder, &format!("__mocks__/{name}"))?);
+    match locate(layout, from, real.trim_start_matches(MOCK_OF)).first() {
+        Some(Place::File(path)) => in_mocks(folder(path), paths::stem(path)),
+        _ => {
+            paths::upward(folder(from)).find_map(|folder| in_mocks(folder, real.trim_start_matches("node:")))
+        }
+    }
+}
+
+/// Where the aliases of a bundler, or of a test runner, send a specifier.
+fn bundled(layout: &dyn Layout, from: &str, specifier: &str) -> Option<String> {
+    layout.manifests_above(folder(from), Ecosystem::Npm).into_iter().find_map(|(path, manifest)| {
+        let targets = mapped(&manifest.bundler_aliases, specifier);
+        targets.iter().find_map(|target| source_file(layout, &join(folder(path), target)?))
+    })
 }
 
 /// The source behind a path that may lack its extension, name the compiled file, or name a folder.
@@ -56,6 +82,9 @@ fn configured(layout: &dyn Layout, from: &str, specifier: &str) -> (Vec<String>,
     let mut configs: Vec<_> = above
         .into_iter()
         .filter(|(path, _)| path.contains("config") && paths::file_name(path) != "package.json")
+        .filter(|(path, _)| {
+            path.ends_with(".json") && !Words("jest.* babel.* .babel*").has(paths::file_name(path))
+        })
         .collect();
     let nearest = configs.first().map(|(path, _)| folder(path));
     configs.retain(|(path, _)| Some(folder(path)) == nearest);

@@ -1,10 +1,58 @@
 //! Valid TypeScript that the grammar misreads, rewritten with every name left where it was.
 
+use std::ops::Range;
+
+use blastline_lang::repairs::{blank, on_broken_lines, replacing};
+
 /// How far back the start of a tag's type arguments is sought.
 const MAX_TYPE_ARGUMENT_BYTES: usize = 400;
 
-pub(super) fn repair(text: &str) -> String {
-    blank_tag_arguments(separate_signatures(text))
+/// The grammar takes any `&` in JSX for an entity, and wants whole escapes even in a raw template. Where
+/// one of these is code after all, what replaces it is code too.
+const PHRASES: &[(&str, &str)] = &[
+    ("&", "|"),
+    ("\\u", "\\t"),
+    ("\\x", "\\t"),
+    ("export type *", "export      *"),
+    ("import defer *", "import       *"),
+    ("(using ", "(const "),
+    ("keyof readonly ", "keyof          "),
+    ("<in out ", "<       "),
+    ("<in ", "<   "),
+    ("<out ", "<    "),
+    (", in out ", ",        "),
+    (", in ", ",    "),
+    (", out ", ",     "),
+];
+
+pub(super) fn repair(text: &str, errors: &[Range<usize>]) -> String {
+    let text =
+        on_broken_lines(text, errors, |line| name_imported_types(blank_attributes(replacing(line, PHRASES))));
+    blank_tag_arguments(separate_signatures(&text))
+}
+
+/// `import("x")` as a type is read only in some places. A name is read in all.
+fn name_imported_types(mut line: String) -> String {
+    let mut from = 0;
+    while let Some(start) = line[from..].find("import(").map(|at| from + at) {
+        let Some(end) = line[start..].find(')').map(|at| start + at + 1) else { break };
+        let names_type = line[end..].strip_prefix('.').is_some_and(|it| it.starts_with(char::is_uppercase));
+        if names_type || line[..start].ends_with("typeof ") {
+            line.replace_range(start..end, &"_".repeat(end - start));
+        }
+        from = end;
+    }
+    line
+}
+
+/// The grammar has import attributes, but not on a re-export.
+fn blank_attributes(mut line: String) -> String {
+    if let Some(start) = line.find(" with {").filter(|&at| line[..at].ends_with(['"', '\'']))
+        && let Some(end) = line[start..].find('}').map(|at| start + at + 1)
+    {
+        line.replace_range(start..end, &blank(&line[start..end]));
+    }
+    line
 }
 
 /// The grammar takes a `<` that starts a line for the type arguments of what ended the line before,
@@ -44,9 +92,7 @@ fn blank_tag_arguments(mut text: String) -> String {
             .filter(follows_tag)
             .filter(|&at| text[at..].starts_with('<') && !text[at..].starts_with("</"))
         {
-            let blank: String =
-                text[start..=end].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect();
-            text.replace_range(start..=end, &blank);
+            text.replace_range(start..=end, &blank(&text[start..=end]));
         }
     }
     text

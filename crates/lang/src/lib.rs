@@ -6,6 +6,7 @@ pub mod contracts;
 mod grammar;
 mod lowering;
 pub mod parsing;
+pub mod repairs;
 mod syntax;
 pub mod tokens;
 
@@ -17,6 +18,7 @@ use tree_sitter_language::LanguageFn;
 
 pub use self::grammar::{Form, FunctionParts, Grammar, Part, Pattern, Rows};
 pub use self::lowering::{Bind, Exprs, Lowering, unquoted};
+pub use self::repairs::Repair;
 pub use self::syntax::Node;
 use self::tokens::TokenRules;
 
@@ -29,7 +31,7 @@ pub struct Language {
     /// The same, for the left side of a declaration or assignment.
     pub patterns: Rows<Pattern>,
     pub function: FunctionParts,
-    /// Binary operators, and the method of the left operand that each one calls.
+    /// Binary operators and compound assignments, and the hook of the left operand that each one calls.
     pub operators: &'static [(&'static str, &'static str)],
     /// Whether a local is seen throughout its scope, and not only after its declaration.
     pub hoists: bool,
@@ -47,15 +49,6 @@ pub struct Language {
     pub tokens: &'static TokenRules,
     /// Always `OnceLock::new()`: the tables above, indexed on first use.
     pub indexed: OnceLock<Grammar>,
-}
-
-/// Rewrites valid syntax that the grammar is known to misread. Every name must keep its position.
-pub enum Repair {
-    None,
-    /// Tried on a file with syntax errors, and kept if they then start later.
-    OnError(fn(&str) -> String),
-    /// For what is misread without an error.
-    Always(fn(&str) -> String),
 }
 
 impl Language {

@@ -8,6 +8,7 @@
 mod about;
 mod declarations;
 mod forms;
+mod gifts;
 mod patterns;
 mod scopes;
 
@@ -25,42 +26,28 @@ use self::declarations::Naming;
 pub use self::forms::unquoted;
 pub use self::patterns::Bind;
 use self::scopes::{ScopeId, ScopeKind, Scopes};
-use crate::syntax::SyntaxTree;
-use crate::{Language, Node, Part, Repair};
+use crate::{Language, Node, Part};
 
 /// Only the start of a longer string is kept: no route, topic or name is this long.
 const MAX_TEXT_BYTES: usize = 256;
+
+/// A longer number is no version or flag.
+const MAX_LITERAL_BYTES: usize = 5;
 
 pub type Exprs = SmallVec<[ExprId; 6]>;
 
 impl Language {
     /// `None`, with a problem, if the file takes too long to parse.
     pub fn lower(&'static self, path: &str, text: &str, problems: &mut Vec<Problem>) -> Option<Code> {
-        let prepared = if let Repair::Always(repair) = self.repair { Some(repair(text)) } else { None };
-        let (text, mut errors) = (prepared.as_deref().unwrap_or(text), Vec::new());
-        let mut tree = SyntaxTree::parse(self.grammar(), text, &mut errors);
-        let repaired = match self.repair {
-            Repair::OnError(repair) if !errors.is_empty() => {
-                Some(repair(text)).filter(|repaired| repaired != text)
-            }
-            _ => None,
-        };
-        if let Some(repaired) = &repaired {
-            let mut left = Vec::new();
-            let second = SyntaxTree::parse(self.grammar(), repaired, &mut left);
-            if left.first().is_none_or(|first| first.line > errors[0].line) {
-                (tree, errors) = (second, left);
-            }
-        }
-        problems.extend(errors);
-        let mut tree = tree?;
-        tree.is_test = (self.is_test)(path);
-        let mut lowering = Lowering::new(self, path);
-        lowering.code.is_test = tree.is_test;
-        lowering.code.is_generated = says_it_is_generated(tree.root());
-        lowering.lower(tree.root());
-        about::add_comments(self, &tree, &mut lowering.code);
-        Some(lowering.finish())
+        self.repair.parse(self.grammar(), text, problems, |mut tree| {
+            tree.is_test = (self.is_test)(path);
+            let mut lowering = Lowering::new(self, path);
+            lowering.code.is_test = tree.is_test;
+            lowering.code.is_generated = says_it_is_generated(tree.root());
+            lowering.lower(tree.root());
+            about::add_comments(self, &tree, &mut lowering.code);
+            lowering.finish()
+        })
     }
 }
 
@@ -95,7 +82,8 @@ pub struct Lowering<'t> {
     members: FxHashMap<(Option<DefId>, TextId), DefId>,
     role: Role,
     interned: FxHashMap<SmolStr, TextId>,
-    literals: Vec<(&'static str, ExprId)>,
+    /// Each prelude type that a literal has had, with the expressions for it and for any value of it.
+    literals: Vec<(&'static str, ExprId, ExprId)>,
     unbound: Vec<(ExprId, ScopeId, u32)>,
 }
 
@@ -143,6 +131,7 @@ impl<'t> Lowering<'t> {
                 }
             };
         }
+        self.code.gifts = gifts::list(&mut self);
         for text in self.code.texts.iter_mut().filter(|text| text.len() > MAX_TEXT_BYTES) {
             *text = text[..text.floor_char_boundary(MAX_TEXT_BYTES)].into();
         }
@@ -294,6 +283,24 @@ impl<'t> Lowering<'t> {
         object.known().map_or(object, |object| self.push_at(Expr::Implicit { object, name }, at))
     }
 
+    /// Notes that syntax calls one of an operand's [hooks](blastline_model::hooks), if it can have any.
+    pub fn hook(&mut self, operand: ExprId, names: &str) {
+        let is_plain = match self.form_of(operand) {
+            Expr::Cast { class, .. } => matches!(self.form_of(class), Expr::Builtin(_)),
+            form => matches!(form, Expr::Text(_) | Expr::Nothing | Expr::List(_) | Expr::Tuple(_)),
+        };
+        if !is_plain && !names.is_empty() && !self.in_type() {
+            self.implicit(operand, names);
+        }
+    }
+
+    /// Notes that a value is turned into text.
+    pub fn stringify(&mut self, value: ExprId) {
+        if !matches!(self.form_of(value), Expr::Concat(_)) {
+            self.hook(value, self.language.rules.hooks.to_text);
+        }
+    }
+
     /// As [`Self::implicit`], but a value that lacks the member passes through, as it does for `await`.
     pub fn unwrap(&mut self, object: ExprId, name: &str) -> ExprId {
         let (name, at) = (self.intern(name), self.code.expression(object).at);
@@ -359,15 +366,24 @@ impl<'t> Lowering<'t> {
         if arguments.is_empty() { generic } else { self.apply(generic, arguments, node) }
     }
 
-    /// Some value of a prelude type.
+    /// Some value of a prelude type. An argument or an index keeps its text, which may be part of a route.
     pub fn literal(&mut self, class: &'static str, node: Node<'t>) -> ExprId {
-        if let Some(&(_, id)) = self.literals.iter().find(|(known, _)| *known == class) {
-            return id;
+        let known = self.literals.iter().find(|it| it.0 == class).map(|it| (it.1, it.2));
+        let (builtin, any) = known.unwrap_or_else(|| {
+            let builtin = self.builtin(class, &[], node);
+            let any = self.cast(ExprId::UNKNOWN, builtin, node);
+            self.literals.push((class, builtin, any));
+            (builtin, any)
+        });
+        let holder = node.parent().kind();
+        let is_kept = node.text().len() <= MAX_LITERAL_BYTES
+            && node.text().starts_with(char::is_alphanumeric)
+            && ["argument", "parameter", "subscript", "value_pair"].iter().any(|it| holder.contains(it));
+        if !is_kept {
+            return any;
         }
-        let builtin = self.builtin(class, &[], node);
-        let id = self.cast(ExprId::UNKNOWN, builtin, node);
-        self.literals.push((class, id));
-        id
+        let text = self.text(node.text(), node);
+        self.cast(text, builtin, node)
     }
 
     pub fn text(&mut self, text: &str, node: Node<'t>) -> ExprId {

@@ -31,7 +31,9 @@ struct Entry {
 
 pub(crate) struct SyntaxTree<'t> {
     grammar: &'static Grammar,
-    text: &'t str,
+    pub text: &'t str,
+    /// The bytes of each syntax error, in order.
+    pub errors: Vec<Range<usize>>,
     entries: Vec<Entry>,
     /// Each comment's first line and its bytes, in order.
     pub comments: Vec<(u32, Range<usize>)>,
@@ -48,8 +50,8 @@ impl<'t> SyntaxTree<'t> {
         let parsed = crate::parsing::parse(&grammar.language, text, problems)?;
         let entries = Vec::with_capacity(parsed.root_node().descendant_count());
 
-        let (comments, branches, searched) = Default::default();
-        let mut tree = Self { grammar, text, entries, comments, branches, searched, is_test: false };
+        let (comments, branches, searched, errors) = Default::default();
+        let mut tree = Self { grammar, text, errors, entries, comments, branches, searched, is_test: false };
         tree.copy(&parsed, problems);
         Some(tree)
     }
@@ -72,6 +74,7 @@ impl<'t> SyntaxTree<'t> {
             let (kind, point) = (node.kind_id(), node.start_position());
             let at = Position { line: point.row as u32 + 1, column: point.column as u32 };
             if has_errors && (node.is_error() || node.is_missing()) {
+                self.errors.push(node.byte_range());
                 note(at.line, "syntax error; the rest of the file was read");
             }
             if self.grammar.is_comment(kind) {

@@ -9,6 +9,7 @@ use std::mem::take;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
+use crate::gifts::Gift;
 use crate::graph::{About, Extent, Position};
 use crate::{NodeKind, index_type};
 
@@ -56,6 +57,8 @@ pub struct Code {
     /// The tables that SQL strings name, each with its string.
     pub tables: Vec<(SmolStr, ExprId)>,
     pub fixtures: Vec<Fixture>,
+    /// Sorted.
+    pub gifts: Vec<Gift>,
 }
 
 impl Code {
@@ -138,7 +141,8 @@ pub struct Expression {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Expr {
     Unknown,
-    /// A value of whatever type its place expects, as an `out var` argument is.
+    /// A value of whatever type its place expects, as an `out var` argument is. As a callee, the type that
+    /// is expected of the call, as in `new(..)`.
     Expected,
     /// `null`, `None`, `nil`.
     Nothing,
@@ -278,6 +282,8 @@ bitflags::bitflags! {
         const SET_UP = 1 << 26;
         const TEST_SUITE = 1 << 27;
         const CONDITIONAL = 1 << 28;
+        /// A method that a tool writes. Its values name the definitions that it sets or runs.
+        const GENERATED = 1 << 29;
     }
 }
 
@@ -393,6 +399,9 @@ pub struct Fixture {
 
 /// Stands for a fixture's name that is not known until the tests run.
 pub const ANY_FIXTURE: &str = "*";
+
+/// As an [`Expr::Implicit`] member of a module: all that it defines, as a test may run all of a mock.
+pub const EVERY_DEFINITION: &str = "*";
 
 /// The name of the export that stands for a whole module, as `module.exports = ..` makes.
 pub const WHOLE_MODULE: &str = "=";

@@ -39,6 +39,8 @@ pub struct Manifest {
     pub exports: Vec<PathMapping>,
     /// Import aliases for its own files: tsconfig's `paths`, package.json's `imports`.
     pub aliases: Vec<PathMapping>,
+    /// The same, as a bundler or a test runner sets them: tried when nothing else leads to a file.
+    pub bundler_aliases: Vec<PathMapping>,
     /// Folders that bare imports start from: tsconfig's `baseUrl`, setuptools' `package-dir`.
     pub source_roots: Vec<String>,
     /// The folder that built files go to, and the one that they come from: `outDir` and `rootDir`.
@@ -63,6 +65,7 @@ impl Manifest {
             members: Vec::new(),
             exports: Vec::new(),
             aliases: Vec::new(),
+            bundler_aliases: Vec::new(),
             source_roots: Vec::new(),
             output: None,
             extends: Vec::new(),

@@ -4,6 +4,7 @@
 
 use crate::Problem;
 use crate::code::Code;
+use crate::hooks::Hooks;
 use crate::manifest::{Ecosystem, Manifest};
 use crate::paths;
 use crate::stored::StoredNode;
@@ -139,6 +140,8 @@ pub struct Rules {
     pub separate_namespaces: bool,
     /// Whether a variable takes the type of each value assigned to it.
     pub dynamic_types: bool,
+    /// Whether functions are followed into the variables, fields and collections that hold them.
+    pub stores_functions: bool,
     /// Whether calling a type makes an instance, as opposed to converting a value.
     pub calls_construct: bool,
     /// Whether a call on a concrete type can run a subtype's method.
@@ -157,6 +160,7 @@ pub struct Rules {
     pub has_build_variants: fn(name: &str) -> bool,
     pub outside_calls: OutsideCalls,
     pub builtins: Builtins,
+    pub hooks: Hooks,
     /// `None` for a language that has no tests.
     pub testing: Option<&'static Testing>,
 }
@@ -180,6 +184,13 @@ pub struct Builtins {
     pub wrapper: &'static str,
     /// The member of a function that gives it back, then those that call it.
     pub rebind: &'static [&'static str],
+    /// The type of a record that is filled by keys which are not known.
+    pub table: &'static str,
+    /// The type of a store, whose users each pick a part of the record that it holds.
+    pub store: &'static str,
+    /// The methods of collections that add their last argument, and those that add its items.
+    pub adds: Words,
+    pub adds_all: Words,
 }
 
 impl Builtins {
@@ -194,6 +205,10 @@ impl Builtins {
         deref: "",
         wrapper: "",
         rebind: &[],
+        table: "",
+        store: "",
+        adds: Words(""),
+        adds_all: Words(""),
     };
 }
 
@@ -213,6 +228,7 @@ impl Rules {
         overloads: false,
         separate_namespaces: false,
         dynamic_types: false,
+        stores_functions: false,
         calls_construct: false,
         subtypes_override: true,
         shallowest_member_wins: false,
@@ -223,6 +239,7 @@ impl Rules {
         has_build_variants: |_| false,
         outside_calls: OutsideCalls::NONE,
         builtins: Builtins::NONE,
+        hooks: Hooks::NONE,
         testing: None,
     };
 }

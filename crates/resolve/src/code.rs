@@ -41,11 +41,16 @@ impl<'w, 'a> Writer<'w, 'a> {
     }
 
     fn relate_at(&mut self, at: At, kind: EdgeKind, target: NodeIndex, flags: EdgeFlags) {
+        let relation = self.relation_at(at, kind, target, flags);
+        self.builder.relate(relation);
+    }
+
+    fn relation_at(&self, at: At, kind: EdgeKind, target: NodeIndex, flags: EdgeFlags) -> Relation {
         let site = Some((FileIndex(at.file), self.program.expression(at).at));
         let flags = if self.program.source(at.file).is_stub { flags | EdgeFlags::INERT } else { flags };
         let source = self.around(at);
         let flags = flags | self.timing(at, source);
-        self.builder.relate(Relation { at: site, flags, ..Relation::new(source, kind, target) });
+        Relation { at: site, flags, ..Relation::new(source, kind, target) }
     }
 
     /// Loading a file runs neither its script nor the functions that its variables hold.
@@ -80,6 +85,12 @@ impl<'w, 'a> Writer<'w, 'a> {
                 .of(def)
                 .into_iter()
                 .for_each(|target| self.relate_at(at, kind, target, EdgeFlags::empty()));
+        }
+        for it in &found.unwritten {
+            let Some(target) = self.nodes.of(it.target) else { continue };
+            let notes = vec![smol_str::format_smolstr!("{}: {}", source.language, it.rule)];
+            let relation = self.relation_at(it.at, it.kind, target, it.flags);
+            self.builder.relate(Relation { notes, ..relation });
         }
         found.outside.iter().for_each(|used| self.outside(used));
         for (table, string) in &source.whole().tables {

@@ -26,6 +26,7 @@
 //! Invariant: an evaluator serves one file and shares no cache with another, so what a file resolves
 //! to depends only on the program. A cycle or a chain that is too long gives `Unknown`, never a guess.
 
+mod callers;
 mod calls;
 mod choice;
 mod declared;
@@ -35,6 +36,7 @@ mod holders;
 mod libraries;
 mod members;
 mod names;
+mod stored;
 
 use std::rc::Rc;
 
@@ -44,6 +46,7 @@ use blastline_model::rules::Rules;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+pub(crate) use callers::Frame;
 pub use choice::Want;
 
 use crate::modules::{ModuleId, Target};
@@ -95,6 +98,7 @@ pub struct Evaluator<'p, 'a> {
     results: FxHashMap<Def, Value<'a>>,
     lineages: FxHashMap<Def, Rc<[Value<'a>]>>,
     exported: FxHashMap<(ModuleId, &'a str), Meanings<'a>>,
+    inflow: callers::Inflow<'p, 'a>,
 }
 
 /// Returns a cached result, or computes and caches it. Asking for it again meanwhile is a cycle, and
@@ -129,6 +133,7 @@ impl<'p, 'a> Evaluator<'p, 'a> {
             results: FxHashMap::default(),
             lineages: FxHashMap::default(),
             exported: FxHashMap::default(),
+            inflow: callers::Inflow::default(),
         }
     }
 
@@ -215,7 +220,10 @@ impl<'p, 'a> Evaluator<'p, 'a> {
         let (program, code) = (self.program, self.program.code(at.file));
         match program.form(at) {
             Expr::Unknown => Value::Unknown,
-            Expr::Expected => self.expected(at),
+            Expr::Expected => match program.expression(at).role {
+                Role::Callee(call) => self.expected_to_make(at.to(call)).into_type(),
+                _ => self.expected(at),
+            },
             Expr::Nothing => Value::Nothing,
             Expr::Text(_) => self.builtin(at.file, self.rules(at.file).builtins.text, Vec::new()),
             Expr::Concat(parts) => program
@@ -224,7 +232,8 @@ impl<'p, 'a> Evaluator<'p, 'a> {
                 .find(Value::is_known)
                 .unwrap_or(Value::Unknown),
             Expr::Local(binding) if code.binding(binding).kind != BindingKind::Alias => {
-                self.local(at.file, binding)
+                let value = self.local(at.file, binding);
+                self.filled(at.file, binding, value)
             }
             Expr::Name(_) | Expr::Builtin(_) | Expr::Member { .. } | Expr::Local(_) => {
                 let meanings = self.meanings(at);
@@ -270,7 +279,8 @@ impl<'p, 'a> Evaluator<'p, 'a> {
                 };
                 let reads_field =
                     self.meanings(at.to(callee)).first().and_then(Meaning::def).is_some_and(is_accessor);
-                if reads_field && !matches!(value, Value::Function(..)) {
+                if reads_field && !matches!(value, Value::Function(..)) && !self.is_invocable(&value, at.file)
+                {
                     value
                 } else {
                     self.call(&value, Some(at))
@@ -285,9 +295,7 @@ impl<'p, 'a> Evaluator<'p, 'a> {
             }
             Expr::Record(_) => Value::Record(at),
             Expr::List(items) => {
-                let element = Value::union(
-                    program.items(at.file, items).take(SAMPLED_ITEMS).map(|item| self.value(item)),
-                );
+                let element = self.any_item(at.file, items);
                 self.builtin(at.file, self.rules(at.file).builtins.list, vec![element.widened()])
             }
             Expr::Tuple(items) => {
@@ -300,7 +308,7 @@ impl<'p, 'a> Evaluator<'p, 'a> {
             Expr::Either(choices) => {
                 Value::union(program.items(at.file, choices).map(|choice| self.value(choice)))
             }
-            Expr::Cast { value, class } => self.instance(at.to(class)).or_else(|| self.value(at.to(value))),
+            Expr::Cast { value, class } => self.cast(at.to(value), at.to(class)),
             Expr::Supplied(name) => self.supplied(at, code.text(name)),
             Expr::TypeOf(value) => self.value(at.to(value)).widened().into_type(),
         }
@@ -337,14 +345,37 @@ impl<'p, 'a> Evaluator<'p, 'a> {
             return applied;
         }
         let key = code.list(indexes).first().map(|&key| self.program.form(object.to(key)));
+        let key = match key {
+            Some(Expr::Cast { value: literal, .. }) => Some(self.program.form(object.to(literal))),
+            key => key,
+        };
         if let Some(Expr::Text(key)) = key
             && !self.program.rules(object.file).builtins.call.is_empty()
-            && matches!(value, Value::Record(_) | Value::Module(_))
         {
-            let member = self.member(&value, code.text(key), Want::Value);
-            return self.value_of(&member);
+            let written = match &value {
+                Value::Object(table) => table.arguments().get(self.type_arguments(table).len()),
+                Value::Record(_) | Value::Module(_) | Value::Tuple(_) => Some(&value),
+                _ => None,
+            };
+            let member = self.member(written.unwrap_or(&Value::Unknown), code.text(key), Want::Value);
+            if !member.is_empty() || matches!(value, Value::Record(_) | Value::Module(_)) {
+                return self.value_of(&member);
+            }
         }
         self.implicit(&value, self.rules(object.file).builtins.index)
+    }
+
+    fn cast(&mut self, value: At, class: At) -> Value<'a> {
+        let program = self.program;
+        let is_standard = matches!(program.form(class), Expr::Apply { generic, .. }
+            if matches!(program.form(class.to(generic)), Expr::Builtin(_)));
+        let is_table = is_standard && matches!(program.form(value), Expr::Record(_));
+        match self.instance(class) {
+            Value::Object(table) if is_table => {
+                Value::object(table.class, [table.arguments(), &[Value::Record(value)]].concat())
+            }
+            declared => declared.or_else(|| self.value(value)),
+        }
     }
 
     /// One part of a value that is taken apart, as by `a, b = value`. Dynamic languages take any collection

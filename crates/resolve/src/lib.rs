@@ -11,11 +11,11 @@
 //!
 //! | Layer | Modules |
 //! |---|---|
-//! | Vocabulary | `ids`, `digest`, `reads`, `seats`, `value`, `library`, `units`, `builder` |
+//! | Vocabulary | `ids`, `digest`, `reads`, `seats`, `reliance`, `value`, `library`, `units`, `builder` |
 //! | Without code | `declared`, `settings` |
-//! | Tables | `source`, `layout`, `modules`, `contract_names`, `hierarchy`, `program`, `ledger` |
+//! | Tables | `source`, `layout`, `modules`, `contract_names`, `hierarchy`, `program`, `gifts`, `ledger` |
 //! | Lookups | `contracts`, `evaluate` |
-//! | Passes | `assembly`, `overrides`, `clues`, `references`, `uses`, `usage`, `frameworks` |
+//! | Passes | `assembly`, `overrides`, `clues`, `unwritten`, `references`, `uses`, `usage`, `frameworks` |
 //! | Writing the graph | `nodes`, `code`, `unseen` |
 //! | Running it all | `memo`, `passes` |
 //!
@@ -33,6 +33,7 @@ mod declared;
 mod digest;
 pub mod evaluate;
 pub mod frameworks;
+mod gifts;
 mod hierarchy;
 mod ids;
 mod layout;
@@ -46,11 +47,13 @@ mod passes;
 pub mod program;
 mod reads;
 mod references;
+mod reliance;
 pub mod seats;
 pub mod settings;
 mod source;
 mod units;
 mod unseen;
+mod unwritten;
 pub mod usage;
 mod uses;
 pub mod value;

@@ -58,7 +58,17 @@ impl<'p, 'a> Nodes<'p, 'a> {
             nodes.promoted.insert(def, String::new());
         }
         nodes.promote_used(files);
+        let stored = nodes.promote_stored(files);
+        nodes.promote_used(files);
         nodes.add_all(builder);
+        // Not every call of a stored function is seen, so the code that stores it keeps depending on it.
+        for def in stored {
+            let host = nodes.holding(Holder { file: def.file, def: program.def(def).parent });
+            nodes
+                .of(def)
+                .into_iter()
+                .for_each(|it| builder.relate(Relation::new(host, EdgeKind::References, it)));
+        }
         let mut handed_over: Vec<_> = handed_over.into_keys().collect();
         handed_over.sort_unstable();
         // Whoever runs the function that sets a handler up may go on to run the handler, as a test does.
@@ -101,6 +111,19 @@ impl<'p, 'a> Nodes<'p, 'a> {
             }
             used.into_iter().for_each(|def| _ = self.promoted.entry(def).or_default());
         }
+    }
+
+    fn promote_stored(&mut self, files: &[Uses<Def>]) -> Vec<Def> {
+        let uses = (0..).zip(files).flat_map(|(file, uses)| {
+            uses.stored.iter().map(move |&(def, within)| (within.map(|id| Def { file, id }), uses.of(def)))
+        });
+        let foreign =
+            uses.filter(|&(user, def)| !self.is_node(def) && self.host(user) != self.host(Some(def)));
+        let mut stored: Vec<_> = foreign.map(|it| it.1).collect();
+        stored.sort_unstable();
+        stored.dedup();
+        self.promoted.extend(stored.iter().map(|&def| (def, String::new())));
+        stored
     }
 
     fn name(&self, def: Def) -> &str {

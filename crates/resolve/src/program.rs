@@ -17,6 +17,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use crate::contract_names::{Contracts, squeezed};
+use crate::gifts::Gifts;
 use crate::hierarchy::Hierarchy;
 pub use crate::ids::{At, Def, Scope};
 use crate::layout::Repository;
@@ -33,6 +34,7 @@ use crate::source::{Files, sources};
 pub struct Namesakes {
     /// Changes when one comes, goes or changes its signature.
     digest: u64,
+    pub count: usize,
     pub any_at_top: bool,
     pub any_but_extensions: bool,
 }
@@ -55,6 +57,7 @@ pub struct Program<'a> {
     fixtures: FxHashMap<&'a str, Vec<(Def, ExprId)>>,
     pub contracts: Contracts<'a>,
     pub hierarchy: Hierarchy<'a>,
+    pub(crate) gifts: Gifts,
     pub settings: Settings<'a>,
 }
 
@@ -76,6 +79,7 @@ impl<'a> Program<'a> {
         let contracts = Contracts::new(&sources);
         sources.iter_mut().for_each(|source| source.is_stub = contracts.made(source));
         let mut program = Self {
+            gifts: Gifts::new(sources.len()),
             contracts,
             sources,
             file_count: files.facts.len() as u32,
@@ -103,6 +107,7 @@ impl<'a> Program<'a> {
                 let namesakes = self.namesakes.entry((source.rules.family, &definition.name)).or_default();
                 namesakes.digest =
                     FxBuildHasher.hash_one((namesakes.digest, source.path, definition.signature));
+                namesakes.count += 1;
                 namesakes.any_but_extensions |= !definition.is(Traits::EXTENSION);
                 namesakes.any_at_top |= parent.is_none() && !definition.is(Traits::UNBOUND);
             }
@@ -272,6 +277,12 @@ impl<'a> Program<'a> {
         let name = self.name_of(at)?;
         note_subject(Subject::Name(name));
         self.namesakes.get(&(self.rules(at.file).family, name)).copied()
+    }
+
+    /// How many definitions in a file's family have a name.
+    pub fn count_named(&self, file: u32, name: &'a str) -> usize {
+        note_subject(Subject::Name(name));
+        self.namesakes.get(&(self.rules(file).family, name)).map_or(0, |it| it.count)
     }
 
     /// What a call or construction invokes, without type arguments, and what it is given.

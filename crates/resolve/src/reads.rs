@@ -45,6 +45,8 @@ pub(crate) enum Subject<'s> {
     /// Where all of them do.
     Imports(u64),
     Fixture(&'s str),
+    /// Where the gifts with this key stand.
+    Gifts(u32),
 }
 
 impl Subject<'_> {

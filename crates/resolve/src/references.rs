@@ -26,6 +26,7 @@ use crate::clues::{Clue, clues};
 use crate::evaluate::{Evaluator, Found, Meaning, Want};
 use crate::program::{At, Def, Program};
 use crate::seats::Seat;
+use crate::unwritten::{self, Unwritten};
 use crate::value::{Precision, Value};
 
 /// With more descendants than this, a method is taken to be overridden without looking.
@@ -64,7 +65,9 @@ pub(crate) struct OutsideUse<'a> {
 #[derive(Default)]
 pub(crate) struct FileReferences<'a> {
     pub references: Vec<Reference>,
-    /// What runs or is handed over without being named: constructors, operators, an object's functions.
+    /// What runs without being named: constructors, operators, stored functions.
+    pub unwritten: Vec<Unwritten<'a>>,
+    /// What is handed over or supplied without being named: an object's functions, a test's fixtures.
     pub implied: Vec<(At, EdgeKind, Def)>,
     pub outside: Vec<OutsideUse<'a>>,
     /// The files behind the modules that are imported by name.
@@ -92,13 +95,6 @@ pub(crate) fn resolve<'a>(program: &Program<'a>, file: u32) -> FileReferences<'a
             (Expr::Local(local), _) if source.whole().binding(local).kind == BindingKind::Alias => {
                 walker.reference(at)
             }
-            (Expr::Call { .. } | Expr::New { .. }, _) => walker.invocation(at),
-            (Expr::Implicit { object, name } | Expr::Unwrap { object, name }, _) => {
-                walker.operator(at.to(object), source.whole().text(name))
-            }
-            (Expr::Index { object, .. }, Role::Value) => {
-                walker.operator(at.to(object), source.rules.builtins.index)
-            }
             (Expr::Supplied(name), _) => {
                 let fixtures = walker.evaluator.fixtures_run_for(at, source.whole().text(name));
                 walker.found.implied.extend(fixtures.into_iter().map(|def| (at, EdgeKind::Calls, def)));
@@ -108,6 +104,7 @@ pub(crate) fn resolve<'a>(program: &Program<'a>, file: u32) -> FileReferences<'a
         }
         walker.digest(at, first);
     }
+    walker.found.unwritten = unwritten::find(&mut walker.evaluator, file);
     walker.found.clues = clues(&mut walker.evaluator, file);
     walker.found
 }
@@ -169,6 +166,13 @@ impl<'a> Walker<'_, 'a> {
         // A name that the repository defines nowhere is external, whatever its receiver is.
         let is_defined = |at_top: bool| program.namesakes(at).is_some_and(|it| it.any_at_top || !at_top);
         let verdict = match meanings.first() {
+            // Callers that were not seen may pass a class with another member of this name.
+            _ if !own.is_empty() && receiver.as_ref().is_some_and(Value::is_guessed) => {
+                if program.namesakes(at).is_none_or(|it| it.count <= own.len()) {
+                    return;
+                }
+                Verdict::Unresolved
+            }
             _ if !own.is_empty() => return,
             Some(Meaning::Ambiguous) => Verdict::Ambiguous,
             Some(Meaning::Def(_)) => Verdict::External,
@@ -287,44 +291,6 @@ impl<'a> Walker<'_, 'a> {
                 }
             }
         }
-    }
-
-    /// Making an instance runs its constructor, and calling an object runs its call method.
-    fn invocation(&mut self, call: At) {
-        let Some((callee, _)) = self.program.invocation(call) else { return };
-        let is_this = self.program.form(callee) == Expr::This;
-        for choice in self.evaluator.value(callee).choices() {
-            let run = match choice {
-                Value::Type(instance) => self.evaluator.constructors(instance, call),
-                Value::Object(object) if object.precision == Precision::Inherited || is_this => {
-                    self.evaluator.constructors(choice, call)
-                }
-                Value::Object(object) => self.evaluator.member(
-                    choice,
-                    self.program.rules(object.class.file).builtins.call,
-                    Want::Anything,
-                ),
-                _ => continue,
-            };
-            let run =
-                run.iter().filter_map(Meaning::def).filter(|def| !self.program.source(def.file).is_prelude);
-            self.found
-                .implied
-                .extend(run.map(|def| (callee, EdgeKind::Calls, self.program.hierarchy.whole(def))));
-        }
-    }
-
-    /// A loop, an index or an operator calls a method without naming it.
-    fn operator(&mut self, operand: At, name: &'a str) {
-        let (program, value) = (self.program, self.evaluator.value(operand));
-        if !matches!(value, Value::Object(_)) {
-            return;
-        }
-        let methods =
-            self.evaluator.member(&value, name, Want::Anything).into_iter().filter_map(|it| it.def());
-        let own = methods
-            .filter(|&def| program.def(def).kind == NodeKind::Method && !program.source(def.file).is_prelude);
-        self.found.implied.extend(own.map(|def| (operand, EdgeKind::Calls, program.hierarchy.whole(def))));
     }
 
     /// A function that returns a module is a lazy loader, whose user takes the default export.

@@ -43,6 +43,7 @@ pub struct Files<'a> {
 /// A file of the repository, or a prelude. A file that is not code has empty code.
 pub struct Source<'a> {
     pub path: &'a str,
+    pub language: &'a str,
     /// The same from run to run, as `content` is for as long as its bytes are.
     pub identity: u64,
     pub content: u64,
@@ -83,6 +84,7 @@ impl<'a> Source<'a> {
         let has_code = !std::ptr::eq(code, &*NO_CODE);
         Self {
             path,
+            language: "",
             identity: digest(&path),
             content: 0,
             has_code,
@@ -163,6 +165,7 @@ pub(crate) fn sources<'a>(
         let content = files.contents.get(place).copied().unwrap_or_default();
         sources.push(Source {
             content,
+            language: &facts.language,
             unit: unit.map(|it| it.0),
             unit_folder: unit.map_or("", |it| it.1),
             ..source

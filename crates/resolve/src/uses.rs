@@ -22,6 +22,8 @@ pub(crate) struct Uses<D> {
     pub writes: Vec<(u32, ExprId)>,
     /// Functions that are not nodes by themselves, each with the definition around a use of it.
     pub hidden: Vec<(u32, Option<DefId>)>,
+    /// The same, for those that are stored and called from there.
+    pub stored: Vec<(u32, Option<DefId>)>,
     /// The functions of object literals, each with the member that it implements.
     pub overrides: Vec<(u32, u32)>,
     /// What suggests that outside code calls a definition.
@@ -30,8 +32,8 @@ pub(crate) struct Uses<D> {
 
 impl<D> Default for Uses<D> {
     fn default() -> Self {
-        let (definitions, calls, writes, hidden, overrides, clues) = Default::default();
-        Self { definitions, calls, writes, hidden, overrides, clues }
+        let (definitions, calls, writes, hidden, stored, overrides, clues) = Default::default();
+        Self { definitions, calls, writes, hidden, stored, overrides, clues }
     }
 }
 
@@ -47,6 +49,7 @@ impl<D: Copy> Uses<D> {
             calls: self.calls.clone(),
             writes: self.writes.clone(),
             hidden: self.hidden.clone(),
+            stored: self.stored.clone(),
             overrides: self.overrides.clone(),
             clues: self.clues.clone(),
         })
@@ -72,8 +75,8 @@ impl Uses<Def> {
             .references
             .iter()
             .filter_map(|it| if let Verdict::To(def) = it.verdict { Some((it.at, def)) } else { None });
-        let implied =
-            found.implied.iter().filter(|it| it.1 == EdgeKind::Calls).map(|&(at, _, def)| (at, def));
+        let implied = found.unwritten.iter().filter(|it| it.kind == EdgeKind::Calls && it.passes_arguments());
+        let implied = implied.map(|it| (it.at, it.target));
         // A module that is called where it is imported has no name there.
         let imported = program
             .source(file)
@@ -95,6 +98,9 @@ impl Uses<Def> {
             if definition.kind.is_callable() && !definition.is(Traits::ABSTRACT) && !is_node(def) {
                 uses.hidden.push((place(def), program.expression(at).within));
             }
+        }
+        for call in found.unwritten.iter().filter(|it| it.is_stored && !is_node(it.target)) {
+            uses.stored.push((place(call.target), program.expression(call.at).within));
         }
         let overrides = overrides::in_records(program, file).into_iter();
         uses.overrides.extend(overrides.map(|(own, _, base)| (place(own), place(base))));

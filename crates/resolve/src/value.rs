@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::ids::{At, Def, ModuleId};
 
 /// A wider union says too little to be worth following.
-const MAX_CHOICES: usize = 32;
+pub(crate) const MAX_CHOICES: usize = 96;
 /// Frameworks are told by the first and last few names of a chain.
 const MAX_OUTSIDE_NAMES: usize = 6;
 
@@ -44,6 +44,8 @@ pub enum Precision {
     Declared,
     /// Of this very class, since it was just made.
     Exact,
+    /// As declared, but known only from what some callers pass. Others may pass something else.
+    Guessed,
     /// A method's own receiver, which a caller knows better.
     Receiver,
     /// `super`: the receiver, without its own class's members.
@@ -196,6 +198,12 @@ impl<'a> Value<'a> {
 
     pub fn is_known(&self) -> bool {
         !matches!(self, Self::Unknown | Self::Nothing)
+    }
+
+    pub fn is_guessed(&self) -> bool {
+        self.choices()
+            .iter()
+            .any(|it| matches!(it, Self::Object(Object { precision: Precision::Guessed, .. })))
     }
 
     pub fn or_else(self, otherwise: impl FnOnce() -> Self) -> Self {

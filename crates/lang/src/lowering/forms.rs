@@ -165,23 +165,34 @@ impl<'t> Lowering<'t> {
         let Some(left) = node.part(left) else { return value };
         if node.has("+=") {
             let before = self.lower(left);
+            self.operator(node, before);
             value = self.group(Expr::Concat, &[before, value], node);
         } else if !["=", "??=", "||=", ":="].iter().any(|operator| node.has(operator)) {
-            return self.visit([left]);
+            let before = self.lower(left);
+            self.operator(node, before);
+            return ExprId::UNKNOWN;
         }
         self.bind(left, value, how);
         value
     }
 
+    /// Notes the hook that the operator in `node` calls.
+    pub fn operator(&mut self, node: Node<'t>, left: ExprId) {
+        let token = node.tokens().find(|it| !it.is_named()).map_or("", Node::kind);
+        if let Some((_, names)) = self.language.operators.iter().find(|it| it.0 == token) {
+            self.hook(left, names);
+        }
+    }
+
     /// `+` joins text, and the operators in `choosing` give one of their operands.
     pub fn binary(&mut self, node: Node<'t>, choosing: &[&str]) -> ExprId {
         let operands = self.lower_all(node.children());
-        if let (Some((_, method)), Some(&left)) =
-            (self.language.operators.iter().find(|(operator, _)| node.has(operator)), operands.first())
-        {
-            self.implicit(left, method);
-        }
+        operands.first().into_iter().for_each(|&left| self.operator(node, left));
         if node.has("+") {
+            let is_text = |&it: &ExprId| matches!(self.form_of(it), Expr::Text(_) | Expr::Concat(_));
+            if operands.iter().any(is_text) {
+                operands.iter().for_each(|&it| self.stringify(it));
+            }
             let joined = self.group(Expr::Concat, &operands, node);
             if node.parent().kind() != node.kind() {
                 self.note_tables(joined);
@@ -209,7 +220,9 @@ impl<'t> Lowering<'t> {
                     if !text.is_empty() {
                         pieces.push(self.text(&std::mem::take(&mut text), node));
                     }
-                    pieces.push(self.lower(child));
+                    let value = self.lower(child);
+                    self.stringify(value);
+                    pieces.push(value);
                 }
             }
         }

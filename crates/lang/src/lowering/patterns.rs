@@ -33,10 +33,18 @@ impl<'t> Lowering<'t> {
             _ if pattern.is_name() => self.bind_name(pattern, value, how),
             Some(Pattern::Tuple) => {
                 let is_bare = pattern.children().count() == 1 && !pattern.has(",") && !pattern.has("[");
+                let mut any = None;
                 for child in pattern.children() {
+                    // Places are not known from a rest on: it is a list of any, and those after it are any.
+                    if let Some(Pattern::Opaque) = child.pattern() {
+                        let element = *any.insert(self.in_role(Role::Plumbing, |this| this.element(value)));
+                        let rest = self.group(Expr::List, &[element], child);
+                        child.children().for_each(|inner| self.bind(inner, rest, how));
+                        continue;
+                    }
                     let before = pattern.tokens().take_while(|&token| token != child);
                     let place = before.filter(|token| token.is(",")).count() as u32;
-                    let part = if is_bare { value } else { self.nth(value, place) };
+                    let part = if is_bare { value } else { any.unwrap_or_else(|| self.nth(value, place)) };
                     self.bind(child, part, how);
                 }
             }
@@ -174,6 +182,12 @@ impl<'t> Lowering<'t> {
         value.is_some_and(|value| self.form_of(value) == Expr::This)
     }
 
+    /// Whether `name` is a local that holds a value.
+    pub fn is_variable(&mut self, name: Node<'t>) -> bool {
+        let name = self.intern(name.text());
+        self.scopes.declared(name).is_some_and(|(_, it)| self.code.binding(it).kind != BindingKind::Alias)
+    }
+
     /// A loop that binds `pattern` to each element of `collection`.
     pub fn for_each(
         &mut self,
@@ -184,6 +198,7 @@ impl<'t> Lowering<'t> {
         body: Option<Node<'t>>,
     ) -> ExprId {
         let collection = self.lower_optional(collection);
+        self.hook(collection, self.language.rules.hooks.iterate);
         let (element, declared) =
             (self.element(collection), class.and_then(|class| self.lower_type(class).known()));
         self.in_block(node, |this| {

@@ -34,7 +34,7 @@ impl<'a> Evaluator<'_, 'a> {
                 .or_else(|| self.signature(callee))
             {
                 Some((function, known)) => {
-                    let result = known.apply(&self.result(function));
+                    let result = known.apply(&self.result_of_call(function, call));
                     let is_generic = call.is_some() && result.is_generic();
                     let inferred =
                         call.filter(|_| is_generic).map(|call| self.infer(function, &known, call, true));
@@ -59,6 +59,14 @@ impl<'a> Evaluator<'_, 'a> {
         };
         let program = self.program;
         program.items(call.file, arguments).any(|argument| is_own(program, &self.value(argument)))
+    }
+
+    /// Whether code in this file calls such an object through a method of the repository's.
+    pub(super) fn is_invocable(&mut self, value: &Value<'a>, file: u32) -> bool {
+        let name = self.program.rules(file).builtins.call;
+        !name.is_empty()
+            && matches!(value, Value::Object(_))
+            && self.member(value, name, Want::Anything).iter().any(|it| it.def().is_some())
     }
 
     /// Of a callable object's signatures, the first that takes these arguments.
@@ -260,7 +268,9 @@ impl<'a> Evaluator<'_, 'a> {
             } else {
                 argument
             };
-            if declared.is_generic() && (with_lambdas || !matches!(program.form(inner), Expr::Definition(_)))
+            if declared.is_generic()
+                && (with_lambdas || !matches!(program.form(inner), Expr::Definition(_)))
+                && !self.takes_expected_type(argument)
             {
                 let given = self.value(argument);
                 self.unify(&declared, &self.as_argument(&given), &mut inferred);
@@ -315,6 +325,15 @@ impl<'a> Evaluator<'_, 'a> {
                         &Value::Object(given.clone()),
                         inferred,
                     );
+                }
+            }
+            (Value::Object(table), Value::Record(record)) => {
+                let builtins = &self.program.rules(record.file).builtins;
+                if let (true, Some(item)) =
+                    (self.program.def(table.class).name == builtins.table, table.arguments().last())
+                {
+                    let given = self.implicit(given, builtins.index);
+                    self.unify(item, &given, inferred);
                 }
             }
             (_, Value::Function(..) | Value::Type(_)) => self.unify_as_function(pattern, given, inferred),

@@ -9,7 +9,7 @@ use super::{Evaluator, Meaning, Meanings};
 use crate::layout::nearness;
 use crate::modules::Target;
 use crate::program::{At, Def, Program};
-use crate::value::Value;
+use crate::value::{MAX_CHOICES, Value};
 
 /// A name with more possible targets than this is ambiguous.
 const MAX_TARGETS: usize = 6;
@@ -132,6 +132,9 @@ impl<'a> Evaluator<'_, 'a> {
         let is_variadic = self.program.def(def).is(Traits::VARIADIC);
         let mut total = 2 + u32::from(!is_variadic);
         for (argument, declared) in self.arguments_with_types(def, call) {
+            if self.takes_expected_type(argument) {
+                continue;
+            }
             let given = self.value(argument);
             let Some(fit) = self.fit(&given, &declared) else { return 1 };
             total += 2 * u32::from(fit);
@@ -243,7 +246,10 @@ impl<'a> Evaluator<'_, 'a> {
             && !are_alike
             && chosen_defs.iter().all(|&def| self.is_overloadable(def))
             && matches!(want, Want::Call(_));
-        if chosen.len() > 1 && (chosen.len() > MAX_TARGETS || are_overloads || !is_union && !are_twins) {
+        // Where no type is declared, a table of classes is how one of many is chosen.
+        let is_dispatch = is_union && program.rules(at.file).dynamic_types && matches!(want, Want::Call(_));
+        let most = if is_dispatch { MAX_CHOICES } else { MAX_TARGETS };
+        if chosen.len() > 1 && (chosen.len() > most || are_overloads || !is_union && !are_twins) {
             return smallvec![Meaning::Ambiguous];
         }
         chosen

@@ -4,7 +4,7 @@ use blastline_model::NodeKind;
 use blastline_model::code::{BindingId, BindingKind, Expr, List, Traits};
 use smallvec::SmallVec;
 
-use super::{Evaluator, Meaning, SAMPLED_ITEMS, cached};
+use super::{Evaluator, Meaning, cached};
 use crate::program::{At, Def};
 use crate::seats::Seat;
 use crate::value::{Object, Precision, Substitution, Value};
@@ -19,7 +19,9 @@ impl<'a> Evaluator<'_, 'a> {
             _ if declared.is_known() => declared,
             BindingKind::Parameter { function, place } => {
                 let expected = self.expected_parameter(Def { file, id: function }, place.into());
-                expected.or_else(|| assigned(self).widened()).or_else(|| Value::Unknown)
+                let own = expected.or_else(|| assigned(self).widened()).or_else(|| Value::Unknown);
+                let is_open = binding.declared.is_none() && self.program.rules(file).dynamic_types;
+                if is_open { self.parameter(Def { file, id: function }, place.into(), own) } else { own }
             }
             BindingKind::Update(first) if self.program.rules(file).dynamic_types => {
                 match self.local(file, first) {
@@ -53,11 +55,7 @@ impl<'a> Evaluator<'_, 'a> {
                 NodeKind::EnumValue => definition
                     .parent
                     .map_or(Value::Unknown, |owner| Value::object(def.sibling(owner), Vec::new())),
-                _ => declared(self).or_else(|| {
-                    Value::union(program.values(def).take(SAMPLED_ITEMS).map(|value| self.value(value)))
-                        .widened()
-                        .or_else(|| Value::Unknown)
-                }),
+                _ => declared(self).or_else(|| self.stored_in(def)).or_else(|| Value::Unknown),
             };
             self.as_seen(def, value)
         })

@@ -1,11 +1,11 @@
 //! The type that an expression's surroundings expect of it, which types a lambda's parameters.
 
-use blastline_model::code::Expr;
+use blastline_model::code::{Expr, Role, Traits};
 
 use super::{Evaluator, MAX_DEPTH, Meaning, Want};
 use crate::program::{At, Def};
 use crate::seats::Seat;
-use crate::value::{Substitution, Value};
+use crate::value::{Precision, Substitution, Value};
 
 impl<'a> Evaluator<'_, 'a> {
     /// The type of an untyped parameter of a function that is written in place.
@@ -28,6 +28,30 @@ impl<'a> Evaluator<'_, 'a> {
     /// What is expected of the expression at `at`.
     pub fn expected(&mut self, at: At) -> Value<'a> {
         self.expected_in(self.program.seat(at), at.file, &|_, part| part == at)
+    }
+
+    /// Whether an argument gets its type from its parameter, and so tells nothing of which function takes it.
+    pub(super) fn takes_expected_type(&self, argument: At) -> bool {
+        match self.program.form(argument) {
+            Expr::Entry { value, .. } => self.takes_expected_type(argument.to(value)),
+            Expr::New { class, .. } => self.program.form(argument.to(class)) == Expr::Expected,
+            _ => false,
+        }
+    }
+
+    /// What a construction that names no class makes.
+    pub(super) fn expected_to_make(&mut self, call: At) -> Value<'a> {
+        let program = self.program;
+        let is_async = program.around(call).next().is_some_and(|it| program.def(it).is(Traits::ASYNC));
+        match self.expected(call) {
+            Value::Object(it)
+                if is_async && program.def(it.class).name == program.rules(call.file).builtins.promise =>
+            {
+                it.arguments().first().cloned().unwrap_or(Value::Unknown)
+            }
+            Value::Object(it) => Value::Object(it).with_precision(Precision::Declared),
+            _ => Value::Unknown,
+        }
     }
 
     fn expected_in(&mut self, seat: Seat, file: u32, is_it: &dyn Fn(&Self, At) -> bool) -> Value<'a> {
@@ -60,6 +84,10 @@ impl<'a> Evaluator<'_, 'a> {
     fn expected_part(&mut self, whole: At, is_it: &dyn Fn(&Self, At) -> bool) -> Value<'a> {
         let program = self.program;
         match program.form(whole) {
+            Expr::Entry { .. } if matches!(program.expression(whole).role, Role::FieldOf(_)) => {
+                let field = self.meanings(whole);
+                self.value_of(&field)
+            }
             Expr::Either(_) | Expr::Entry { .. } => self.expected(whole),
             Expr::List(_) => {
                 let list = self.expected(whole);
@@ -102,6 +130,13 @@ impl<'a> Evaluator<'_, 'a> {
         if !declared.is_generic() {
             return declared;
         }
-        Substitution::new(self.infer(function, &known, call, false)).apply(&declared)
+        let mut inferred = Vec::new();
+        // A wrapper's type argument may follow from where its result goes, as in `return Ok(value)`.
+        if self.program.source(function.file).is_prelude && matches!(declared, Value::Parameter(_)) {
+            let (result, wanted) = (known.apply(&self.result(function)), self.expected(call));
+            self.unify(&result, &wanted, &mut inferred);
+        }
+        inferred.extend(self.infer(function, &known, call, false));
+        Substitution::new(inferred).apply(&declared)
     }
 }

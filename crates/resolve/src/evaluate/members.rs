@@ -6,7 +6,7 @@ use blastline_model::NodeKind;
 use blastline_model::code::{Expr, Traits};
 use smallvec::smallvec;
 
-use super::{Evaluator, Found, MAX_DEPTH, Meaning, Meanings, SAMPLED_ITEMS, Want, cached};
+use super::{Evaluator, Found, MAX_DEPTH, Meaning, Meanings, Want, cached};
 use crate::program::{At, Def, Scope};
 use crate::value::{Object, Precision, Substitution, Value};
 
@@ -302,9 +302,7 @@ impl<'a> Evaluator<'_, 'a> {
             return Meanings::new();
         };
         if name == program.rules(record.file).builtins.index {
-            let values =
-                program.items(record.file, entries).take(SAMPLED_ITEMS).map(|entry| self.value(entry));
-            return smallvec![Meaning::Value(Value::union(values))];
+            return smallvec![Meaning::Value(self.any_item(record.file, entries))];
         }
         for entry in program.items(record.file, entries).rev() {
             let found = match program.form(entry) {

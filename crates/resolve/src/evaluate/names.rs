@@ -43,7 +43,25 @@ impl<'a> Evaluator<'_, 'a> {
         // A function does not hide a package or a standard type of its name.
         let is_hidden =
             want == Want::Type && found.iter().all(|it| it.def().is_some_and(|def| !self.suits(def, want)));
+        if found.is_empty()
+            && matches!(want, Want::Call(_))
+            && let Some(field) = self.called_field(at, name)
+        {
+            return field;
+        }
         if found.is_empty() || is_hidden { self.global(at, name) } else { found }
+    }
+
+    /// With no function of its name in sight, a call may be of the object that a field holds.
+    fn called_field(&mut self, at: At, name: &'a str) -> Option<Meanings<'a>> {
+        let (program, rules) = (self.program, self.program.rules(at.file));
+        if rules.member_scope != MemberScope::Everywhere || rules.builtins.call.is_empty() {
+            return None;
+        }
+        let mut fields = program.around(at).map(|def| self.own_member(def, name, Want::Value, at));
+        let field = fields.find(|found| !found.is_empty())?;
+        let value = self.value_of(&field);
+        self.is_invocable(&value, at.file).then_some(field)
     }
 
     /// A member of the type that `def` is, or extends, named without a receiver.

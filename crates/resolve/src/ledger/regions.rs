@@ -290,6 +290,9 @@ impl Hashing<'_, '_> {
             let flags = [glob.binds, glob.exports, glob.unit_wide];
             self.add(Subject::Layout, digest(&(self.identity(glob.scope), self.name(glob.source), flags)));
         }
+        for gift in &code.gifts {
+            self.add(Subject::Gifts(gift.key), digest(&self.name(gift.at).0));
+        }
         // A file without tests offers its fixtures to every other.
         let has_tests = code.definitions.iter().any(|it| it.is(Traits::TEST_CASE));
         for fixture in &code.fixtures {

@@ -3,6 +3,7 @@
 //! Nothing is run: of manifests that are programs (Gradle, `setup.py`, Gemfile, Package.swift), only
 //! what is written literally is read.
 
+mod bundlers;
 mod cargo;
 mod dotnet;
 mod go;
@@ -36,6 +37,7 @@ pub(super) fn reader(path: &str) -> Option<(&'static str, Reader)> {
             ("json", tsconfig::read)
         }
         (_, "json") if in_folder("tsconfig") || in_folder("typescript-config") => ("json", tsconfig::read),
+        _ if bundlers::is_configuration(&name) => ("json", bundlers::read),
         ("pyproject", "toml") | ("pipfile", "") => ("toml", python::read_toml),
         ("setup", "cfg") => ("ini", python::read_setup_cfg),
         ("setup", "py") => ("python", python::read_setup_py),

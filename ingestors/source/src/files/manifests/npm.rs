@@ -23,6 +23,9 @@ pub(super) fn read(_: &str, text: &str, problems: &mut Vec<Problem>) -> Manifest
     manifest.dependencies = entries.map(|(name, version)| package(name, version)).collect();
     manifest.members = root["workspaces"]["packages"].or(&root["workspaces"]).strings();
     manifest.aliases = root["imports"].entries().map(|(pattern, value)| mapping(pattern, value)).collect();
+    if root["jest"].exists() || root["babel"].exists() || root["_moduleAliases"].exists() {
+        manifest.bundler_aliases = super::bundlers::aliases("package.json", text);
+    }
     manifest.exports = exports(&root);
     manifest.programs = targets(&root["bin"]);
     // `{"type": "module"}` alone only tells Node how to load the files beside it.
