@@ -1,0 +1,143 @@
+//! Names the guards of an endpoint, so that a change can be seen to take one away.
+//!
+//! Most guards are a library's, and so no node of the graph. They are told by the words of their names, which
+//! differ little between libraries and between teams.
+
+use blastline_model::code::Expr;
+use blastline_model::guards::{ON_CLASS, Stance, stance_of};
+use blastline_resolve::frameworks::Endpoint;
+use blastline_resolve::program::{At, Def};
+use blastline_resolve::value::Value;
+use smol_str::SmolStr;
+
+use super::cover::View;
+use crate::flow::Point;
+use crate::format::Covers;
+use crate::matcher::Matcher;
+use crate::matcher::calls::Call;
+use crate::matcher::routers::Middleware;
+
+impl<'a> Matcher<'_, 'a> {
+    /// The guards among some wrappers, and among the library's values that are listed beside them.
+    pub(super) fn guards_among(
+        &mut self,
+        values: &[Point],
+        wrappers: &[Def],
+        all_guard: bool,
+    ) -> Vec<SmolStr> {
+        let program = self.program;
+        let own = wrappers.iter().map(|&it| program.def(it));
+        let own = own.filter(|it| it.kind.is_type() || it.kind.is_callable());
+        let mut names: Vec<_> = own.map(|it| it.name.as_str()).collect();
+        for value in values {
+            let items =
+                Some(self.tracer.items(value)).filter(|it| !it.is_empty()).unwrap_or(vec![value.clone()]);
+            for source in items.iter().flat_map(|it| self.tracer.sources(it)).collect::<Vec<_>>() {
+                names.extend(match program.form(source.at) {
+                    Expr::Text(text) => last_of_dotted(program.code(source.at.file).text(text)),
+                    _ => self.outside_name(source.at),
+                });
+            }
+        }
+        let stance =
+            |name: &str| stance_of(name).or((all_guard && !name.is_empty()).then_some(Stance::Guards));
+        names.into_iter().filter_map(|name| Some(stance(name)?.note(name))).collect()
+    }
+
+    /// Whatever a route or its routers are given may guard it. A view's own hooks do not count.
+    pub(super) fn guards_in_middleware(&self, endpoint: &Endpoint, view: &View) -> Vec<SmolStr> {
+        let (program, all) = (self.program, &endpoint.middleware);
+        let is_part = |def: Def| {
+            let mut holders = program.outward(Some(def)).chain(program.owner(def));
+            let is_held = |class: Def| {
+                all.contains(&class) || program.hierarchy.subtypes(class).iter().any(|it| all.contains(it))
+            };
+            holders.any(|it| view.classes.contains(&it)) || program.owner(def).is_some_and(is_held)
+        };
+        let names = all.iter().filter(|&&it| !is_part(it)).map(|&it| program.def(it).name.as_str());
+        let names = names.map(|it| if it.is_empty() { "an inline function" } else { it });
+        names.map(|name| stance_of(name).unwrap_or(Stance::Guards).note(name)).collect()
+    }
+
+    /// The guards that decorate an endpoint's code, and the library's that its route or routers are given.
+    pub(super) fn guards_written(&mut self, view: &View) -> Vec<SmolStr> {
+        let (program, mut notes) = (self.program, Vec::new());
+        let on_classes = view.classes.iter().map(|it| (it, ON_CLASS));
+        for (&def, place) in view.handlers.iter().map(|it| (it, "")).chain(on_classes) {
+            for decorator in self.decorators(def) {
+                let described = self.guards_in_call(&decorator).into_iter();
+                notes.extend(described.map(|(stance, name)| stance.note(&format!("{name}{place}"))));
+            }
+        }
+        // The routes of a resource share one call.
+        let Some(placement) = view.placements.first() else { return notes };
+        let mut calls = Vec::new();
+        for &(router, entered) in &placement.routers {
+            calls.push(entered);
+            let middleware = self.routers.all.get(&router).into_iter().flat_map(|it| &it.middleware);
+            let runs = |it: &&Middleware| {
+                let is_in_order = match it.covers {
+                    Covers::All => true,
+                    Covers::Later => self.may_precede(it.at, entered),
+                    Covers::Earlier => self.may_precede(entered, it.at),
+                };
+                is_in_order && it.paths.has_path(&placement.path)
+            };
+            calls.extend(middleware.filter(runs).map(|it| it.at));
+        }
+        for call in calls.into_iter().filter_map(|at| Call::at(program, at.into())) {
+            for argument in call.arguments(program).collect::<Vec<_>>() {
+                let name = self.outside_name(argument.at);
+                notes.extend(name.and_then(|name| Some(stance_of(name)?.note(name))));
+            }
+        }
+        let route = Call::at(program, placement.call.into()).filter(|it| it.decorates(program).is_none());
+        for link in route.iter().flat_map(|it| it.later(program)).collect::<Vec<_>>() {
+            if self.is_route(&link) {
+                break;
+            }
+            notes.extend(self.guards_in_call(&link).into_iter().map(|(stance, name)| stance.note(&name)));
+        }
+        notes
+    }
+
+    /// A guard's call, once for each name that it is given. Text is left out, since it may be a secret.
+    fn guards_in_call(&mut self, call: &Call) -> Vec<(Stance, String)> {
+        let program = self.program;
+        let name = program.name_of(call.callee).unwrap_or_default();
+        let values = call.arguments(program).flat_map(|it| match program.form(it.at) {
+            Expr::Entry { value, .. } => vec![it.at.to(value)],
+            Expr::List(items) | Expr::Tuple(items) => program.items(it.at.file, items).collect(),
+            _ => vec![it.at],
+        });
+        let given: Vec<_> = values.filter_map(|at| self.spelled(at)).collect();
+        match stance_of(name) {
+            Some(stance) if given.is_empty() => vec![(stance, name.to_owned())],
+            Some(stance) => {
+                let own = |it: &str| stance_of(it).filter(|&it| it == Stance::Opens).unwrap_or(stance);
+                given.iter().map(|it| (own(it), format!("{name}({it})"))).collect()
+            }
+            // A decorator may only apply another.
+            None if name.to_ascii_lowercase().contains("decorator") => {
+                given.iter().filter_map(|&it| Some((stance_of(it)?, it.to_owned()))).collect()
+            }
+            None => Vec::new(),
+        }
+    }
+
+    /// The name that an expression spells, or calls.
+    fn spelled(&self, at: At) -> Option<&'a str> {
+        self.program.name_of(self.program.invocation(at).map_or(at, |it| it.0))
+    }
+
+    fn outside_name(&mut self, at: At) -> Option<&'a str> {
+        let name = self.spelled(at).filter(|name| stance_of(name).is_some())?;
+        let value = self.tracer.evaluator.value(self.program.invocation(at).map_or(at, |it| it.0));
+        matches!(value, Value::Outside(_)).then_some(name)
+    }
+}
+
+fn last_of_dotted(text: &str) -> Option<&str> {
+    let is_name = |part: &str| !part.is_empty() && part.chars().all(|it| it.is_alphanumeric() || it == '_');
+    text.rsplit_once('.').filter(|_| text.split('.').all(is_name)).map(|it| it.1)
+}
