@@ -117,8 +117,26 @@ fn rpc<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
             cx.named_parameter("", Some(request), None);
             cx.def(def).declared = Some(response);
         }
+        for option in node.all("option").filter(|it| it.text().contains("google.api.http")) {
+            let bindings = http_bindings(cx, option);
+            cx.def(def).decorators.extend(bindings);
+        }
     });
     ExprId::UNKNOWN
+}
+
+/// An entry from method to path for each `get: "/v1/items"` in an option, additional bindings included.
+fn http_bindings<'t>(cx: &mut Lowering<'t>, option: Node<'t>) -> Vec<ExprId> {
+    let (mut bindings, mut key) = (Vec::new(), "");
+    for node in option.descendants() {
+        if node.is("identifier") {
+            key = node.text();
+        } else if node.is("string") && ["get", "put", "post", "delete", "patch"].contains(&key) {
+            let path = cx.text(unquoted(node.text()), node);
+            bindings.push(cx.entry(key, path, node));
+        }
+    }
+    bindings
 }
 
 /// A leading dot starts from the root of all packages.

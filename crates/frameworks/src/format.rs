@@ -1,6 +1,7 @@
 //! The format of a model file. The comments on these types are also the published schema's descriptions.
 
 pub(crate) mod actions;
+mod conventions;
 mod read;
 mod routing;
 mod values;
@@ -14,6 +15,7 @@ use serde::Deserialize;
 use smol_str::SmolStr;
 
 pub(crate) use actions::Action;
+pub(crate) use conventions::Conventions;
 pub use read::{BadModel, schema};
 pub(crate) use routing::{Covers, ExportedKey, FileRoute, FileRoutes, NameOf, Rewrite, Routing, rewritten};
 pub(crate) use values::{Arg, HttpMethod, Name, OneOrMore, Pattern, Place, Verb};
@@ -45,6 +47,7 @@ pub(crate) struct Model {
     pub routing: Routing,
     pub file_routes: Option<FileRoutes>,
     pub stubs: Option<Stubs>,
+    pub conventions: Option<Conventions>,
     /// The functions through which strings are followed, by their bare names, wherever they come from.
     #[serde(default)]
     pub text: BTreeMap<TextFunction, Vec<String>>,
@@ -114,6 +117,8 @@ pub(crate) struct Stubs {
     pub bases: Vec<String>,
     /// Functions whose arguments include a server.
     pub registrars: Vec<String>,
+    /// Functions that serve a service at the HTTP routes that its contract binds.
+    pub gateways: Vec<String>,
     /// Values that describe a service.
     pub descriptors: Vec<String>,
     /// What a client may append to an RPC's name.

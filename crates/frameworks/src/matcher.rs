@@ -68,6 +68,7 @@ struct Matcher<'p, 'a> {
     served: rpc::Served,
     callbacks: callbacks::Callbacks<'a>,
     templates: templates::Templates,
+    remote: remote::Remote<'a>,
     wiring: Wiring,
     /// Nothing above changes while this is empty, which is why a file with no match can be left out.
     matched: FxHashSet<Match>,
@@ -114,8 +115,7 @@ impl Interpreter for Interpretation<'_, '_> {
         matcher.finish_routes();
         matcher.finish_callbacks();
         matcher.finish_templates();
-        matcher.finish_messaging();
-        matcher.finish_rpcs();
+        matcher.finish_remote();
         matcher.note_silent_frameworks();
         if let Some(notes) = self.notes {
             let calls = notes.line.map(|(file, line)| matcher.callees_on(file, line)).unwrap_or_default();
@@ -137,6 +137,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
             served: rpc::Served::default(),
             callbacks: callbacks::Callbacks::default(),
             templates: templates::Templates::default(),
+            remote: remote::Remote::default(),
             wiring: Wiring::default(),
             matched: FxHashSet::default(),
             asked: RefCell::default(),
@@ -151,6 +152,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
             self.annotated(file);
             self.file_routes(file);
             self.rules.models(program, file).for_each(|model| self.stubs(file, model));
+            self.follow_conventions(file);
         }
         for &file in files {
             self.tracer = Tracer::new(program, usage, self.rules, file);
@@ -186,6 +188,8 @@ impl<'p, 'a> Matcher<'p, 'a> {
                 Action::Remote(action) => self.act_on_remote(call, model, action),
                 Action::Routes(action) => self.act_on_routes(call, model, rule, action),
                 Action::Settings(action) => self.act_on_settings(call, rule, action),
+                Action::Operations(action) => self.act_on_operations(call, model, action),
+                Action::Work(action) => self.act_on_work(call, model, action),
             }
         }
         !matches.is_empty()
@@ -199,6 +203,8 @@ impl<'p, 'a> Matcher<'p, 'a> {
                 Action::Callbacks(action) => self.type_calls_back(class, &base, rule, action),
                 Action::Templates(action) => self.type_renders(class, rule, action),
                 Action::Settings(action) => self.settings_class(class, action),
+                Action::Operations(action) => self.act_on_operation_type(class, action),
+                Action::Work(action) => self.act_on_worker_type(class, model, rule, action),
                 _ => {}
             }
         }

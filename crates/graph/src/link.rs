@@ -15,6 +15,7 @@ mod shortlist;
 mod surface;
 mod system;
 mod topics;
+mod wildcards;
 
 use std::sync::Arc;
 
@@ -40,6 +41,7 @@ pub fn link(
     let hinted = hints::resolve(&observations, hinted);
     services::join(&mut system, &observations, &hinted);
     topics::join(&mut system, &observations);
+    wildcards::join(&mut system);
     operations::join(&mut system, &observations, &hinted);
     requests::join(&mut system, &observations);
     operations::link_calls(&mut system, &observations);

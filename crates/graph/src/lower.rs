@@ -131,7 +131,9 @@ fn add_keys(graph: &CodeGraph, records: &mut [Record]) {
             Key::Symbol { .. } | Key::Contract { .. } | Key::Package { .. } | Key::Table { .. } => {
                 Reach::Whole
             }
-            Key::Http { .. } | Key::Rpc { .. } | Key::Topic { .. } | Key::Env { .. } => continue,
+            Key::Http { .. } | Key::Rpc { .. } | Key::Topic { .. } | Key::Env { .. } | Key::Job { .. } => {
+                continue;
+            }
         };
         record.edges.push(StoredEdge {
             source: record.node.vertex,

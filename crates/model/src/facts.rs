@@ -21,6 +21,8 @@ pub struct FileFacts {
     pub manifest: Option<Manifest>,
     pub declarations: Declarations,
     pub template: Option<Template>,
+    /// A GraphQL document, without its comments and the text of its strings.
+    pub queries: Option<String>,
     /// What its strings or settings may name.
     pub namings: Vec<Naming>,
     /// Why some of the file could not be read.

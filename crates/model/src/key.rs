@@ -54,6 +54,10 @@ pub enum Key {
     Env {
         name: String,
     },
+    /// Work that a schedule or a platform starts. Nothing needs one.
+    Job {
+        name: String,
+    },
 }
 
 impl fmt::Display for Key {
@@ -66,6 +70,7 @@ impl fmt::Display for Key {
             | Self::Topic { name, .. }
             | Self::Package { name, .. }
             | Self::Table { name }
+            | Self::Job { name }
             | Self::Env { name } => formatter.write_str(name),
         }
     }
@@ -83,6 +88,7 @@ impl Key {
             Self::Symbol { .. } => "symbol",
             Self::Table { .. } => "table",
             Self::Env { .. } => "env",
+            Self::Job { .. } => "job",
         }
     }
 }

@@ -44,7 +44,9 @@ impl<'a> Contracts<'a> {
     /// Whether a file was generated from a contract, here or elsewhere.
     pub fn made(&self, source: &Source<'_>) -> bool {
         let mut words = paths::stem(source.path).split(['.', '_']).skip(1);
-        let has_stub_name = words.any(|word| matches!(word, "pb" | "pb2"));
+        let has_stub_name = words.any(|word| {
+            matches!(word, "pb" | "pb2") || source.code.is_generated && matches!(word, "connect" | "twirp")
+        });
         let mut types = source.code.definitions.iter().filter(|it| it.kind.is_type());
         let defines_message = types.any(|it| self.by_name.contains_key(it.name.as_str()));
         !source.rules.declares_contracts

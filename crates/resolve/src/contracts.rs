@@ -11,6 +11,9 @@ use crate::layout::nearness;
 use crate::program::{At, Def, Program, Source, receiver};
 use crate::value::Outside;
 
+/// What it adds to a resemblance that an import names a contract's package.
+const NAMES_PACKAGE: u8 = 4;
+
 /// The message, enum or enum value that `name` is the stub of, when taken from `outside`.
 pub(crate) fn type_behind<'a>(program: &Program<'a>, outside: &Outside<'a>, name: &str) -> Option<Def> {
     if program.contracts.by_name.is_empty()
@@ -106,9 +109,17 @@ fn resemblance(contract: &Source<'_>, clues: &[&str]) -> u8 {
             .iter()
             .any(|it| text == *it || text.ends_with(it) && (is_generated || package.contains('.')));
         let names_file = is_generated && text.contains(&stem);
-        4 * u8::from(names_package) + 2 * u8::from(names_file) + u8::from(is_generated && !is_library(clue))
+        NAMES_PACKAGE * u8::from(names_package)
+            + 2 * u8::from(names_file)
+            + u8::from(is_generated && !is_library(clue))
     };
     clues.iter().map(score).max().unwrap_or(0)
+}
+
+/// Whether some imports name the package that one of the repository's own contracts is generated into.
+pub fn names_own_package(program: &Program<'_>, clues: &[&str]) -> bool {
+    let mut contracts = program.files().filter(|(_, source)| source.rules.declares_contracts);
+    contracts.any(|(_, source)| resemblance(source, clues) >= NAMES_PACKAGE)
 }
 
 /// Whether an import is of the runtime that stubs use, or of stubs that a library ships.

@@ -108,6 +108,8 @@ pub struct Wiring {
     pub promoted: FxHashMap<Def, String>,
     /// The names by which handlers are registered.
     pub registrations: FxHashSet<At>,
+    /// Names that hand something to a table of endpoints, which stand for it. No change travels through them.
+    pub inert: FxHashSet<At>,
     pub gaps: Vec<(At, GapCause, String)>,
 }
 
@@ -117,6 +119,7 @@ impl Wiring {
         let mut add =
             |file, found| ledger.add(Subject::Own(program.source(file).identity), Stage::Nodes, found);
         self.registrations.iter().for_each(|at| add(at.file, digest(&at.id)));
+        self.inert.iter().for_each(|at| add(at.file, digest(&(at.id, true))));
         for it in &self.outbound {
             add(it.from.file, digest(&(it.from, it.at, it.kind, &it.need)));
         }

@@ -5,10 +5,12 @@
 //! not an `Option` is required.
 
 pub(crate) mod callbacks;
+pub(crate) mod operations;
 pub(crate) mod remote;
 pub(crate) mod routes;
 pub(crate) mod settings;
 pub(crate) mod templates;
+pub(crate) mod work;
 
 use schemars::SchemaGenerator;
 use serde::Deserialize;
@@ -64,10 +66,12 @@ macro_rules! families {
 
 families! {
     Callbacks(callbacks::CallbackAction),
+    Operations(operations::OperationAction),
     Remote(remote::RemoteAction),
     Routes(routes::RouteAction),
     Settings(settings::SettingAction),
     Templates(templates::TemplateAction),
+    Work(work::WorkAction),
 }
 
 impl Action {

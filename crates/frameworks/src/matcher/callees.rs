@@ -91,6 +91,7 @@ impl<'a> Matcher<'_, 'a> {
             outsides.extend(self.outsides(&name));
         }
         outsides.extend(self.on_implied_receiver(call).unwrap_or_default());
+        outsides.splice(0..0, self.on_injected(call));
         own.into_iter().chain(outsides.into_iter().map(Subject::Outside)).collect()
     }
 

@@ -6,18 +6,40 @@ use blastline_model::{ANY_METHOD, EdgeKind, Key, Need};
 use super::calls::{Call, first_open};
 use super::{Matcher, paths};
 use crate::flow::{HOLE, Open, Spelling};
-use crate::format::actions::remote::RemoteAction;
-use crate::format::{Action, Arg, Model, Verb};
+use crate::format::{Arg, Model, Verb};
 
 /// A parameter with one of these words in its name holds a path, and not one segment of it.
 const PATH_WORDS: &[&str] = &["path", "url", "uri", "endpoint", "route", "resource"];
 const MAX_HINTS: usize = 6;
-/// How many calls that led to a client are searched for its base URL.
+/// How many of a helper's callers are asked for the base URL that they give it.
 const MAX_MAKERS: usize = 16;
 
+/// A request, which waits until every client's base URL is known.
+pub(super) struct Request<'a> {
+    call: Call,
+    model: &'a Model,
+    verb: &'a Verb,
+    url: &'a Arg,
+}
+
 impl<'a> Matcher<'_, 'a> {
-    /// A helper that is told what to request makes no request of its own: each of its callers does.
     pub(super) fn request(&mut self, call: &Call, model: &'a Model, verb: &'a Verb, url: &'a Arg) {
+        self.remote.requests.push(Request { call: call.clone(), model, verb, url });
+    }
+
+    pub(super) fn finish_requests(&mut self) {
+        let mut home = None;
+        for Request { call, model, verb, url } in std::mem::take(&mut self.remote.requests) {
+            let file = call.point.at.file;
+            if home.replace(file) != Some(file) {
+                self.turn_to_file(file);
+            }
+            self.send_request(&call, model, verb, url);
+        }
+    }
+
+    /// A helper that is told what to request makes no request of its own: each of its callers does.
+    fn send_request(&mut self, call: &Call, model: &'a Model, verb: &'a Verb, url: &'a Arg) {
         let undecided = |this: &mut Self, call: &Call| {
             this.texts(call, url)
                 .iter()
@@ -33,7 +55,10 @@ impl<'a> Matcher<'_, 'a> {
             methods.extend(methods.is_empty().then(|| ANY_METHOD.to_owned()));
             for whole in self.urls(&call, model, url) {
                 let Some(address) = paths::address(&whole.text) else {
-                    self.gap(call.outermost(), GapCause::Request, "an HTTP request's path");
+                    // A generated client's operations are read apart from its runtime.
+                    if !self.remote.generated.contains(&call.outermost().file) {
+                        self.gap(call.outermost(), GapCause::Request, "an HTTP request's path");
+                    }
                     continue;
                 };
                 let mut hints: Vec<String> = Vec::new();
@@ -91,52 +116,6 @@ impl<'a> Matcher<'_, 'a> {
             );
         }
         urls
-    }
-
-    /// The base URLs of the client that a request is sent with: given in its making, set later, or not known.
-    fn client_bases(&mut self, request: &Call, model: &'a Model) -> Vec<Spelling<'a>> {
-        let program = self.program;
-        let base_of = |it: &'a Action| {
-            if let Action::Remote(RemoteAction::Client { base_url }) = it { Some(base_url) } else { None }
-        };
-        let bases: Vec<_> = model.rules.iter().filter_map(|rule| base_of(&rule.action)).collect();
-        let Some(client) = request.receiver(program).filter(|_| !bases.is_empty()) else { return Vec::new() };
-        let (mut pending, mut is_made_here) = (vec![client.clone()], false);
-        for _ in 0..MAX_MAKERS {
-            let Some(client) = pending.pop() else { break };
-            for call in
-                self.tracer.sources(&client).into_iter().filter_map(|source| Call::at(program, source))
-            {
-                if let Some(base) = self.action(&call, base_of) {
-                    let points = self.pick(&call, base);
-                    if !points.is_empty() {
-                        return self.texts_at(&points, None);
-                    }
-                    is_made_here = true;
-                }
-                pending.extend(call.receiver(program));
-            }
-        }
-        let (at, is_key) =
-            (request.point.at, |name| bases.iter().flat_map(|it| &it.keys).any(|key| key == name));
-        let assigned = program
-            .code(at.file)
-            .assignments
-            .iter()
-            .filter(|it| program.name_of(at.to(it.0)).is_some_and(is_key));
-        let assigned: Vec<_> = assigned.map(|it| at.to(it.1).into()).collect();
-        let is_package = self.outsides(&client).iter().any(|it| it.names.is_empty());
-        if !assigned.is_empty() || is_made_here || is_package || self.is_test(at) {
-            return self.texts_at(&assigned, None);
-        }
-        // It was set up elsewhere, so only its name and its class's say which service it calls.
-        let class = program
-            .around(at)
-            .find(|&def| program.def(def).kind.is_type())
-            .map(|def| program.def(def).name.as_str());
-        let root = request.earlier(program).last().and_then(|it| it.receiver(program)).unwrap_or(client);
-        let hints = program.name_of(root.at).into_iter().chain(class).map(service_named_by).collect();
-        vec![Spelling { hints, ..Spelling::of("\0") }]
     }
 }
 

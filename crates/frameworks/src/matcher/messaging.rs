@@ -1,13 +1,11 @@
-//! Producers and consumers of topics, queues and tasks, as their calls describe them.
+//! Producers and consumers of topics and queues, as their calls describe them.
 
-use blastline_model::EdgeKind;
 use blastline_model::code::{Expr, Traits};
 use blastline_model::graph::GapCause;
-use blastline_resolve::evaluate::Meaning;
 use blastline_resolve::program::{At, Def};
 
 use super::Matcher;
-use super::brokers::{Binding, Destination, Sent, Subscription, topic};
+use super::brokers::{Binding, Destination, Subscription, keyed};
 use super::calls::{Call, first_open};
 use super::environment::is_variable_name;
 use crate::flow::{HOLE, Open, Point, Spelling};
@@ -23,7 +21,7 @@ const GENERIC_WORDS: &[&str] = &[
 ];
 
 /// A queue's URL or ARN ends with its name. One that only a variable holds goes by that variable's.
-fn name_in(spelling: &Spelling<'_>, system: &str) -> Option<String> {
+pub(super) fn name_in(spelling: &Spelling<'_>, system: &str) -> Option<String> {
     if spelling.is_unknown() {
         let variable = spelling.hints.first().filter(|it| is_variable_name(it))?;
         let names_broker = |word: &str| system.split(['_', '.', '-']).any(|it| it.eq_ignore_ascii_case(word));
@@ -32,11 +30,17 @@ fn name_in(spelling: &Spelling<'_>, system: &str) -> Option<String> {
         return is_particular.then(|| format!("${variable}"));
     }
     let text = &spelling.text;
-    let is_address = text.contains("://") || text.starts_with("arn:") || text.starts_with("\0/");
+    let is_address =
+        text.contains("://") || ["arn:", "projects/", "\0/"].iter().any(|it| text.starts_with(it));
     let name = if is_address { text.rsplit(['/', ':']).next()? } else { text };
     // A subject's unknown part may be any word, as a wildcard is.
     let words: Vec<_> = name.split('.').map(|word| if word == "\0" { "*" } else { word }).collect();
     Some(words.join(".")).filter(|name| !name.is_empty() && !name.contains(HOLE) && !name.starts_with("*.*"))
+}
+
+/// Where in a stream to read from, which is given beside its name.
+fn is_position(text: &str) -> bool {
+    matches!(text, ">" | "$" | "0" | "0-0")
 }
 
 impl<'a> Matcher<'_, 'a> {
@@ -50,7 +54,10 @@ impl<'a> Matcher<'_, 'a> {
         depth: u8,
     ) -> (Vec<Spelling<'a>>, Option<At>) {
         let (program, points) = (self.program, self.pick(call, arg));
-        let names = self.texts_at(&points, Some(users));
+        let mut names = self.texts_at(&points, Some(users));
+        if names.is_empty() {
+            names = self.keys_of_records(&points);
+        }
         if depth == 0 || names.iter().any(|it| !it.is_unknown()) || first_open(&names).is_some() {
             return (names, None);
         }
@@ -63,6 +70,10 @@ impl<'a> Matcher<'_, 'a> {
                     pending.push(source.to(source.at.to(object)));
                 } else if let Some(items) = self.tracer.items_written(&source) {
                     pending.extend(items);
+                } else if let Expr::Local(local) = program.form(source.at) {
+                    // An injected parameter's annotation may name its destination.
+                    let decorators = program.binding(source.at.file, local).decorators;
+                    pending.extend(program.items(source.at.file, decorators).map(Point::from));
                 } else if let Some(maker) = Call::at(program, source) {
                     let declared = self.action(&maker, |it| {
                         if let Action::Remote(RemoteAction::Destination { name }) = it {
@@ -85,6 +96,28 @@ impl<'a> Matcher<'_, 'a> {
             }
         }
         (names, None)
+    }
+
+    /// Several streams are read by a table from their names to positions.
+    fn keys_of_records(&mut self, points: &[Point]) -> Vec<Spelling<'a>> {
+        let program = self.program;
+        let records = points.iter().flat_map(|it| self.tracer.sources(it)).filter_map(|it| {
+            if let Expr::Record(entries) = program.form(it.at) {
+                Some(program.items(it.at.file, entries))
+            } else {
+                None
+            }
+        });
+        let holds_position = |entry: At| {
+            matches!(program.form(entry), Expr::Entry { value, .. }
+            if matches!(program.form(entry.to(value)), Expr::Text(text) if is_position(program.code(entry.file).text(text))))
+        };
+        records
+            .flatten()
+            .filter(|&it| holds_position(it))
+            .filter_map(|it| program.name_of(it))
+            .map(Spelling::of)
+            .collect()
     }
 
     /// Where `arg` points. One that is given, and cannot be read, is a gap.
@@ -141,13 +174,23 @@ impl<'a> Matcher<'_, 'a> {
         self.instances(call, &open)
     }
 
-    pub(super) fn publish(
-        &mut self,
-        call: &Call,
-        system: &'a str,
-        topic: &'a Arg,
-        routing_key: Option<&'a Arg>,
-    ) {
+    pub(super) fn publish(&mut self, call: &Call, action: &'a RemoteAction) {
+        let RemoteAction::Publish { system, topic, routing_key, setting } = action else { return };
+        let routing_key = routing_key.as_ref();
+        for point in [self.pick(call, topic), self.pick(call, routing_key)].concat() {
+            let is_open =
+                self.texts_at(std::slice::from_ref(&point), None).iter().any(|it| it.text.contains(HOLE));
+            if is_open && self.is_routed_by_type(point, system) {
+                return;
+            }
+        }
+        // The message comes after its key, so a last argument is the message.
+        let last = call
+            .arguments(self.program)
+            .last()
+            .filter(|it| !matches!(self.program.form(it.at), Expr::Entry { .. }));
+        let keys = self.pick(call, routing_key);
+        let routing_key = routing_key.filter(|_| last.is_none_or(|it| !keys.contains(&it)));
         for call in self.each_destination(call, &[Some(topic), routing_key]) {
             let is_direct = self.texts(&call, topic).iter().all(|it| it.text.is_empty())
                 && !self.pick(&call, routing_key).is_empty();
@@ -156,35 +199,39 @@ impl<'a> Matcher<'_, 'a> {
                 None => (self.names(&call, system, topic), self.routing_keys(&call, system, routing_key)),
             };
             for (name, key) in names.iter().flat_map(|name| keys.iter().map(move |key| (name, key))) {
-                self.messaging.sent.push(Sent {
-                    at: call.outermost(),
-                    system,
-                    name: name.clone(),
-                    key: key.clone(),
-                });
+                let at = call.outermost();
+                let set = setting.iter().flat_map(|it| self.setting_values(at.file, &it.replace("{}", name)));
+                let name = set.last().unwrap_or_else(|| name.clone());
+                self.send_message(at, system, &keyed(&name, key));
             }
         }
     }
 
-    pub(super) fn subscribe(
-        &mut self,
-        call: &Call,
-        model: &'a Model,
-        system: &'a str,
-        topic: &'a Arg,
-        handler: Option<&'a Arg>,
-    ) {
-        for call in self.each_destination(call, &[Some(topic)]) {
-            let points = self.pick(&call, handler);
-            let mut handlers: Vec<_> =
-                self.handlers(&points, model).all().chain(call.decorates(self.program)).collect();
+    pub(super) fn subscribe(&mut self, call: &Call, model: &'a Model, action: &'a RemoteAction) {
+        let RemoteAction::Subscribe { system, topic, handler, after } = action else { return };
+        for call in self.each_destination(call, &[Some(topic).filter(|_| after.is_none())]) {
+            let mut points = self.pick(&call, handler);
+            if let (Some(handler @ Arg { place: None, .. }), true) = (handler, points.is_empty()) {
+                points = self.assigned_near(call.point.at, &handler.keys);
+            }
+            let of_parameter = call.decorates_parameter(self.program).map(|it| it.0);
+            let decorated = call.decorates(self.program).or(of_parameter);
+            let mut handlers: Vec<_> = self.handlers(&points, model).all().chain(decorated).collect();
             if let [class] = handlers[..]
                 && self.program.def(class).kind.is_type()
             {
                 handlers = self.with_hooks(class, &[]);
             }
             let (at, consumers) = (call.outermost(), self.consumers(&call));
-            for destination in self.destinations(&call, system, topic) {
+            let mut destinations = match after {
+                Some(word) => self.names_after(&call, topic, word),
+                None => self.destinations(&call, system, topic),
+            };
+            // A lone `>` is every subject.
+            if destinations.len() > 1 {
+                destinations.retain(|it| !matches!(it, Destination::Named(name) if is_position(name)));
+            }
+            for destination in destinations {
                 self.messaging.subscriptions.push(Subscription {
                     at,
                     system,
@@ -194,6 +241,33 @@ impl<'a> Matcher<'_, 'a> {
                 });
             }
         }
+    }
+
+    /// What is assigned to members of these names in the function around `at`, or else in its file.
+    fn assigned_near(&self, at: At, names: &[String]) -> Vec<Point> {
+        let mut values = self.assigned_to_members(at.file, names);
+        let is_near = |it: &At| self.program.expression(*it).within == self.program.expression(at).within;
+        if values.iter().any(is_near) {
+            values.retain(is_near);
+        }
+        values.into_iter().map(Point::from).collect()
+    }
+
+    /// The names among a command's arguments that follow a word: as many positions come after them.
+    fn names_after(&mut self, call: &Call, arg: &Arg, word: &str) -> Vec<Destination> {
+        let points = self.pick(call, arg);
+        let mut texts: Vec<_> = points.chunks(1).map(|it| self.texts_at(it, None)).collect();
+        let Some(start) = texts.iter().position(|it| it.iter().any(|it| it.text.eq_ignore_ascii_case(word)))
+        else {
+            return Vec::new();
+        };
+        let rest = texts.split_off(start + 1);
+        let names = rest[..rest.len().div_ceil(2)].iter().flatten().filter_map(|it| name_in(it, ""));
+        let names: Vec<_> = names.map(Destination::Named).collect();
+        if names.is_empty() {
+            self.gap(call.point.at, GapCause::Destination, "a stream's name");
+        }
+        names
     }
 
     /// Where the consumer that a call is made on came from, and the call itself, which may make one.
@@ -242,54 +316,6 @@ impl<'a> Matcher<'_, 'a> {
                     .flat_map(|exchange| keys.iter().map(move |key| (exchange.clone(), key.clone())))
                 {
                     self.messaging.bindings.push(Binding { system, queue: queue.clone(), exchange, key });
-                }
-            }
-        }
-    }
-
-    /// A task is named after its module and function, unless its decorator says otherwise.
-    pub(super) fn task(
-        &mut self,
-        call: &Call,
-        system: &'a str,
-        name: Option<&'a Arg>,
-        senders: &'a [String],
-    ) {
-        let (program, Some(def)) = (self.program, call.decorates(self.program)) else { return };
-        let modules =
-            std::iter::successors(program.modules.of(def.file, None), |&it| program.modules.get(it).parent);
-        let packages = modules
-            .map(|it| program.modules.get(it))
-            .take_while(|it| !it.parts.is_empty() && !it.name.is_empty());
-        let implied = packages
-            .fold(program.def(def).name.to_string(), |inner, package| format!("{}.{inner}", package.name));
-        let given = self.texts(call, name).into_iter().next().unwrap_or_else(|| Spelling::of(&implied));
-        if let Some(name) = name_in(&given, system) {
-            self.messaging.tasks.push((def, topic(system, &name), senders));
-            let (at, destination) = (call.point.at, Destination::Named(name));
-            self.messaging.subscriptions.push(Subscription {
-                at,
-                system,
-                destination,
-                handlers: vec![def],
-                consumers: Vec::new(),
-            });
-        }
-    }
-
-    /// Finds the calls that enqueue tasks.
-    pub(super) fn send_tasks(&mut self) {
-        let (program, tasks) = (self.program, std::mem::take(&mut self.messaging.tasks));
-        for (at, expression) in
-            program.files().filter(|_| !tasks.is_empty()).flat_map(|(file, source)| source.expressions(file))
-        {
-            let (Expr::Member { object, .. }, Some(name)) = (expression.form, program.name_of(at)) else {
-                continue;
-            };
-            if tasks.iter().any(|(_, _, senders)| senders.iter().any(|it| it == name)) {
-                let sent = self.tracer.evaluator.meanings(at.to(object)).first().and_then(Meaning::def);
-                for (_, key, _) in tasks.iter().filter(|(task, ..)| Some(*task) == sent) {
-                    self.leave(at, EdgeKind::Publishes, key.clone().into());
                 }
             }
         }

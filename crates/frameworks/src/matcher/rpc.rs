@@ -8,16 +8,25 @@ use blastline_resolve::value::Value;
 
 use super::calls::Call;
 use super::stubs::{Service, service_in, spellings};
-use super::{Endpoint, Matcher, Outbound};
+use super::{Matcher, Outbound};
 use crate::flow::{Origin, Point};
-use crate::format::{Arg, Model, Stubs};
+use crate::format::actions::remote::RemoteAction;
+use crate::format::{Action, Arg, Model, Stubs};
 
-/// Each service, with the members of one of its implementations.
 #[derive(Default)]
-pub(super) struct Served(Vec<(Service, Vec<Member>)>);
+pub(super) struct Served {
+    /// Each service, with the members of one of its implementations.
+    services: Vec<(Service, Vec<Member>)>,
+    /// The contracts that a gateway serves, each with the call that says so.
+    gateways: Vec<(At, Def)>,
+}
 
 /// A name in an implementation, with the functions behind it.
-type Member = (String, Vec<Def>);
+pub(super) type Member = (String, Vec<Def>);
+
+fn described_client(action: &Action) -> Option<&Arg> {
+    if let Action::Remote(RemoteAction::RpcClient { service }) = action { Some(service) } else { None }
+}
 
 impl<'a> Matcher<'_, 'a> {
     /// Finds the servers and clients in a file that use a model's generated code.
@@ -32,7 +41,7 @@ impl<'a> Matcher<'_, 'a> {
                         let methods = source
                             .definitions(file)
                             .filter(|(_, it)| it.parent == Some(def.id) && it.kind.is_callable());
-                        self.served.0.push((
+                        self.served.services.push((
                             service,
                             methods.map(|(def, it)| (it.name.to_string(), vec![def])).collect(),
                         ));
@@ -49,6 +58,9 @@ impl<'a> Matcher<'_, 'a> {
             |text: &str| stubs.clients.iter().any(|it| it != "{}" && service_in(it, text).is_some());
         let imports_stubs = source.code.imports.iter().any(|it| looks_generated(&it.specifier))
             || source.whole().texts.iter().any(|it| is_stub_name(it));
+        let makers = model.rules.iter().filter(|it| described_client(&it.action).is_some());
+        let has_clients = !stubs.clients.is_empty()
+            || makers.flat_map(|it| it.selector.names()).any(|it| self.rules.has(program, file, &it.last));
         for (at, expression) in source.expressions(file) {
             let Some(name) = program
                 .name_of(at)
@@ -56,11 +68,18 @@ impl<'a> Matcher<'_, 'a> {
             else {
                 continue;
             };
+            if matches!(expression.role, Role::Callee(_))
+                && stubs.gateways.iter().any(|it| service_in(it, name).is_some())
+                && let Some(service) = self.service_at(&at.into(), model, &stubs.gateways, false)
+            {
+                self.served.gateways.extend(service.declared.map(|it| (at, it)));
+            }
             if let (Role::Callee(call), true) =
                 (expression.role, stubs.registrars.iter().any(|it| service_in(it, name).is_some()))
             {
                 self.register(at.to(call), model, stubs);
             } else if let Expr::Member { object, .. } = expression.form
+                && has_clients
                 && (imports_stubs || spellings(name, stubs).any(|it| program.contracts.has_rpc(it)))
                 && !self.is_written_by_hand(at)
             {
@@ -95,7 +114,7 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     /// The objects and records that a value may be, seen through interfaces.
-    fn implementations(&mut self, point: &Point) -> Vec<Value<'a>> {
+    pub(super) fn implementations(&mut self, point: &Point) -> Vec<Value<'a>> {
         let mut values = vec![self.tracer.evaluator.value(point.at)];
         for origin in self.tracer.origins(point) {
             values.push(match origin {
@@ -136,16 +155,28 @@ impl<'a> Matcher<'_, 'a> {
             self.texts(call, arg).into_iter().next().map_or(default.to_owned(), |it| it.text)
         };
         let (service, method) = (given(service, class), given(method, &program.def(def).name));
-        let service =
-            self.contract(&service, &[], def.file).unwrap_or(Service { name: service, methods: None });
-        self.served.0.push((service, vec![(method, vec![def])]));
+        let service = self.contract(&service, &[], def.file).unwrap_or(Service {
+            name: service,
+            methods: None,
+            declared: None,
+        });
+        self.served.services.push((service, vec![(method, vec![def])]));
     }
 
     fn serve(&mut self, model: &'a Model, service: Service, implementation: &Value<'a>) {
+        let mut members = self.members_served(model, implementation);
+        if service.methods.is_none() && matches!(implementation, Value::Object(_)) {
+            members.retain(|(_, methods)| methods.iter().all(|&it| self.may_be_rpc(it)));
+        }
+        self.served.services.push((service, members));
+    }
+
+    /// The functions that a record, an object or a module offers.
+    pub(super) fn members_served(&mut self, model: &'a Model, implementation: &Value<'a>) -> Vec<Member> {
         let (program, mut members) = (self.program, Vec::new());
         match implementation {
             Value::Record(record) => {
-                let Expr::Record(entries) = program.form(*record) else { return };
+                let Expr::Record(entries) = program.form(*record) else { return members };
                 for entry in program.items(record.file, entries) {
                     match (program.form(entry), program.name_of(entry)) {
                         (Expr::Spread(inner), _) => self
@@ -154,7 +185,7 @@ impl<'a> Matcher<'_, 'a> {
                             .filter(|it| *it != implementation)
                             .for_each(|it| {
                                 if !matches!(it, Value::Record(other) if other >= record) {
-                                    self.serve(model, service.clone(), it);
+                                    members.extend(self.members_served(model, it));
                                 }
                             }),
                         (_, Some(name)) => members
@@ -176,7 +207,6 @@ impl<'a> Matcher<'_, 'a> {
                     definition.kind.is_callable()
                         && !definition.is(Traits::PRIVATE | Traits::CONSTRUCTOR | Traits::ABSTRACT)
                         && !definition.name.starts_with('_')
-                        && (service.methods.is_some() || self.may_be_rpc(def))
                 });
                 members.extend(methods.map(|def| (program.def(def).name.to_string(), vec![def])));
             }
@@ -192,9 +222,9 @@ impl<'a> Matcher<'_, 'a> {
                         .map(|(def, it)| (it.name.to_string(), vec![def])),
                 );
             }
-            _ => return,
+            _ => {}
         }
-        self.served.0.push((service, members));
+        members
     }
 
     /// Without a contract to ask: an RPC takes a request, and is not its own file's helper.
@@ -204,10 +234,11 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     pub(super) fn finish_rpcs(&mut self) {
-        let Served(mut served) = std::mem::take(&mut self.served);
+        let Served { services: mut served, gateways } = std::mem::take(&mut self.served);
         // A service whose RPCs are not known takes only the methods that no known one claims.
         served.sort_by_key(|(service, _)| service.methods.is_none());
         let mut claimed: Vec<(Def, Key, bool)> = Vec::new();
+        let mut implemented = Vec::new();
         for (service, members) in served {
             let mut done = Vec::new();
             for (name, handlers) in members {
@@ -234,31 +265,39 @@ impl<'a> Matcher<'_, 'a> {
                 }
                 claimed.push((first, key.clone(), is_known));
                 done.push(key.clone());
-                let (handlers, is_test) =
-                    (handlers.into_iter().map(Into::into).collect(), self.program.is_test(first));
-                let endpoint = Endpoint {
-                    kind: NodeKind::Rpc,
-                    key,
-                    file: first.file,
-                    at,
-                    holds_line: false,
-                    is_test,
-                    handlers,
-                    middleware: Vec::new(),
-                };
-                self.wiring.endpoints.push(endpoint);
+                implemented.push((key.to_string(), handlers.clone()));
+                self.add_entry_point(NodeKind::Rpc, key, (first.file, at), &handlers);
             }
         }
+        gateways.into_iter().for_each(|(at, service)| self.serve_bindings(at, service, &implemented));
+    }
+
+    /// The service of a client that a library makes from its description.
+    fn described_service(&mut self, client: &Point, model: &Model, stubs: &Stubs) -> Option<Service> {
+        let (program, mut sources) = (self.program, Vec::new());
+        if model.rules.iter().any(|it| described_client(&it.action).is_some()) {
+            sources = self.tracer.sources(client);
+        }
+        sources.into_iter().filter_map(|it| Call::at(program, it)).find_map(|maker| {
+            let service = self.action(&maker, described_client)?;
+            self.pick(&maker, service)
+                .iter()
+                .find_map(|it| self.service_at(it, model, &stubs.descriptors, true))
+        })
     }
 
     fn client_call(&mut self, at: At, client: &Point, name: &str, model: &Model, stubs: &Stubs) {
-        let Some(service) = self.service_at(client, model, &stubs.clients, true) else { return };
+        let described = self.described_service(client, model, stubs);
+        let is_described = described.is_some();
+        let named =
+            || (!stubs.clients.is_empty()).then(|| self.service_at(client, model, &stubs.clients, true))?;
+        let Some(service) = described.or_else(named) else { return };
         let is_called = matches!(self.program.expression(at).role, Role::Callee(_));
         let method = spellings(name, stubs)
             .find_map(|it| service.method(it))
             .filter(|_| is_called || service.methods.is_some());
         // Without its contract, only a method straight on the client can be told from a result's.
-        let is_direct = service.methods.is_some() || self.is_client(client, stubs);
+        let is_direct = is_described || service.methods.is_some() || self.is_client(client, stubs);
         if let Some(method) = method.filter(|_| is_direct) {
             let key = Key::Rpc { service: service.name, method };
             self.leave(at, EdgeKind::References, Key::Contract { name: key.to_string() }.into());

@@ -6,7 +6,7 @@
 use blastline_model::code::Expr;
 use blastline_model::{NodeKind, paths};
 use blastline_resolve::contracts::{
-    find_contract, full_name, is_library, looks_generated, packages_of, squeezed,
+    find_contract, full_name, is_library, looks_generated, names_own_package, packages_of, squeezed,
 };
 use blastline_resolve::evaluate::Meaning;
 use blastline_resolve::program::{Def, Program};
@@ -33,6 +33,8 @@ pub(super) struct Service {
     pub name: String,
     /// Its RPCs, when they are known.
     pub methods: Option<Vec<String>>,
+    /// Its contract, when that is in the repository.
+    pub declared: Option<Def>,
 }
 
 /// What a client has besides its RPCs: ways to make, set up and close it.
@@ -71,9 +73,10 @@ impl<'a> Matcher<'_, 'a> {
             let declared =
                 named.iter().find_map(|(name, _)| self.contract(name, &trail.clues, point.at.file));
             declared.or_else(|| {
-                named.iter().find_map(|&(name, evidence)| {
+                let guesses = named.iter().filter_map(|&(name, evidence)| {
                     uncontracted(self.program, name, &trail, evidence, point.at.file)
-                })
+                });
+                guesses.min_by_key(|it| it.methods.is_none())
             })
         });
         service.inspect(|_| self.note(model, model.line_of("stubs"), point.at))
@@ -83,7 +86,7 @@ impl<'a> Matcher<'_, 'a> {
         let program = self.program;
         let (def, _) = find_contract(program, name, true, clues, from)?;
         let methods = program.hierarchy.own_members(def).map(|it| program.def(it).name.to_string()).collect();
-        Some(Service { name: full_name(program, def), methods: Some(methods) })
+        Some(Service { name: full_name(program, def), methods: Some(methods), declared: Some(def) })
     }
 
     fn trails(&mut self, point: &Point) -> Vec<Trail<'a>> {
@@ -218,6 +221,7 @@ fn uncontracted(
         return Some(Service {
             name: HEALTH.1.to_owned(),
             methods: Some(HEALTH.2.iter().map(|&it| it.to_owned()).collect()),
+            declared: None,
         });
     }
     let texts = trail.stubs.into_iter().flat_map(|file| &program.code(file).texts);
@@ -227,15 +231,18 @@ fn uncontracted(
         return Some(Service {
             name: (*service).to_owned(),
             methods: Some(rpcs.iter().map(|it| it.1.to_owned()).collect()),
+            declared: None,
         });
     }
-    let imports = &trail.clues[..trail.clues.len().saturating_sub(trail.names.len())];
+    let names = if trail.stubs.is_some() { 0 } else { trail.names.len() };
+    let imports = &trail.clues[..trail.clues.len().saturating_sub(names)];
     let is_loaded = trail.names.first().is_some_and(|it| it.starts_with("load"));
     let is_generated = trail.stubs.is_some()
         || imports.iter().any(|it| looks_generated(it) && (is_loaded || !is_library(it)));
     let is_standard = trail.names.first().is_some_and(|root| (program.rules(from).is_standard)(root));
-    (is_generated || evidence == Evidence::Enough && !is_standard)
-        .then(|| Service { name: name.to_owned(), methods: None })
+    // A package that is generated from the repository's contracts holds no service but theirs.
+    ((is_generated || evidence == Evidence::Enough && !is_standard) && !names_own_package(program, imports))
+        .then(|| Service { name: name.to_owned(), methods: None, declared: None })
 }
 
 /// The service in a name that fits a pattern such as `New{}Client`.

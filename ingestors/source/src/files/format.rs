@@ -70,6 +70,7 @@ const CSS: Format = Format::Declarations("css", infra::css::read);
 const DOCKERFILE: Format =
     Format::Declarations("dockerfile", |_, facts| facts.declarations.builds_image = true);
 const DOTENV: Format = Format::Declarations("dotenv", infra::dotenv::read);
+const GRAPHQL: Format = Format::Declarations("graphql", infra::graphql::read);
 const JSON: Format = Format::Declarations("json", infra::read_document);
 const PROPERTIES: Format = Format::Declarations("properties", infra::settings_files::read_properties);
 const SQL: Format = Format::Declarations("sql", sql::read);
@@ -91,6 +92,7 @@ impl Format {
             "tf" | "tofu" | "tfvars" => TERRAFORM,
             "sql" | "ddl" | "pgsql" | "psql" => SQL,
             "css" => CSS,
+            "graphql" | "graphqls" | "gql" => GRAPHQL,
             extension
                 if extension == "env"
                     || (name.starts_with(".env.") && languages::of_path(path).is_none()) =>

@@ -4,6 +4,7 @@ mod aws;
 mod compose;
 pub(super) mod css;
 pub(super) mod dotenv;
+pub(super) mod graphql;
 mod kubernetes;
 mod kustomize;
 mod openapi;

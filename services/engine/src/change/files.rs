@@ -142,6 +142,7 @@ impl Reader<'_> {
             facts.code.is_none()
                 && facts.manifest.is_none()
                 && facts.template.is_none()
+                && facts.queries.is_none()
                 && facts.declarations == Declarations::default()
         };
         let text = text.unwrap_or_else(|| match (bytes, content) {

@@ -1,0 +1,165 @@
+//! Ways of reading code that several kinds of remote work share.
+
+use blastline_model::code::{Expr, Traits};
+use blastline_model::graph::Position;
+use blastline_resolve::program::{At, Def, Program};
+use blastline_resolve::value::{Outside, Value};
+use rustc_hash::FxHashSet;
+
+use crate::flow::{HOLE, Point};
+use crate::matcher::Matcher;
+use crate::matcher::calls::Call;
+
+/// A long chain of `+` nests this deep at most before the rest counts as unknown.
+const MAX_CONCAT_DEPTH: usize = 200;
+
+/// The words of a name, in lower case: `send`, `mail` for `sendMail` or `SEND_MAIL`.
+pub(super) fn words_of(name: &str) -> Vec<String> {
+    let (mut spaced, mut last) = (String::new(), ' ');
+    for letter in name.chars() {
+        spaced.extend((letter.is_uppercase() && last.is_lowercase()).then_some(' '));
+        spaced.push(if letter.is_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
+        last = letter;
+    }
+    spaced.split_whitespace().map(str::to_owned).collect()
+}
+
+/// Most names hold none of the words, and are told so without being taken apart.
+pub(super) fn has_any_word(name: &str, words: &[String]) -> bool {
+    let holds = |word: &String| {
+        !word.is_empty()
+            && name.as_bytes().windows(word.len()).any(|it| it.eq_ignore_ascii_case(word.as_bytes()))
+    };
+    words.iter().any(holds) && words_of(name).iter().any(|word| words.contains(word))
+}
+
+pub(super) fn place_of(program: &Program<'_>, def: Def) -> (u32, Position) {
+    (def.file, program.def(def).extent.name)
+}
+
+/// The strings that are written out in a file, each whole, with a hole for whatever is put into it.
+pub(super) fn literals(program: &Program<'_>, file: u32) -> Vec<(At, String)> {
+    fn spell(program: &Program<'_>, at: At, depth: usize, text: &mut String, seen: &mut FxHashSet<At>) {
+        match program.form(at) {
+            Expr::Text(id) if seen.insert(at) => text.push_str(program.code(at.file).text(id)),
+            Expr::Concat(parts) if depth < MAX_CONCAT_DEPTH && seen.insert(at) => {
+                program.items(at.file, parts).for_each(|part| spell(program, part, depth + 1, text, seen));
+            }
+            _ => text.push(HOLE),
+        }
+    }
+    let strings = program.source(file).expressions(file);
+    let strings: Vec<_> =
+        strings.filter(|(_, it)| matches!(it.form, Expr::Text(_) | Expr::Concat(_))).collect();
+    let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+    // A whole comes after its parts.
+    for (at, _) in strings.into_iter().rev() {
+        if !seen.contains(&at) {
+            let mut text = String::new();
+            spell(program, at, 0, &mut text, &mut seen);
+            found.push((at, text));
+        }
+    }
+    found.reverse();
+    found
+}
+
+/// Every expression in the repository that spells a wanted name.
+pub(super) fn mentions(program: &Program<'_>, is_wanted: impl Fn(&str) -> bool) -> Vec<At> {
+    let files = program.files().filter(|(_, source)| source.whole().texts.iter().any(|it| is_wanted(it)));
+    let expressions = files.flat_map(|(file, source)| source.expressions(file)).map(|(at, _)| at);
+    expressions.filter(|&at| program.name_of(at).is_some_and(&is_wanted)).collect()
+}
+
+pub(super) fn calls_in(program: &Program<'_>, file: u32) -> Vec<Call> {
+    let expressions = program.source(file).expressions(file);
+    let calls = expressions.filter(|(_, it)| matches!(it.form, Expr::Call { .. } | Expr::New { .. }));
+    calls.filter_map(|(at, _)| Call::at(program, at.into())).collect()
+}
+
+/// The type arguments that a call is written with.
+pub(super) fn type_arguments(program: &Program<'_>, call: At) -> Vec<At> {
+    let (Expr::Call { callee, .. } | Expr::New { class: callee, .. }) = program.form(call) else {
+        return Vec::new();
+    };
+    let Expr::Apply { arguments, .. } = program.form(call.to(callee)) else { return Vec::new() };
+    program.items(call.file, arguments).collect()
+}
+
+/// The function that an annotation stands on, or on one of whose parameters it stands.
+pub(super) fn annotated_by(program: &Program<'_>, call: &Call) -> Option<Def> {
+    call.decorates(program).or(call.decorates_parameter(program).map(|it| it.0))
+}
+
+/// A type's methods that other code may call.
+pub(super) fn public_methods(program: &Program<'_>, class: Def) -> Vec<Def> {
+    let is_public = |def: &Def| {
+        let it = program.def(*def);
+        it.kind.is_callable() && !it.is(Traits::PRIVATE | Traits::CONSTRUCTOR) && !it.name.starts_with('_')
+    };
+    program.hierarchy.own_members(class).filter(is_public).collect()
+}
+
+impl<'a> Matcher<'_, 'a> {
+    /// The values that a file assigns, or adds with `+=`, to members of these names.
+    pub(in crate::matcher) fn assigned_to_members(&self, file: u32, names: &[String]) -> Vec<At> {
+        let (program, at) = (self.program, |id| At { file, id });
+        let is_named =
+            |target| program.name_of(at(target)).is_some_and(|name| names.iter().any(|it| it == name));
+        let assignments = program.code(file).assignments.iter().filter(|it| is_named(it.0));
+        let added = |target: At, value: At| {
+            let Expr::Concat(parts) = program.form(value) else { return None };
+            let mut parts = program.items(file, parts);
+            parts
+                .next()
+                .filter(|&before| program.name_of(before) == program.name_of(target))
+                .and(parts.next())
+        };
+        assignments.map(|&(target, value)| added(at(target), at(value)).unwrap_or(at(value))).collect()
+    }
+
+    /// What a call invokes when its receiver is injected: by a name that a model lists, or by a call such
+    /// as `inject(Client)`, which gives the type that it is asked for.
+    pub(in crate::matcher) fn on_injected(&mut self, call: &Call) -> Vec<Outside<'a>> {
+        let (program, file) = (self.program, call.callee.file);
+        let (Some(name), receiver) = (program.name_of(call.callee), call.receiver(program)) else {
+            return Vec::new();
+        };
+        let conventions = self.conventions(file);
+        let is_injected = |name: &str| conventions.iter().any(|it| it.1.injected.iter().any(|it| it == name));
+        let holder = receiver.as_ref().and_then(|it| program.name_of(it.at));
+        let is_own =
+            |this: &mut Self| this.own_callee(call).is_some_and(|it| program.def(it).kind.is_callable());
+        if is_injected(name) && !is_own(self) {
+            return vec![Outside::new("", file).then(name)];
+        } else if let Some(holder) = holder.filter(|it| is_injected(it) && !is_own(self)) {
+            return vec![Outside::new("", file).then(holder).then(name)];
+        }
+        let Some(receiver) = receiver else { return Vec::new() };
+        let Value::Outside(maker) = self.tracer.evaluator.value(receiver.at) else { return Vec::new() };
+        if !matches!(maker.names[..], [only] if is_injected(only)) {
+            return Vec::new();
+        }
+        let makers = self.tracer.sources(&receiver).into_iter().filter_map(|it| Call::at(program, it));
+        let asked: Vec<Point> = makers.filter_map(|it| it.arguments(program).next()).collect();
+        asked.iter().flat_map(|it| self.outsides(it)).map(|it| it.then(name)).collect()
+    }
+
+    /// The repository's class that an expression names.
+    pub(super) fn class_named_at(&mut self, at: At) -> Option<Def> {
+        let Value::Type(inner) = self.tracer.evaluator.value(at) else { return None };
+        let Value::Object(object) = &*inner else { return None };
+        Some(object.class).filter(|it| !self.program.source(it.file).is_prelude)
+    }
+
+    /// The first string that an argument is known to say.
+    pub(super) fn known_text(&mut self, call: &Call, arg: Option<&crate::format::Arg>) -> Option<String> {
+        self.texts(call, arg).into_iter().map(|it| it.text).find(|it| !it.is_empty() && !it.contains(HOLE))
+    }
+
+    /// Keeps a change from travelling through the name at `at`, since an endpoint stands for what it hands over.
+    pub(super) fn make_inert(&mut self, at: At) {
+        let at = if let Expr::Entry { value, .. } = self.program.form(at) { at.to(value) } else { at };
+        self.wiring.inert.insert(at);
+    }
+}
