@@ -51,6 +51,7 @@ pub(crate) struct Model {
     /// The functions through which strings are followed, by their bare names, wherever they come from.
     #[serde(default)]
     pub text: BTreeMap<TextFunction, Vec<String>>,
+    pub provider_record: Option<actions::inject::ProviderRecord>,
     /// The library's types and functions, in the syntax of the first of `languages`, so that values keep
     /// their types as they pass through it. Each name at the top is found in any of `packages`.
     #[serde(default)]

@@ -9,8 +9,11 @@ mod calls;
 mod clients;
 mod compose;
 mod environment;
+mod events;
 mod file_routes;
 mod handlers;
+mod identities;
+mod inject;
 mod messaging;
 mod mounts;
 pub(crate) mod paths;
@@ -69,6 +72,8 @@ struct Matcher<'p, 'a> {
     callbacks: callbacks::Callbacks<'a>,
     templates: templates::Templates,
     remote: remote::Remote<'a>,
+    injection: inject::Injection<'a>,
+    events: events::Events<'a>,
     wiring: Wiring,
     /// Nothing above changes while this is empty, which is why a file with no match can be left out.
     matched: FxHashSet<Match>,
@@ -116,6 +121,8 @@ impl Interpreter for Interpretation<'_, '_> {
         matcher.finish_callbacks();
         matcher.finish_templates();
         matcher.finish_remote();
+        matcher.finish_injection();
+        matcher.finish_events();
         matcher.note_silent_frameworks();
         if let Some(notes) = self.notes {
             let calls = notes.line.map(|(file, line)| matcher.callees_on(file, line)).unwrap_or_default();
@@ -138,6 +145,8 @@ impl<'p, 'a> Matcher<'p, 'a> {
             callbacks: callbacks::Callbacks::default(),
             templates: templates::Templates::default(),
             remote: remote::Remote::default(),
+            injection: inject::Injection::default(),
+            events: events::Events::default(),
             wiring: Wiring::default(),
             matched: FxHashSet::default(),
             asked: RefCell::default(),
@@ -157,6 +166,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
         for &file in files {
             self.tracer = Tracer::new(program, usage, self.rules, file);
             self.module_settings(file);
+            self.provider_records(file);
             self.assigned_helpers(file);
             program.source(file).definitions(file).for_each(|(def, _)| self.act_on_type(def));
             for (at, expression) in program.source(file).expressions(file) {
@@ -185,6 +195,8 @@ impl<'p, 'a> Matcher<'p, 'a> {
             match &rule.action {
                 Action::Callbacks(action) => self.act_on_callbacks(call, rule, action),
                 Action::Templates(action) => self.act_on_templates(call, rule, action),
+                Action::Events(action) => self.act_on_events(call, model, rule, action),
+                Action::Inject(action) => self.act_on_injection(call, rule, action),
                 Action::Remote(action) => self.act_on_remote(call, model, action),
                 Action::Routes(action) => self.act_on_routes(call, model, rule, action),
                 Action::Settings(action) => self.act_on_settings(call, rule, action),
@@ -202,6 +214,8 @@ impl<'p, 'a> Matcher<'p, 'a> {
                 Action::Routes(action) => self.route_class(class, model, action),
                 Action::Callbacks(action) => self.type_calls_back(class, &base, rule, action),
                 Action::Templates(action) => self.type_renders(class, rule, action),
+                Action::Events(action) => self.listening_class(class, model, rule, action),
+                Action::Inject(_) => self.build(class, &rule.label),
                 Action::Settings(action) => self.settings_class(class, action),
                 Action::Operations(action) => self.act_on_operation_type(class, action),
                 Action::Work(action) => self.act_on_worker_type(class, model, rule, action),

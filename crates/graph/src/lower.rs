@@ -1,6 +1,7 @@
 //! Turns a resolved graph into stored records, with each rule of the walk written into its edge.
 //!
-//! Invariant: the walk needs nothing but an edge's gate and yield, so SQL and Rust cannot disagree on a rule.
+//! Invariant: gates and yields alone let a change cross every edge that it does cross, so the store's walk
+//! misses nothing. What is known of receivers then narrows that, in [`crate::network`].
 
 use std::collections::BTreeMap;
 
@@ -98,6 +99,7 @@ fn rule(edge: &Edge, source: &Node, target: &Node) -> (Reach, Reach) {
     let (gate, yields) = match edge.kind.flow() {
         _ if leaves_tests || edge.flags.contains(EdgeFlags::INERT) => (Reach::Never, Reach::Whole),
         Flow::None => (Reach::Never, Reach::Whole),
+        _ if edge.flags.contains(EdgeFlags::FROM_SEED) => (Reach::Seed, Reach::Whole),
         Flow::ToVirtualCallers => (Reach::Slot, Reach::Slot),
         Flow::ToSourceOnce => (Reach::Whole, Reach::Last),
         // A package is hit only by a change to its own declaration, wherever that is.

@@ -4,16 +4,55 @@
 
 use std::cmp::Reverse;
 
+use blastline_model::graph::EdgeFlags;
 use blastline_model::stored::Reach;
 use rustc_hash::FxHashSet;
 
 use crate::steps::Step;
 use crate::{Groups, Search, closure};
 
-const REACHES: [Reach; 4] = [Reach::Last, Reach::Slot, Reach::Whole, Reach::Seed];
-/// A node is reported at any reach but its slot's.
-const REPORTED: [Reach; 3] = [Reach::Seed, Reach::Whole, Reach::Last];
+const HITS: [Hit; 5] = [Hit::Last, Hit::Slot, Hit::Partly, Hit::Whole, Hit::Seed];
+/// A node is reported however it is hit, but for its slot.
+const REPORTED: [Hit; 4] = [Hit::Seed, Hit::Whole, Hit::Partly, Hit::Last];
 const CERTAIN: u32 = 1000;
+
+/// A [`Reach`], with one more level that the store's walk counts as `Whole`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Hit {
+    Last,
+    Slot,
+    /// A method, for only some of the classes that inherit it: those whose override it calls on itself.
+    Partly,
+    Whole,
+    Seed,
+}
+
+impl Hit {
+    /// How the far end of a step is hit, if it is. Code that knows its receiver's class has edges of its
+    /// own to the overrides that it runs, so neither a slot nor a partial hit concerns it.
+    fn across(self, step: &Step<'_>) -> Option<Self> {
+        let reach = match self {
+            Self::Last => Reach::Last,
+            Self::Slot => Reach::Slot,
+            Self::Partly | Self::Whole => Reach::Whole,
+            Self::Seed => Reach::Seed,
+        };
+        let (is_known, is_own) = (
+            step.receiver().contains(EdgeFlags::KNOWN_RECEIVER),
+            step.receiver().contains(EdgeFlags::OWN_RECEIVER),
+        );
+        // Such edges are crossed from their source only on the way to dependencies.
+        let is_backward = step.from_source;
+        match step.yields {
+            _ if step.gate > reach || is_known && !is_backward && self < Self::Whole => None,
+            Reach::Last | Reach::Never => Some(Self::Last),
+            Reach::Slot => Some(Self::Slot),
+            _ if is_known && is_backward || is_own && self < Self::Whole => Some(Self::Partly),
+            Reach::Whole => Some(Self::Whole),
+            Reach::Seed => Some(Self::Seed),
+        }
+    }
+}
 
 pub struct Network<'a> {
     /// Each step with the numbers of its ends, sorted by the first.
@@ -23,10 +62,10 @@ pub struct Network<'a> {
     seeds: Vec<usize>,
 }
 
-/// For each node and reach, the fewest steps from a seed.
+/// For each node and hit, the fewest steps from a seed.
 pub struct Depths(Vec<Option<u32>>);
 
-/// For each node and reach, with and without a message on the way, the best path.
+/// For each node and hit, with and without a message on the way, the best path.
 pub struct Witnesses(Vec<Option<Arrival>>);
 
 #[derive(Clone, Copy)]
@@ -44,8 +83,8 @@ pub struct Witness {
     state: usize,
 }
 
-fn state(node: usize, reach: Reach) -> usize {
-    node * REACHES.len() + reach as usize
+fn state(node: usize, hit: Hit) -> usize {
+    node * HITS.len() + hit as usize
 }
 
 impl<'a> Network<'a> {
@@ -58,20 +97,21 @@ impl<'a> Network<'a> {
     }
 
     fn states(&self) -> usize {
-        (self.starts.len() - 1) * REACHES.len()
+        (self.starts.len() - 1) * HITS.len()
     }
 
     /// The hops that can be taken from a state, each with the state that it leads to.
     fn leaving(&self, at: usize) -> impl Iterator<Item = (usize, usize)> {
-        let (node, reach) = (at / REACHES.len(), REACHES[at % REACHES.len()]);
-        let open =
-            (self.starts[node]..self.starts[node + 1]).filter(move |&hop| self.hops[hop].2.gate <= reach);
-        open.map(|hop| (hop, state(self.hops[hop].1, self.hops[hop].2.yields)))
+        let (node, hit) = (at / HITS.len(), HITS[at % HITS.len()]);
+        (self.starts[node]..self.starts[node + 1]).filter_map(move |hop| {
+            let (_, to, step) = &self.hops[hop];
+            Some((hop, state(*to, hit.across(step)?)))
+        })
     }
 
     pub fn depths(&self, may_cross: impl Fn(&Step<'_>) -> bool) -> Depths {
         let (mut depths, mut search) = (vec![None; self.states()], Search::default());
-        self.seeds.iter().for_each(|&seed| search.offer(0, state(seed, Reach::Seed), ()));
+        self.seeds.iter().for_each(|&seed| search.offer(0, state(seed, Hit::Seed), ()));
         while let Some((depth, at, ())) = search.visit() {
             depths[at] = Some(depth);
             for (hop, next) in self.leaving(at).filter(|&(hop, _)| may_cross(&self.hops[hop].2)) {
@@ -84,11 +124,11 @@ impl<'a> Network<'a> {
     /// The nodes that one seed alone reaches, itself included, sorted.
     pub fn reached_from(&self, seed: usize, may_cross: impl Fn(&Step<'_>) -> bool) -> Vec<usize> {
         let may_cross = &may_cross;
-        let states = closure([state(seed, Reach::Seed)], |&at| {
+        let states = closure([state(seed, Hit::Seed)], |&at| {
             self.leaving(at).filter(move |&(hop, _)| may_cross(&self.hops[hop].2)).map(|(_, next)| next)
         });
-        let reported = states.into_iter().filter(|at| at % REACHES.len() != Reach::Slot as usize);
-        let mut nodes: Vec<_> = reported.map(|at| at / REACHES.len()).collect();
+        let reported = states.into_iter().filter(|at| at % HITS.len() != Hit::Slot as usize);
+        let mut nodes: Vec<_> = reported.map(|at| at / HITS.len()).collect();
         nodes.sort_unstable();
         nodes.dedup();
         nodes
@@ -103,7 +143,7 @@ impl<'a> Network<'a> {
     /// Paths keep to the states within `horizon`, so each node on one is in the report.
     pub fn witnesses(&self, depths: &Depths, horizon: u32) -> Witnesses {
         let (mut best, mut search) = (vec![None; self.states() * 2], Search::default());
-        for at in self.seeds.iter().map(|&seed| state(seed, Reach::Seed) * 2) {
+        for at in self.seeds.iter().map(|&seed| state(seed, Hit::Seed) * 2) {
             search.offer((Reverse(CERTAIN), 0, at), at, None);
         }
         while let Some(((Reverse(confidence), length, _), at, by)) = search.visit() {
@@ -131,11 +171,11 @@ impl Arrival {
 impl Depths {
     /// `None` if the node was not reached, or only its slot was.
     pub fn of(&self, node: usize) -> Option<u32> {
-        REPORTED.into_iter().filter_map(|reach| self.0[state(node, reach)]).min()
+        REPORTED.into_iter().filter_map(|hit| self.0[state(node, hit)]).min()
     }
 
     pub fn of_node_or_slot(&self, node: usize) -> Option<u32> {
-        REACHES.into_iter().filter_map(|reach| self.0[state(node, reach)]).min()
+        HITS.into_iter().filter_map(|hit| self.0[state(node, hit)]).min()
     }
 }
 
@@ -143,7 +183,7 @@ impl Witnesses {
     /// The best path without a message, or else the best with one.
     pub fn of(&self, node: usize) -> Option<Witness> {
         [false, true].into_iter().find_map(|is_async| {
-            let states = REPORTED.into_iter().map(|reach| state(node, reach) * 2 + usize::from(is_async));
+            let states = REPORTED.into_iter().map(|hit| state(node, hit) * 2 + usize::from(is_async));
             let (state, arrival) =
                 states.filter_map(|at| Some((at, self.0[at]?))).max_by_key(|(_, it)| it.rank())?;
             Some(Witness { confidence: f64::from(arrival.confidence) / f64::from(CERTAIN), is_async, state })

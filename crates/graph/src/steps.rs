@@ -9,13 +9,14 @@ use rustc_hash::FxHashMap;
 
 use crate::View;
 
-const FLAG_NAMES: [(EdgeFlags, &str); 6] = [
+const FLAG_NAMES: [(EdgeFlags, &str); 7] = [
     (EdgeFlags::VIRTUAL, "virtual"),
     (EdgeFlags::TYPE_ONLY, "type_only"),
     (EdgeFlags::DYNAMIC_IMPORT, "dynamic"),
     (EdgeFlags::RE_EXPORT, "re-export"),
     (EdgeFlags::MIDDLEWARE, "middleware"),
     (EdgeFlags::INERT, "inert"),
+    (EdgeFlags::KNOWN_RECEIVER, "known_receiver"),
 ];
 
 /// What a step is shown as.
@@ -112,6 +113,15 @@ impl<'a> Step<'a> {
         match direction {
             Direction::Dependents => self,
             Direction::Dependencies => self.turned(gate, yields),
+        }
+    }
+
+    /// What is known of the receiver, if the step is over a use of a method.
+    pub fn receiver(&self) -> EdgeFlags {
+        if let Label::Stored(edge, _) = self.label {
+            edge.flags & EdgeFlags::RECEIVER
+        } else {
+            EdgeFlags::empty()
         }
     }
 

@@ -82,7 +82,7 @@ bitflags::bitflags! {
     }
 
     #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-    pub struct EdgeFlags: u8 {
+    pub struct EdgeFlags: u16 {
         /// The source depends on the target's slot: on the target and on everything that overrides it.
         const VIRTUAL = 1;
         /// Every site is in a type position.
@@ -97,7 +97,18 @@ bitflags::bitflags! {
         const LAST_STEP = 1 << 6;
         /// The source is a file or a variable, and no site runs when the file is loaded.
         const NOT_ON_LOAD = 1 << 7;
+        /// The source uses the target on its own receiver, or passes its own message on to it. An override
+        /// behind the target then hits the source only for some of its users.
+        const OWN_RECEIVER = 1 << 8;
+        /// The source knows its receiver, and has edges to the overrides that it runs. No other concerns it.
+        const KNOWN_RECEIVER = 1 << 9;
+        /// It is crossed only when the target is itself changed.
+        const FROM_SEED = 1 << 10;
     }
+}
+
+impl EdgeFlags {
+    pub const RECEIVER: Self = Self::OWN_RECEIVER.union(Self::KNOWN_RECEIVER);
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -334,7 +345,9 @@ impl Part<'_> {
             | EdgeFlags::INERT
             | EdgeFlags::MIDDLEWARE
             | EdgeFlags::LAST_STEP
-            | EdgeFlags::NOT_ON_LOAD;
+            | EdgeFlags::NOT_ON_LOAD
+            | EdgeFlags::RECEIVER
+            | EdgeFlags::FROM_SEED;
         let (source, target, kind, provenance) = parts[0].key;
         let any = parts.iter().fold(EdgeFlags::empty(), |flags, part| flags | part.flags);
         let all = parts.iter().fold(EdgeFlags::all(), |flags, part| flags & part.flags);

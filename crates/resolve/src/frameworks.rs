@@ -91,6 +91,30 @@ pub struct Tie {
     pub rule: SmolStr,
 }
 
+/// What is known of one use of a method, beyond its types. It narrows the walk: see [`crate::dispatch`].
+#[derive(Debug, PartialEq, Eq)]
+pub enum Dispatch {
+    /// Its receiver is of one of these classes.
+    On(Vec<Def>),
+    /// It gives a bus a message, and has ties to the handlers of that message.
+    Sends,
+    /// It passes the message that its own function was given on to a bus.
+    Relays,
+    /// The same, to a handler.
+    Delivers,
+}
+
+impl Dispatch {
+    /// An edge's flags, with this in the place of what its types say.
+    pub(crate) fn applied_to(&self, flags: EdgeFlags) -> EdgeFlags {
+        let flag = match self {
+            Self::On(_) | Self::Sends => EdgeFlags::KNOWN_RECEIVER,
+            Self::Relays | Self::Delivers => EdgeFlags::OWN_RECEIVER,
+        };
+        (flags - EdgeFlags::RECEIVER) | flag
+    }
+}
+
 #[derive(Default)]
 pub struct Wiring {
     pub endpoints: Vec<Endpoint>,
@@ -102,6 +126,8 @@ pub struct Wiring {
     pub rendered: FxHashSet<(u32, &'static str)>,
     /// Templates, each with the hash of a member's name that fits too many types there.
     pub undecided: FxHashSet<(u32, u64)>,
+    /// By the place of a use, or of a tie, and its method.
+    pub dispatches: FxHashMap<(At, Def), Dispatch>,
     /// Queues, each with the exchange that feeds it.
     pub bindings: Vec<(Key, Key)>,
     /// Functions written in place that are nodes after all, with the names to give those that have none.
@@ -120,6 +146,10 @@ impl Wiring {
             |file, found| ledger.add(Subject::Own(program.source(file).identity), Stage::Nodes, found);
         self.registrations.iter().for_each(|at| add(at.file, digest(&at.id)));
         self.inert.iter().for_each(|at| add(at.file, digest(&(at.id, true))));
+        for ((at, method), dispatch) in &self.dispatches {
+            let method = (program.source(method.file).identity, program.def(*method).signature);
+            add(at.file, digest(&(at.id, method, dispatch.applied_to(EdgeFlags::empty()))));
+        }
         for it in &self.outbound {
             add(it.from.file, digest(&(it.from, it.at, it.kind, &it.need)));
         }

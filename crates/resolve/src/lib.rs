@@ -15,8 +15,8 @@
 //! | Without code | `declared`, `settings` |
 //! | Tables | `source`, `layout`, `modules`, `contract_names`, `hierarchy`, `program`, `gifts`, `ledger` |
 //! | Lookups | `contracts`, `evaluate` |
-//! | Passes | `assembly`, `overrides`, `clues`, `unwritten`, `references`, `uses`, `usage`, `frameworks` |
-//! | Writing the graph | `nodes`, `code`, `unseen` |
+//! | Passes | `assembly`, `overrides`, `clues`, `unwritten`, `receivers`, `references`, `uses`, `usage`, `frameworks` |
+//! | Writing the graph | `nodes`, `dispatch`, `code`, `unseen` |
 //! | Running it all | `memo`, `passes` |
 //!
 //! One circle must remain: the files of `evaluate` call each other, because the languages' rules do. A
@@ -31,6 +31,7 @@ mod contract_names;
 pub mod contracts;
 mod declared;
 mod digest;
+mod dispatch;
 pub mod evaluate;
 pub mod frameworks;
 mod gifts;
@@ -46,6 +47,7 @@ mod overrides;
 mod passes;
 pub mod program;
 mod reads;
+pub mod receivers;
 mod references;
 mod reliance;
 pub mod seats;

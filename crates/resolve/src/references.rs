@@ -25,6 +25,7 @@ use smallvec::SmallVec;
 use crate::clues::{Clue, clues};
 use crate::evaluate::{Evaluator, Found, Meaning, Want};
 use crate::program::{At, Def, Program};
+use crate::receivers::Receivers;
 use crate::seats::Seat;
 use crate::unwritten::{self, Unwritten};
 use crate::value::{Precision, Value};
@@ -70,6 +71,7 @@ pub(crate) struct FileReferences<'a> {
     /// What is handed over or supplied without being named: an object's functions, a test's fixtures.
     pub implied: Vec<(At, EdgeKind, Def)>,
     pub outside: Vec<OutsideUse<'a>>,
+    pub receivers: Receivers,
     /// The files behind the modules that are imported by name.
     pub imported_files: Vec<(At, u32)>,
     pub clues: Vec<Clue<Def>>,

@@ -247,7 +247,8 @@ fn shapes(graph: &CodeGraph, edges: &[Edge], digests: &[Digest]) -> Vec<u64> {
     }
     for edge in edges {
         let Some(file) = graph.node(edge.source).file else { continue };
-        let codes = u32::from_le_bytes([edge.kind.code(), edge.provenance.code(), edge.flags.bits(), 0]);
+        let [low, high] = edge.flags.bits().to_le_bytes();
+        let codes = u32::from_le_bytes([edge.kind.code(), edge.provenance.code(), low, high]);
         let mut own = mix(mix(ends[edge.source.get()], codes.into()), ends[edge.target.get()]);
         for (elsewhere, at) in edge.sites.iter().filter(|site| site.0 != file) {
             own = digest(&|hasher| (own, &graph.file(*elsewhere).path, at).hash(hasher));

@@ -80,7 +80,7 @@ fn is_blank(about: &About) -> bool {
 
 /// Target; the stored codes of tie, provenance, flags, gate and yield; sites; notes.
 #[derive(Serialize, Deserialize)]
-struct Edge(Vertex, [u8; 5], Vec<(Option<SmolStr>, i32, u32)>, Vec<SmolStr>);
+struct Edge(Vertex, (u8, u8, u16, u8, u8), Vec<(Option<SmolStr>, i32, u32)>, Vec<SmolStr>);
 
 /// Records are converted one at a time, so that a graph is never in memory twice.
 struct Writing<'a>(&'a [Record]);
@@ -141,7 +141,7 @@ impl From<&Record> for Node {
     fn from(Record { node, about, edges, mentions, gaps, unseen_callers }: &Record) -> Self {
         let edges = edges.iter().map(|it| {
             let codes =
-                [it.tie.code(), it.provenance.code(), it.flags.bits(), it.gate as u8, it.yields as u8];
+                (it.tie.code(), it.provenance.code(), it.flags.bits(), it.gate as u8, it.yields as u8);
             let sites = it.evidence.sites.iter().map(|site| (site.file.clone(), site.line, site.column));
             Edge(it.target, codes, sites.collect(), it.evidence.notes.clone())
         });
@@ -205,7 +205,7 @@ impl TryFrom<Node> for Read {
 
 impl Edge {
     fn read(self) -> Option<StoredEdge> {
-        let Self(target, [tie, provenance, flags, gate, yields], sites, notes) = self;
+        let Self(target, (tie, provenance, flags, gate, yields), sites, notes) = self;
         let sites = sites.into_iter().map(|(file, line, column)| StoredSite { file, line, column });
         Some(StoredEdge {
             source: Vertex(0),

@@ -5,6 +5,8 @@
 //! not an `Option` is required.
 
 pub(crate) mod callbacks;
+pub(crate) mod events;
+pub(crate) mod inject;
 pub(crate) mod operations;
 pub(crate) mod remote;
 pub(crate) mod routes;
@@ -67,6 +69,8 @@ macro_rules! families {
 families! {
     Callbacks(callbacks::CallbackAction),
     Operations(operations::OperationAction),
+    Events(events::EventAction),
+    Inject(inject::InjectAction),
     Remote(remote::RemoteAction),
     Routes(routes::RouteAction),
     Settings(settings::SettingAction),

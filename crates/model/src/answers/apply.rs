@@ -86,6 +86,8 @@ impl Overlay<'_> {
             })
             .collect();
         let mut relations = std::mem::take(&mut self.graph.relations);
+        let overrides = relations.iter().filter(|it| it.kind == EdgeKind::Overrides);
+        let guessed: FxHashSet<_> = overrides.map(|it| (it.source, it.target)).collect();
         let guesses = std::mem::take(&mut self.graph.sites);
         let mut fates = FxHashMap::default();
         for rows in guesses.chunk_by(|left, right| (left.file, left.position) == (right.file, right.position))
@@ -126,6 +128,19 @@ impl Overlay<'_> {
         });
         relations.append(&mut self.graph.relations);
         self.graph.relations = relations;
+        self.widen_for_new_overrides(&guessed);
+    }
+
+    /// The uses of a method were narrowed to the overrides that the resolver knew. One more undoes that.
+    fn widen_for_new_overrides(&mut self, known: &FxHashSet<(NodeIndex, NodeIndex)>) {
+        let overrides = self.graph.relations.iter().filter(|it| it.kind == EdgeKind::Overrides);
+        let bases: FxHashSet<_> =
+            overrides.filter(|it| !known.contains(&(it.source, it.target))).map(|it| it.target).collect();
+        for site in &mut self.graph.sites {
+            if matches!(site.outcome, Outcome::Resolved(target) if bases.contains(&target)) {
+                site.flags -= EdgeFlags::RECEIVER;
+            }
+        }
     }
 
     /// A language server's edge takes the place of the guess that it confirms; SCIP's stands beside it.
@@ -200,7 +215,7 @@ impl Overlay<'_> {
         let mut sources = FxHashSet::default();
         for row in rows.iter().filter(|row| sources.insert(row.source)) {
             let (kind, dispatch) = self.use_of(row.kind, target, row.exact);
-            let flags = (row.flags - EdgeFlags::VIRTUAL) | dispatch;
+            let flags = (row.flags - EdgeFlags::VIRTUAL - EdgeFlags::RECEIVER) | dispatch;
             self.graph.sites.push(Site {
                 outcome: Outcome::Resolved(target),
                 kind,

@@ -30,7 +30,7 @@ struct Link {
     target: End,
     kind: EdgeKind,
     provenance: Provenance,
-    flags: u8,
+    flags: u16,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -67,14 +67,19 @@ impl FromRow for StoredNode {
 
 impl FromRow for StoredEdge {
     fn from_row(row: &Row) -> Result<Self> {
-        let codes = [row.get(2)?, row.get(3)?, row.get(4)?, row.get(5)?, row.get(6)?];
+        let codes = ([row.get(2)?, row.get(3)?, row.get(4)?, row.get(5)?], row.get(6)?);
         edge(Vertex(row.get(0)?), Vertex(row.get(1)?), codes, &row.get::<Vec<u8>>(7)?)
     }
 }
 
 /// From the columns of [`EDGE`].
-pub(super) fn edge(cause: Vertex, effect: Vertex, codes: [u8; 5], evidence: &[u8]) -> Result<StoredEdge> {
-    let [kind, provenance, gate, yields, flags] = codes;
+pub(super) fn edge(
+    cause: Vertex,
+    effect: Vertex,
+    codes: ([u8; 4], u16),
+    evidence: &[u8],
+) -> Result<StoredEdge> {
+    let ([kind, provenance, gate, yields], flags) = codes;
     let tie = known(Tie::from_code(kind), "edge kind")?;
     let (source, target) = if tie.flows_to_target() { (cause, effect) } else { (effect, cause) };
     Ok(StoredEdge {

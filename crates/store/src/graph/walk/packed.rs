@@ -5,7 +5,7 @@
 //! cause,effect,codes,evidence cause,effect,codes,evidence ...
 //! ```
 //!
-//! `codes` has one byte each for the kind, provenance, gate, yield and flags. `evidence` is in hexadecimal.
+//! `codes` has one byte each for the kind, provenance, gate and yield, and two for the flags. `evidence` is in hexadecimal.
 
 use blastline_model::stored::{Reach, StoredEdge, Vertex};
 use rustc_hash::FxHashMap;
@@ -40,7 +40,7 @@ pub(super) fn read_edges(text: Option<&str>, edges: &mut Vec<StoredEdge>) -> Res
     for edge in text.unwrap_or_default().split_ascii_whitespace() {
         let mut fields = edge.split(',');
         let mut number = || fields.next().and_then(|field| field.parse::<i64>().ok()).ok_or_else(damaged);
-        let (cause, effect, [kind, provenance, gate, yields, flags, ..]) =
+        let (cause, effect, [kind, provenance, gate, yields, low, high, ..]) =
             (number()?, number()?, number()?.to_le_bytes());
         let digits = fields.next().unwrap_or_default().as_bytes().chunks_exact(2);
         let value = |digit: u8| (digit & 0xF) + 9 * (digit >> 6);
@@ -49,7 +49,7 @@ pub(super) fn read_edges(text: Option<&str>, edges: &mut Vec<StoredEdge>) -> Res
         edges.push(rows::edge(
             Vertex(cause),
             Vertex(effect),
-            [kind, provenance, gate, yields, flags],
+            ([kind, provenance, gate, yields], u16::from_le_bytes([low, high])),
             &evidence,
         )?);
     }

@@ -1,0 +1,109 @@
+//! Makes the methods of what a container builds depend on the code that builds it.
+//!
+//! Whoever uses such an object calls one of its methods, so those edges lead on to just its users.
+
+use blastline_model::code::{Expr, Role, Traits};
+use blastline_model::graph::EdgeFlags;
+use blastline_model::{EdgeKind, NodeKind};
+use blastline_resolve::evaluate::Meaning;
+use blastline_resolve::program::{At, Def};
+use smol_str::SmolStr;
+
+use crate::format::Action;
+use crate::matcher::Matcher;
+use crate::matcher::calls::Call;
+
+/// What a constructor's own code does.
+#[derive(Default)]
+struct Work {
+    /// Its first expression.
+    start: Option<At>,
+    /// Whether it does more than keep its arguments.
+    computes: bool,
+    /// Whether it hands a function on, to be run later.
+    defers: bool,
+    /// The functions that it calls and the constants that it reads.
+    needs: Vec<Def>,
+}
+
+impl Matcher<'_, '_> {
+    pub(super) fn tie_constructors(&mut self) {
+        let (program, mut all) = (self.program, std::mem::take(&mut self.injection.initializers));
+        for (&class, rule) in self.injection.built.iter().filter(|(it, _)| program.def(**it).kind.is_type()) {
+            let members = program.hierarchy.own_members(class);
+            let constructors = members.filter(|&it| program.def(it).is(Traits::CONSTRUCTOR));
+            all.extend(constructors.map(|it| (it, class, rule.clone())));
+        }
+        all.sort_unstable();
+        all.dedup_by_key(|it| (it.0, it.1));
+        for (constructor, class, rule) in all {
+            if !program.is_test(class) {
+                self.tie_constructor(constructor, class, &rule);
+            }
+        }
+    }
+
+    /// A constructor depends on its parameters' types and on the functions that it hands on, and every method
+    /// need not. Where those are all or part of what it has, only a change to itself and to its needs goes on.
+    fn tie_constructor(&mut self, constructor: Def, class: Def, rule: &SmolStr) {
+        let (program, mut work) = (self.program, self.work_of(constructor));
+        let Some(at) = work.start else { return };
+        let flags = if work.computes && !work.defers { EdgeFlags::empty() } else { EdgeFlags::FROM_SEED };
+        work.needs.retain(|_| work.defers);
+        let hidden =
+            Traits::PRIVATE | Traits::STATIC | Traits::CONSTRUCTOR | Traits::ABSTRACT | Traits::HIDDEN;
+        for method in program.hierarchy.own_members(class) {
+            let definition = program.def(method);
+            // A method that the constructor calls runs before the object is whole.
+            let is_called = || {
+                self.tracer
+                    .usage
+                    .callers(method)
+                    .iter()
+                    .any(|&it| program.around(it).next() == Some(constructor))
+            };
+            if definition.kind.is_callable()
+                && !definition.is(hidden)
+                && method != constructor
+                && !is_called()
+            {
+                let targets =
+                    work.needs.iter().map(|&it| (it, EdgeFlags::empty())).chain([(constructor, flags)]);
+                for (target, flags) in targets {
+                    self.bind_to(method.into(), at, (EdgeKind::References, flags), target.into(), rule);
+                }
+            }
+        }
+    }
+
+    fn work_of(&mut self, constructor: Def) -> Work {
+        let (program, mut work) = (self.program, Work::default());
+        let expressions = program.source(constructor.file).expressions(constructor.file);
+        for (at, expression) in expressions.filter(|(_, it)| it.within == Some(constructor.id)) {
+            work.start.get_or_insert(at);
+            let named = match (expression.form, expression.role) {
+                (Expr::Call { .. } | Expr::New { .. }, _) => {
+                    let rules = Call::at(program, at.into()).map(|it| self.matches(&it)).unwrap_or_default();
+                    work.computes |= !rules.iter().any(|it| matches!(it.1.action, Action::Inject(_)));
+                    continue;
+                }
+                (
+                    Expr::Definition(_) | Expr::Name(_) | Expr::Member { .. },
+                    Role::Value | Role::Callee(_),
+                ) => self.tracer.evaluator.meanings(at).first().and_then(Meaning::def),
+                _ => continue,
+            };
+            let Some(def) = named.filter(|&it| self.is_of_repository(it)) else { continue };
+            let (definition, is_called) = (program.def(def), expression.role != Role::Value);
+            let is_constant = matches!(definition.kind, NodeKind::Variable | NodeKind::Constant)
+                || definition.kind == NodeKind::Field && definition.is(Traits::STATIC);
+            if definition.kind.is_callable() && !is_called && !definition.is(Traits::GETTER) {
+                work.defers = true;
+            } else if (is_constant || definition.kind.is_callable()) && !work.needs.contains(&def) {
+                work.needs.push(def);
+                work.computes = true;
+            }
+        }
+        work
+    }
+}
