@@ -190,7 +190,10 @@ impl<'p, 'a> Matcher<'p, 'a> {
 
     /// Does what the rules that match a call say. False if none does.
     fn act(&mut self, call: &Call) -> bool {
-        let matches = self.matches(call);
+        let mut matches = self.matches(call);
+        if matches.is_empty() {
+            matches = self.matches_untyped(call);
+        }
         for &(model, rule) in &matches {
             match &rule.action {
                 Action::Callbacks(action) => self.act_on_callbacks(call, rule, action),

@@ -1,5 +1,7 @@
 //! What one file's code shows of callers from outside: bases, decorators, and values handed over.
 
+mod escapes;
+
 use blastline_model::code::{DefId, Definition, Expr, Role, Traits};
 use blastline_model::unseen::Sign;
 use rustc_hash::FxHashSet;
@@ -24,7 +26,7 @@ pub(crate) struct Clue<D> {
     pub subject: D,
     /// Whether it holds even if the repository uses the subject too. Of an escape, whether an instance goes.
     pub is_sure: bool,
-    /// Whether it tells where a type escapes, and is no sign by itself. `lines` is then a line and a column.
+    /// Whether it tells where its subject escapes, and is no sign by itself. `lines` is then a line and a column.
     pub escapes: bool,
     /// For what is handed over: the definition around the place, and the place's first and last line.
     pub within: Option<DefId>,
@@ -41,6 +43,7 @@ impl<D: Copy> Clue<D> {
 /// The outside function, type or property that is given something.
 #[derive(Clone, Copy)]
 struct Taker<'a> {
+    at: At,
     name: &'a str,
     /// Whether it may call the methods of a type that it is given, and of a value.
     opens_types: bool,
@@ -54,8 +57,8 @@ struct Finder<'e, 'p, 'a> {
     evaluator: &'e mut Evaluator<'p, 'a>,
     file: u32,
     handed: FxHashSet<Def>,
-    /// Types, each with a definition in which it escapes.
-    escaped: FxHashSet<(Def, Option<DefId>)>,
+    /// Types, each with a definition in which it escapes, and how.
+    escaped: FxHashSet<(Def, Option<DefId>, Sign)>,
     clues: Vec<Clue<Def>>,
 }
 
@@ -74,11 +77,11 @@ pub(crate) fn clues(evaluator: &mut Evaluator<'_, '_>, file: u32) -> Vec<Clue<De
         match expression.form {
             Expr::Call { .. } => {
                 finder.call(at);
-                finder.made_with_outside_base(at);
+                finder.made(at);
             }
             Expr::New { .. } => {
                 finder.call(at);
-                finder.made_with_outside_base(at);
+                finder.made(at);
                 finder.made_as_outside_type(at);
             }
             Expr::Member { object, .. } if program.form(at.to(object)) == Expr::Super => {
@@ -199,17 +202,18 @@ impl<'a> Finder<'_, '_, 'a> {
     fn taker(&mut self, at: At) -> Option<Taker<'a>> {
         let (program, rules) = (self.program, self.program.rules(self.file));
         let (name, is_lone) = (program.name_of(at)?, !matches!(program.form(at), Expr::Member { .. }));
-        let (opens_types, opens_values) = match self.evaluator.value(at) {
+        let (opens_types, opens_values, is_built_in) = match self.evaluator.value(at) {
             Value::Outside(outside) => {
                 let is_built_in = outside.package.is_empty() && is_lone && !rules.overloads;
                 let is_library = !is_built_in && !(rules.is_standard)(outside.package);
                 // Where types name their interfaces, a library can call only what those declare.
-                (is_library, is_library && !rules.separate_namespaces)
+                (is_library, is_library && !rules.separate_namespaces, is_built_in)
             }
-            Value::Unknown if !is_lone && program.namesakes(at).is_none() => (true, false),
+            Value::Unknown if !is_lone && program.namesakes(at).is_none() => (true, false, true),
             _ => return None,
         };
-        Some(Taker { name, opens_types, opens_values, knows_conventions: !rules.separate_namespaces })
+        let knows_conventions = !is_built_in && !rules.separate_namespaces;
+        Some(Taker { at, name, opens_types, opens_values, knows_conventions })
     }
 
     fn call(&mut self, call: At) {
@@ -228,28 +232,6 @@ impl<'a> Finder<'_, '_, 'a> {
             given.filter(|&it| !matches!(program.form(it), Expr::Text(_) | Expr::Unknown)).peekable();
         if let Some(taker) = given.peek().and_then(|_| self.taker(callee)) {
             given.for_each(|argument| self.hand_over(argument, taker, 0));
-        }
-    }
-
-    /// An instance is in the hands of its outside base from the start.
-    fn made_with_outside_base(&mut self, made: At) {
-        let Some((callee, _)) = self.program.invocation(made) else { return };
-        if let Value::Type(instance) = self.evaluator.value(callee)
-            && let Value::Object(object) = &*instance
-            && self.program.rules(self.file).subtypes_override
-            && self.is_own(object.class)
-            && self.outside_base(object.class).is_some()
-        {
-            self.escape(callee, Sign::OutsideBase, "", object.class, true);
-        }
-    }
-
-    fn escape(&mut self, at: At, sign: Sign, taker: &str, class: Def, is_instance: bool) {
-        let expression = self.program.expression(at);
-        if self.escaped.insert((class, expression.within)) {
-            let clue = self.add(sign, taker, class, is_instance);
-            (clue.escapes, clue.within) = (true, expression.within);
-            clue.lines = [expression.at.line, expression.at.column];
         }
     }
 
@@ -302,6 +284,7 @@ impl<'a> Finder<'_, '_, 'a> {
                 let clue = self.add(Sign::Callback, taker.name, def, false);
                 clue.within = expression.within;
                 clue.lines = if is_written_here { [extent.first_line, extent.last_line] } else { [line; 2] };
+                self.kept(taker, def);
             }
             Value::Object(object) if self.is_own(object.class) && !self.is_passive(taker.name) => {
                 if !is_instance || taker.opens_values {

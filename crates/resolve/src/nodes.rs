@@ -16,6 +16,7 @@
 use blastline_model::code::{Expr, Traits};
 use blastline_model::graph::{CodeGraph, FileIndex, NodeFlags, NodeIndex, Relation};
 use blastline_model::rules::Modules;
+use blastline_model::unseen::Sign;
 use blastline_model::{EdgeKind, Key, NodeKind};
 use rustc_hash::FxHashMap;
 
@@ -48,6 +49,13 @@ impl<'p, 'a> Nodes<'p, 'a> {
         inheritance: &[Inheritance],
         builder: &mut GraphBuilder,
     ) -> Self {
+        // A function that an outside object keeps runs for that object's users, and not for its host.
+        for (uses, clue) in files.iter().flat_map(|uses| uses.clues.iter().map(move |clue| (uses, clue))) {
+            let def = uses.of(clue.subject);
+            if clue.escapes && clue.sign == Sign::Callback && program.def(def).is(Traits::HIDDEN) {
+                handed_over.entry(def).or_insert_with(|| clue.name.to_string());
+            }
+        }
         let overriding = inheritance.iter().filter(|it| it.1 == EdgeKind::Overrides).map(|it| it.0);
         let mut nodes = Self { program, promoted: handed_over.clone(), nodes: Vec::new() };
         for def in overriding

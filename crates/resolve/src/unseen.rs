@@ -15,12 +15,12 @@ mod settle;
 mod standing;
 
 use blastline_model::code::{DEFAULT_EXPORT, Expr, Traits};
-use blastline_model::graph::{FileIndex, NodeIndex, Position, Relation};
+use blastline_model::graph::{EdgeFlags, FileIndex, NodeIndex, Position, Relation};
 use blastline_model::unseen::{Sign, UnseenCaller};
 use blastline_model::{NodeKind, Provenance};
 use smol_str::{SmolStr, format_smolstr};
 
-use self::escape::Escape;
+use self::escape::{Escape, Way};
 pub(crate) use self::settle::settle;
 use crate::builder::GraphBuilder;
 use crate::clues::Clue;
@@ -33,6 +33,8 @@ use crate::uses::Uses;
 pub(crate) struct Suspects {
     suspects: Vec<Suspect>,
     escapes: Vec<Escape>,
+    /// What a model's rule says that code uses, each with whether its overrides may run instead.
+    modelled: Vec<(NodeIndex, bool)>,
 }
 
 struct Suspect {
@@ -87,7 +89,17 @@ pub(crate) fn suspects<'a>(
         caller: UnseenCaller::new(Sign::Template, ""),
         condition: Condition::Unused,
     }));
-    Suspects { suspects, escapes }
+    // Other flags mark an edge that shows a dependency, and no call.
+    let calls =
+        wiring.ties.iter().filter(|it| (EdgeFlags::VIRTUAL | EdgeFlags::NOT_ON_LOAD).contains(it.flags));
+    let from_code = calls.filter(|it| {
+        let is_test = it.from.def.map_or(program.source(it.from.file).code.is_test, |id| {
+            program.is_test(Def { file: it.from.file, id })
+        });
+        !is_test && program.source(it.from.file).has_code
+    });
+    let modelled = from_code.map(|it| (nodes.holding(it.to), it.flags.contains(EdgeFlags::VIRTUAL)));
+    Suspects { suspects, escapes, modelled: modelled.collect() }
 }
 
 /// Writes the ties that rest on a name alone.
@@ -126,10 +138,16 @@ impl Gatherer<'_, '_> {
         self.escapes.push(Escape {
             holder: self.nodes.holding(Holder { file, def: clue.within }),
             class,
-            is_instance: clue.is_sure,
+            way: match clue.sign {
+                Sign::Callback => Way::Function,
+                Sign::Convention => Way::Made,
+                _ if clue.is_sure => Way::Instance,
+                _ => Way::Type,
+            },
             at: Some((FileIndex(file), Position { line: clue.lines[0], column: clue.lines[1] })),
             label: match clue.sign {
                 Sign::OutsideBase => SmolStr::new_static("escape: made with an outside base"),
+                Sign::Convention => SmolStr::new_static("escape: made with a method that libraries look for"),
                 _ => format_smolstr!("escape: handed to {}", clue.name),
             },
         });

@@ -10,10 +10,12 @@
 //! ```
 
 mod classes;
+mod declarations;
 mod exposed;
 mod members;
 mod names;
 mod pages;
+mod untyped;
 
 use std::rc::Rc;
 
@@ -119,7 +121,9 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     pub(super) fn finish_callbacks(&mut self) {
-        self.serve_pages();
+        let declarations = self.declarations();
+        self.serve_pages(&declarations);
+        self.assume_given(&declarations);
         self.assume_named();
     }
 

@@ -64,9 +64,9 @@ fn texts(spellings: Vec<Spelling<'_>>) -> Vec<String> {
 impl<'a> Matcher<'_, 'a> {
     pub(super) fn act_on_templates(&mut self, call: &Call, rule: &Rule, action: &TemplateAction) {
         match action {
-            TemplateAction::Renders { template, context, layouts, .. } => {
+            TemplateAction::Renders { template, context, also, .. } => {
                 for call in self.instances_for(call, &[template.as_ref()]) {
-                    self.render(&call, rule, (template.as_ref(), context.as_ref()), layouts);
+                    self.render(&call, rule, (template.as_ref(), context.as_ref()), also);
                 }
             }
             TemplateAction::TemplateHelper { name, function, table } => {
@@ -83,7 +83,7 @@ impl<'a> Matcher<'_, 'a> {
         call: &Call,
         rule: &Rule,
         (template, context): (Option<&Arg>, Option<&Arg>),
-        layouts: &[String],
+        also: &[String],
     ) {
         let (program, user) = (self.program, call.outermost());
         let results = call.decorates(program).into_iter().flat_map(|it| program.values(it));
@@ -92,10 +92,10 @@ impl<'a> Matcher<'_, 'a> {
             Some(template) => self.texts(call, template),
             None => self.texts_at(&results, None),
         });
-        if names.is_empty() {
+        if names.is_empty() && (template.is_some() || also.is_empty()) {
             return;
         }
-        names.extend(layouts.iter().cloned());
+        names.extend(also.iter().cloned());
         let mut given = self.pick(call, context);
         given.extend(results.into_iter().filter(|_| template.is_some()));
         given.extend([call.point.clone(), user.into()]);
@@ -114,19 +114,15 @@ impl<'a> Matcher<'_, 'a> {
             let render = points.first().map(|it| Render::new(holder.into(), it.at, names, Some(rule)));
             return self.templates.renders.extend(render);
         }
-        let Some((before, (option, after))) = default
-            .as_ref()
-            .and_then(|it| it.split_once('{'))
-            .and_then(|it| Some((it.0, it.1.split_once('}')?)))
-        else {
-            return;
+        let Some((default, at)) = default.as_ref().zip(program.bases(class).next()) else { return };
+        let names = match default.split_once('{').and_then(|it| Some((it.0, it.1.split_once('}')?))) {
+            Some((before, (option, after))) => {
+                let types = self.types_in_field(class, option).into_iter();
+                types.map(|it| format!("{before}{}{after}", program.def(it).name.to_lowercase())).collect()
+            }
+            None => vec![default.clone()],
         };
-        let types = self.types_in_field(class, option);
-        let names = types.iter().map(|&it| format!("{before}{}{after}", program.def(it).name.to_lowercase()));
-        let at = program.bases(class).next();
-        self.templates
-            .renders
-            .extend(at.map(|at| Render::new(class.into(), at, names.collect(), Some(rule))));
+        self.templates.renders.push(Render::new(class.into(), at, names, Some(rule)));
     }
 
     /// The definition in which code puts together what it hands to a template: a function, or a field's type.

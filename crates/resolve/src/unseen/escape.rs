@@ -2,7 +2,8 @@
 //!
 //! - A type *escapes* where it, or an instance, is handed to outside code. Making an instance of a type
 //!   with an outside base hands it to that base, and routing to a type hands it to the endpoint.
-//! - Its *hooks* are the members that show a sign of an outside caller, and whatever its fields hand over.
+//!   A function escapes into the object that it is left with.
+//! - A type's *hooks* are the members that show a sign of an outside caller, and whatever its fields hand over.
 //!
 //! ```text
 //! class Short(Signer):                 `Signer` is from outside
@@ -18,20 +19,43 @@ use blastline_model::{EdgeKind, NodeKind, Provenance};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
-use super::standing::arrows;
+use super::standing::{Standing, arrows};
 
 const MAX_BASES: usize = 32;
+/// An object that more handlers than this use is an application or a router, and does not run all that it keeps.
+const MAX_HANDLERS: usize = 4;
 /// How far a type's hooks are sought in the instances that its fields hold.
 const MAX_NESTING: u32 = 3;
 
 pub(super) struct Escape {
-    /// The code that lets the type go.
+    /// The code that lets the type go, or the variable whose object keeps the function.
     pub holder: NodeIndex,
+    /// The type or the function.
     pub class: NodeIndex,
-    pub is_instance: bool,
+    pub way: Way,
     pub at: Option<(FileIndex, Position)>,
     /// What the evidence of its edges says.
     pub label: SmolStr,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Way {
+    Type,
+    Instance,
+    /// An instance is made, and not seen to be handed over.
+    Made,
+    Function,
+}
+
+/// What suggests that outside code calls a node.
+#[derive(Default)]
+pub(super) struct Signs {
+    /// The definitions that show a sign.
+    pub signed: FxHashSet<NodeIndex>,
+    /// Those of them that nothing calls, and that have a name which libraries look for.
+    pub sought: FxHashSet<NodeIndex>,
+    /// The functions that each node hands over.
+    pub functions: Lists,
 }
 
 type Lists = FxHashMap<NodeIndex, Vec<NodeIndex>>;
@@ -42,12 +66,10 @@ fn listed(lists: &Lists, node: NodeIndex) -> impl Iterator<Item = NodeIndex> {
 
 struct Hooks<'g> {
     graph: &'g CodeGraph,
-    /// The definitions that show a sign.
-    signed: &'g FxHashSet<NodeIndex>,
+    signs: &'g Signs,
     members: Lists,
     bases: Lists,
-    /// The functions that each node hands over, and the types whose instances it does.
-    functions: &'g Lists,
+    /// The types whose instances each node hands over.
     instances: Lists,
 }
 
@@ -73,11 +95,11 @@ impl Hooks<'_> {
                 let is_hidden = first != owner && self.lineage(first).contains(&owner);
                 match node.kind {
                     kind if kind.is_callable() => {
-                        found.extend((self.signed.contains(&member) && !is_hidden).then_some(member))
+                        found.extend((self.signs.signed.contains(&member) && !is_hidden).then_some(member))
                     }
                     _ if is_hidden || nesting >= MAX_NESTING => {}
                     NodeKind::Field => {
-                        found.extend(listed(self.functions, member));
+                        found.extend(listed(&self.signs.functions, member));
                         listed(&self.instances, member).for_each(|it| self.collect(it, nesting + 1, found));
                     }
                     _ => {}
@@ -94,7 +116,7 @@ pub(super) fn to_endpoints(graph: &CodeGraph) -> impl Iterator<Item = Escape> {
     routes.filter(|it| graph.node(it.target).kind.is_type()).map(|it| Escape {
         holder: it.source,
         class: it.target,
-        is_instance: false,
+        way: Way::Type,
         at: it.at,
         label: SmolStr::new_static("escape: its type serves the endpoint"),
     })
@@ -105,27 +127,28 @@ pub(super) fn to_endpoints(graph: &CodeGraph) -> impl Iterator<Item = Escape> {
 pub(super) fn edges(
     graph: &CodeGraph,
     escapes: &[Escape],
-    signed: &FxHashSet<NodeIndex>,
-    functions: &Lists,
+    signs: &Signs,
+    standing: &Standing,
 ) -> (Vec<Relation>, FxHashSet<NodeIndex>) {
     let (members, bases, instances) = Default::default();
-    let mut hooks = Hooks { graph, signed, members, bases, functions, instances };
+    let mut hooks = Hooks { graph, signs, members, bases, instances };
     for (at, node) in graph.nodes.iter().enumerate() {
         let owner = node.owner.filter(|&it| graph.node(it).kind.is_type());
         owner.into_iter().for_each(|it| hooks.members.entry(it).or_default().push(NodeIndex::new(at)));
     }
-    for it in escapes.iter().filter(|it| it.is_instance) {
+    for it in escapes.iter().filter(|it| it.way == Way::Instance) {
         hooks.instances.entry(it.holder).or_default().push(it.class);
     }
     let holders: FxHashSet<_> = escapes.iter().map(|it| (it.holder, it.class)).collect();
     let routed = escapes.iter().filter(|it| graph.node(it.holder).kind.is_operation());
     let routed: FxHashSet<_> = routed.map(|it| it.class).collect();
-    let mut used_elsewhere = FxHashSet::default();
+    let (mut used_elsewhere, mut made) = (FxHashSet::default(), FxHashSet::default());
     for it in arrows(graph).filter(|it| graph.node(it.target).kind.is_type()) {
         match it.kind {
             EdgeKind::Extends | EdgeKind::Implements => {
                 hooks.bases.entry(it.source).or_default().push(it.target)
             }
+            EdgeKind::Calls => _ = made.insert(it.target),
             EdgeKind::References
                 if !it.flags.contains(EdgeFlags::TYPE_ONLY)
                     && !holders.contains(&(it.source, it.target))
@@ -143,8 +166,9 @@ pub(super) fn edges(
         bases.dedup();
     }
 
-    let (mut relations, mut exposed, mut known) = (Vec::new(), FxHashSet::default(), Lists::default());
-    for escape in escapes {
+    let (mut relations, mut exposed, mut known) =
+        (kept(graph, escapes, standing), FxHashSet::default(), Lists::default());
+    for escape in escapes.iter().filter(|it| it.way != Way::Function) {
         let found = known.entry(escape.class).or_insert_with(|| {
             let mut found = Vec::new();
             hooks.collect(escape.class, 0, &mut found);
@@ -153,17 +177,44 @@ pub(super) fn edges(
             exposed.extend(found.iter().copied().filter(|_| used_elsewhere.contains(&escape.class)));
             found
         });
-        let holder = graph.node(escape.holder);
-        let is_loaded = matches!(holder.kind, NodeKind::File | NodeKind::Variable | NodeKind::Constant);
-        // A type's own code that hands it over, as by passing `this`, would tie all its hooks together.
-        let is_hook = found.binary_search(&escape.holder).is_ok();
-        relations.extend(found.iter().filter(|_| !is_hook).map(|&hook| Relation {
-            provenance: Provenance::AstAssumed,
-            flags: if is_loaded { EdgeFlags::NOT_ON_LOAD } else { EdgeFlags::empty() },
-            at: escape.at,
-            notes: vec![escape.label.clone()],
-            ..Relation::new(escape.holder, EdgeKind::Calls, hook)
-        }));
+        // A type that the repository makes or queries itself is handed over as a key, as a stored record's is.
+        let is_key = escape.way == Way::Type
+            && !routed.contains(&escape.class)
+            && (made.contains(&escape.class) || used_elsewhere.contains(&escape.class));
+        // A hook that hands its own type over, as by passing `this`, would tie all the hooks together.
+        if is_key || found.binary_search(&escape.holder).is_ok() {
+            exposed.extend(found.iter().copied().filter(|_| is_key));
+            continue;
+        }
+        let run = found.iter().filter(|it| escape.way != Way::Made || signs.sought.contains(it));
+        relations.extend(run.map(|&hook| escape.edge(graph, hook)));
     }
     (relations, exposed)
+}
+
+/// The edges from variables to the functions that their objects keep.
+fn kept(graph: &CodeGraph, escapes: &[Escape], standing: &Standing) -> Vec<Relation> {
+    let kept = escapes.iter().filter(|it| it.way == Way::Function && !standing.explains(it.class));
+    let mut users: FxHashMap<_, _> = kept.clone().map(|it| (it.holder, FxHashSet::default())).collect();
+    if users.is_empty() {
+        return Vec::new();
+    }
+    for it in arrows(graph).filter(|it| standing.handlers.contains(&it.source)) {
+        users.get_mut(&it.target).into_iter().for_each(|users| _ = users.insert(it.source));
+    }
+    kept.filter(|it| users[&it.holder].len() <= MAX_HANDLERS).map(|it| it.edge(graph, it.class)).collect()
+}
+
+impl Escape {
+    fn edge(&self, graph: &CodeGraph, hook: NodeIndex) -> Relation {
+        let is_loaded =
+            matches!(graph.node(self.holder).kind, NodeKind::File | NodeKind::Variable | NodeKind::Constant);
+        Relation {
+            provenance: Provenance::AstAssumed,
+            flags: if is_loaded { EdgeFlags::NOT_ON_LOAD } else { EdgeFlags::empty() },
+            at: self.at,
+            notes: vec![self.label.clone()],
+            ..Relation::new(self.holder, EdgeKind::Calls, hook)
+        }
+    }
 }

@@ -3,8 +3,9 @@
 use blastline_model::NodeKind;
 use blastline_model::graph::{CodeGraph, NodeFlags, NodeIndex};
 use blastline_model::unseen::Sign;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use super::escape::Signs;
 use super::standing::{Standing, arrows, served};
 use super::{Condition, Suspect, Suspects, escape};
 
@@ -16,11 +17,11 @@ struct Judge {
 }
 
 impl Judge {
-    fn new(graph: &CodeGraph, suspects: &[Suspect]) -> Self {
+    fn new(graph: &CodeGraph, suspects: &[Suspect], modelled: &[(NodeIndex, bool)]) -> Self {
         let having = |sign| suspects.iter().filter(|it| it.caller.sign == sign).map(|it| it.node).collect();
         let (templates, marked): (FxHashSet<_>, FxHashSet<_>) =
             (having(Sign::Template), having(Sign::Overrides));
-        let standing = Standing::of(graph, |node| templates.contains(&node));
+        let standing = Standing::of(graph, modelled, |node| templates.contains(&node));
         // A base that overrides something in its turn explains nothing.
         let mut explained: FxHashSet<_> = standing.overrides.iter().map(|it| it.0).collect();
         let passed_on =
@@ -31,22 +32,21 @@ impl Judge {
 
     /// Whether its condition holds, and no model accounts for its caller.
     fn holds(&self, graph: &CodeGraph, suspect: &Suspect, is_used: bool) -> bool {
-        let Standing { used, handlers, modelled, in_templates, .. } = &self.standing;
+        let Standing { used, handlers, modelled, .. } = &self.standing;
         let (at, node) = (suspect.node, graph.node(suspect.node));
         let type_lives =
             || node.owner.is_none_or(|owner| used[owner.get()] || self.suspected.contains(&owner));
         let is_start = node.flags.contains(NodeFlags::ENTRY_POINT);
-        let is_known =
-            |it: NodeIndex| handlers.contains(&it) || modelled.contains(&it) || in_templates.contains(&it);
         match suspect.condition {
             _ if node.flags.intersects(NodeFlags::TEST | NodeFlags::BRIDGE) || handlers.contains(&at) => {
                 false
             }
             Condition::HandsOver(function) => {
-                (is_used || is_start || !node.kind.is_callable()) && function.is_none_or(|it| !is_known(it))
+                (is_used || is_start || !node.kind.is_callable())
+                    && function.is_none_or(|it| !self.standing.explains(it))
             }
             _ if is_start => false,
-            Condition::Always => suspect.caller.sign == Sign::InUnreadFile || !is_known(at),
+            Condition::Always => suspect.caller.sign == Sign::InUnreadFile || !self.standing.explains(at),
             Condition::Unused => !is_used,
             Condition::OverridesNothing => !self.explained.contains(&at) && !modelled.contains(&at),
             Condition::TypeLives => type_lives() && !modelled.contains(&at),
@@ -56,21 +56,26 @@ impl Judge {
 }
 
 /// Adds the edges of escapes. Keeps one sign for each node that they do not account for, and every callback.
-pub(crate) fn settle(graph: &mut CodeGraph, Suspects { mut suspects, mut escapes }: Suspects) {
-    let judge = Judge::new(graph, &suspects);
-    let (mut signed, mut functions) = (FxHashSet::default(), FxHashMap::<_, Vec<_>>::default());
+pub(crate) fn settle(graph: &mut CodeGraph, Suspects { mut suspects, mut escapes, modelled }: Suspects) {
+    let judge = Judge::new(graph, &suspects, &modelled);
+    let mut signs = Signs::default();
     for it in &suspects {
         match (it.condition, it.caller.sign) {
-            (Condition::HandsOver(function), _) => functions.entry(it.node).or_default().extend(function),
-            (_, Sign::InUnreadFile | Sign::Registered) | (Condition::Always, Sign::InString) => {}
-            _ => {
-                let is_used = judge.standing.used_apart[it.node.get()];
-                signed.extend(judge.holds(graph, it, is_used).then_some(it.node));
+            (Condition::HandsOver(function), _) => {
+                signs.functions.entry(it.node).or_default().extend(function)
             }
+            (_, Sign::InUnreadFile | Sign::Registered) | (Condition::Always, Sign::InString) => {}
+            _ if judge.standing.guessed.contains(&it.node) => {}
+            (condition, sign) if judge.holds(graph, it, judge.standing.used_apart[it.node.get()]) => {
+                let is_sought = sign == Sign::Convention && condition == Condition::UnusedAndTypeLives;
+                signs.sought.extend(is_sought.then_some(it.node));
+                signs.signed.insert(it.node);
+            }
+            _ => {}
         }
     }
     escapes.extend(escape::to_endpoints(graph));
-    let (relations, exposed) = escape::edges(graph, &escapes, &signed, &functions);
+    let (relations, exposed) = escape::edges(graph, &escapes, &signs, &judge.standing);
     graph.relations.extend(relations);
 
     let accounted = accounted_by_assumption(graph);

@@ -12,7 +12,6 @@ pub(super) struct Arrow {
     pub target: NodeIndex,
     pub flags: EdgeFlags,
     pub is_assumed: bool,
-    is_by_rule: bool,
 }
 
 /// Those that a change can cross.
@@ -20,7 +19,7 @@ pub(super) fn arrows(graph: &CodeGraph) -> impl Iterator<Item = Arrow> {
     let sites = graph.sites.iter().filter_map(|site| {
         let Outcome::Resolved(target) = site.outcome else { return None };
         let (source, kind, flags) = (site.source, site.kind, site.flags);
-        Some(Arrow { source, kind, target, flags, is_assumed: false, is_by_rule: false })
+        Some(Arrow { source, kind, target, flags, is_assumed: false })
     });
     let relations = graph.relations.iter().map(|it| Arrow {
         source: it.source,
@@ -28,7 +27,6 @@ pub(super) fn arrows(graph: &CodeGraph) -> impl Iterator<Item = Arrow> {
         target: it.target,
         flags: it.flags,
         is_assumed: it.provenance == Provenance::AstAssumed,
-        is_by_rule: !it.notes.is_empty(),
     });
     sites.chain(relations).filter(|it| {
         !matches!(it.kind, EdgeKind::MemberOf | EdgeKind::Imports)
@@ -48,25 +46,39 @@ pub(super) struct Standing {
     pub modelled: FxHashSet<NodeIndex>,
     /// What a template uses.
     pub in_templates: FxHashSet<NodeIndex>,
+    /// What a template is assumed to use.
+    pub guessed: FxHashSet<NodeIndex>,
     /// Each method, with one that it overrides.
     pub overrides: FxHashSet<(NodeIndex, NodeIndex)>,
 }
 
 impl Standing {
-    pub fn of(graph: &CodeGraph, is_template: impl Fn(NodeIndex) -> bool) -> Self {
+    /// Whether it is known how outside code comes to call it.
+    pub fn explains(&self, node: NodeIndex) -> bool {
+        [&self.handlers, &self.modelled, &self.in_templates].iter().any(|it| it.contains(&node))
+    }
+
+    pub fn of(
+        graph: &CodeGraph,
+        modelled: &[(NodeIndex, bool)],
+        is_template: impl Fn(NodeIndex) -> bool,
+    ) -> Self {
         let overrides = arrows(graph).filter(|it| it.kind == EdgeKind::Overrides);
         let mut standing = Self {
             used: vec![false; graph.nodes.len()],
             used_apart: vec![false; graph.nodes.len()],
             overrides: overrides.map(|it| (it.source, it.target)).collect(),
+            modelled: modelled.iter().map(|it| it.0).collect(),
             ..Self::default()
         };
-        let (mut dispatched, mut dispatched_by_rule) = (FxHashSet::default(), FxHashSet::default());
-        for Arrow { source, kind, target, flags, is_assumed, is_by_rule } in arrows(graph) {
+        let dispatched_by_rule: FxHashSet<_> = modelled.iter().filter(|it| it.1).map(|it| it.0).collect();
+        let mut dispatched = FxHashSet::default();
+        for Arrow { source, kind, target, flags, is_assumed } in arrows(graph) {
             // A type's own members do not keep it in use.
             let is_inner = graph.node(source).owner == Some(target) && graph.node(target).kind.is_type();
             match kind {
                 EdgeKind::HandlesRoute => _ = standing.handlers.insert(target),
+                _ if is_assumed && is_template(source) => _ = standing.guessed.insert(target),
                 _ if kind == EdgeKind::Overrides || is_assumed || is_inner || source == target => {}
                 _ => {
                     let is_virtual = flags.contains(EdgeFlags::VIRTUAL);
@@ -75,9 +87,6 @@ impl Standing {
                     dispatched.extend(is_virtual.then_some(target));
                     if is_template(source) {
                         standing.in_templates.insert(target);
-                    } else if is_by_rule {
-                        standing.modelled.insert(target);
-                        dispatched_by_rule.extend(is_virtual.then_some(target));
                     }
                 }
             }

@@ -43,6 +43,8 @@ pub(crate) struct CallsBack {
     /// With `subtype_of` alone: whether the members run where an instance is made, and not for all of the
     /// type's users.
     pub when_made: bool,
+    /// Also selects the call on a parameter with no type, if that has one of these names.
+    pub on_untyped: OneOrMore<String>,
     /// The members that run. A last `*` stands for any ending.
     pub members: OneOrMore<String>,
     /// The same, for methods that take nothing and give part of the value. A lone `*` is every computed property.
@@ -54,7 +56,7 @@ pub(crate) struct CallsBack {
     pub fields: Option<Fields>,
     /// Whether the same is done to the types of those fields and getters.
     pub deep: bool,
-    /// Leaves out the members and parameters with these annotations or defaults, and types with these bases.
+    /// Leaves out the members and parameters with these annotations, tags or defaults, and types with these bases.
     pub except: OneOrMore<String>,
 }
 

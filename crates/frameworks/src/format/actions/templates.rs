@@ -16,9 +16,12 @@ pub(crate) enum TemplateAction {
     Renders {
         template: Option<Arg>,
         context: Option<Arg>,
-        /// Templates that run around it, where they exist.
+        /// Templates that it runs unasked, where they exist, such as a layout.
         #[serde(default)]
-        layouts: OneOrMore<String>,
+        also: OneOrMore<String>,
+        /// Also selects the call on a parameter with no type, if that has one of these names.
+        #[serde(default)]
+        on_untyped: OneOrMore<String>,
         /// The methods by which this language's templates turn a value into text.
         #[serde(default)]
         shows_with: OneOrMore<String>,

@@ -207,9 +207,13 @@ impl<'a> Matcher<'_, 'a> {
         (classes, matches!(value, Value::Object(it) if is_text(it.class)))
     }
 
-    /// Whether an annotation, a call or a type is spelled as one of `names`.
+    /// Whether an annotation, a call or a type is spelled as one of `names`, or a field's tag holds one.
     pub(super) fn is_among(&self, at: At, names: &[String]) -> bool {
-        let name = self.program.name_of(self.program.invocation(at).map_or(at, |(callee, _)| callee));
+        let program = self.program;
+        if let Expr::Text(tag) = program.form(at) {
+            return program.code(at.file).text(tag).split(' ').any(|part| names.iter().any(|it| it == part));
+        }
+        let name = program.name_of(program.invocation(at).map_or(at, |(callee, _)| callee));
         name.is_some_and(|name| names.iter().any(|it| it == name))
     }
 }

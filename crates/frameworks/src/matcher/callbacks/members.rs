@@ -61,6 +61,10 @@ impl<'a> Matcher<'_, 'a> {
             }
             let mut parts = Vec::new();
             for (member, holds_part) in self.members_chosen(class, how) {
+                // An inner type holds options, which are read with it.
+                if program.def(member).kind.is_type() {
+                    used.extend(self.members_of(member).into_iter().map(|it| (it, false)));
+                }
                 let is_method = program.def(member).kind == NodeKind::Method;
                 let can_be_overridden = is_method && !program.def(member).is(Traits::CONSTRUCTOR);
                 used.push((member, can_be_overridden && program.owner(member) == Some(class)));

@@ -4,6 +4,7 @@ use blastline_model::{ANY_METHOD, Key, NodeKind, paths};
 use blastline_resolve::frameworks::{Endpoint, Holder};
 use blastline_resolve::program::{At, Def};
 
+use super::declarations::Declarations;
 use super::place;
 use crate::flow::Origin;
 use crate::format::Rule;
@@ -43,14 +44,15 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     /// Adds the pages under each route that serves their site, with that route's middleware.
-    pub(super) fn serve_pages(&mut self) {
+    pub(super) fn serve_pages(&mut self, declarations: &Declarations) {
         let (program, registered) = (self.program, std::mem::take(&mut self.callbacks.registered));
         for site in 0..self.wiring.endpoints.len() {
             let endpoint = &self.wiring.endpoints[site];
             let is_bare = !registered.is_empty() && endpoint.handlers.is_empty() && !endpoint.is_test;
             let (Key::Http { path: prefix, .. }, true) = (endpoint.key.clone(), is_bare) else { continue };
             let (unit, middleware) = (program.source(endpoint.file).unit, endpoint.middleware.clone());
-            let served = self.outside_handlers(site);
+            let Some(&call) = declarations.get(&(endpoint.file, endpoint.at)) else { continue };
+            let served = self.outside_arguments(call);
             let is_served = |it: &&Registered<'_>| {
                 program.source(it.at.file).unit == unit && served.iter().any(|name| it.pages.site.has(name))
             };
@@ -76,18 +78,10 @@ impl<'a> Matcher<'_, 'a> {
         }
     }
 
-    /// The last two names of each outside value that the call which declares an endpoint is given.
-    fn outside_handlers(&mut self, endpoint: usize) -> Vec<String> {
-        let (program, Endpoint { file, at, .. }) = (self.program, &self.wiring.endpoints[endpoint]);
-        let declared = (*file, *at);
-        let calls = program
-            .source(declared.0)
-            .expressions(declared.0)
-            .filter(|(it, _)| program.invocation(*it).is_some());
-        let calls = calls
-            .filter(|(it, _)| place(program, *it) == declared)
-            .filter_map(|(it, _)| Call::at(program, it.into()));
-        let arguments: Vec<_> = calls.flat_map(|call| call.arguments(program).collect::<Vec<_>>()).collect();
+    /// The last two names of each outside value that a call is given.
+    fn outside_arguments(&mut self, call: At) -> Vec<String> {
+        let call = Call::at(self.program, call.into());
+        let arguments: Vec<_> = call.iter().flat_map(|call| call.arguments(self.program)).collect();
         let outsides = arguments.iter().flat_map(|it| self.outsides(it));
         outsides.map(|it| it.names[it.names.len().saturating_sub(2)..].join(".")).collect()
     }

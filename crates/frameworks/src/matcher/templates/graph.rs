@@ -94,6 +94,7 @@ impl<'a> Matcher<'_, 'a> {
         let (program, mut rendered, mut tied) = (self.program, Vec::new(), FxHashSet::default());
         for render in renders {
             let (home, from) = (render.at.file, (render.from, place(program, render.at)));
+            let endpoints = self.endpoints_around(render.at);
             for name in &render.names {
                 let mut parts = if render.rule.is_some() { shelf.parts(name, home) } else { Vec::new() };
                 if parts.len() != 1 {
@@ -104,8 +105,6 @@ impl<'a> Matcher<'_, 'a> {
                 }
                 for part in parts {
                     feeds.entry(part).or_default().push(Feed::Code(render));
-                    let endpoints =
-                        if render.rule.is_none() { self.endpoints_around(render.at) } else { Vec::new() };
                     for &endpoint in &endpoints {
                         let (handlers, template) = (
                             &mut self.wiring.endpoints[endpoint].handlers,

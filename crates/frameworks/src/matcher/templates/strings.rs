@@ -74,7 +74,7 @@ impl Matcher<'_, '_> {
     pub(super) fn endpoints_around(&self, at: At) -> Vec<usize> {
         let program = self.program;
         let outer = |&at: &At| if let Seat::In(whole) = program.seat(at) { Some(at.to(whole)) } else { None };
-        let calls = std::iter::successors(Some(at), outer).take(MAX_NESTING);
+        let calls = std::iter::successors(outer(&at), outer).take(MAX_NESTING);
         let places: Vec<_> =
             calls.filter(|&it| program.invocation(it).is_some()).map(|it| place(program, it)).collect();
         let endpoints = self.wiring.endpoints.iter().enumerate().filter(|_| !places.is_empty());
