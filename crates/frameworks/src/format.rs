@@ -98,6 +98,8 @@ pub(crate) struct Selector {
     pub annotation: OneOrMore<Name>,
     /// Selects these objects.
     pub object: OneOrMore<Name>,
+    /// Selects the variables of these names at the top of a module, which the library reads as settings.
+    pub variable: OneOrMore<Name>,
     /// With `call`, the method must belong to one of these types, or to a type derived from one. Alone,
     /// it selects the derived types.
     pub subtype_of: OneOrMore<Name>,

@@ -1,6 +1,7 @@
 //! Acts on the rules that match, and so finds endpoints and what leaves for other services.
 
 mod annotations;
+mod around;
 mod binding;
 mod brokers;
 mod callbacks;
@@ -67,6 +68,7 @@ struct Matcher<'p, 'a> {
     tracer: Tracer<'p, 'a>,
     rules: &'p Rulebook<'a>,
     routers: Routers<'a>,
+    around: around::Around<'a>,
     messaging: brokers::Messaging<'a>,
     served: rpc::Served,
     callbacks: callbacks::Callbacks<'a>,
@@ -117,12 +119,14 @@ impl Interpreter for Interpretation<'_, '_> {
                 break matcher;
             }
         };
+        matcher.place_routes();
         matcher.finish_routes();
         matcher.finish_callbacks();
         matcher.finish_templates();
         matcher.finish_remote();
         matcher.finish_injection();
         matcher.finish_events();
+        matcher.finish_around();
         matcher.note_silent_frameworks();
         if let Some(notes) = self.notes {
             let calls = notes.line.map(|(file, line)| matcher.callees_on(file, line)).unwrap_or_default();
@@ -140,6 +144,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
             tracer: Tracer::new(program, usage, rules, home),
             rules,
             routers: Routers::default(),
+            around: around::Around::default(),
             messaging: brokers::Messaging::default(),
             served: rpc::Served::default(),
             callbacks: callbacks::Callbacks::default(),
@@ -167,6 +172,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
             self.tracer = Tracer::new(program, usage, self.rules, file);
             self.module_settings(file);
             self.provider_records(file);
+            self.around_values(file);
             self.assigned_helpers(file);
             program.source(file).definitions(file).for_each(|(def, _)| self.act_on_type(def));
             for (at, expression) in program.source(file).expressions(file) {
@@ -201,6 +207,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
                 Action::Events(action) => self.act_on_events(call, model, rule, action),
                 Action::Inject(action) => self.act_on_injection(call, rule, action),
                 Action::Remote(action) => self.act_on_remote(call, model, action),
+                Action::Around(_) => self.act_around(call, model, rule),
                 Action::Routes(action) => self.act_on_routes(call, model, rule, action),
                 Action::Settings(action) => self.act_on_settings(call, rule, action),
                 Action::Operations(action) => self.act_on_operations(call, model, action),
@@ -219,6 +226,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
                 Action::Templates(action) => self.type_renders(class, rule, action),
                 Action::Events(action) => self.listening_class(class, model, rule, action),
                 Action::Inject(_) => self.build(class, &rule.label),
+                Action::Around(_) => self.act_around_type(class, model, rule),
                 Action::Settings(action) => self.settings_class(class, action),
                 Action::Operations(action) => self.act_on_operation_type(class, action),
                 Action::Work(action) => self.act_on_worker_type(class, model, rule, action),

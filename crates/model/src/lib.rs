@@ -7,6 +7,7 @@ pub mod documentation;
 mod facts;
 pub mod gifts;
 pub mod graph;
+pub mod guards;
 pub mod history;
 pub mod hooks;
 mod index;

@@ -7,6 +7,7 @@ use blastline_model::graph::{
 use blastline_model::rules::Modules;
 use blastline_model::{EdgeKind, Key, Need, NodeKind, Provenance};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
 
 use crate::builder::{GraphBuilder, NewNode};
 use crate::contracts;
@@ -264,8 +265,8 @@ impl<'w, 'a> Writer<'w, 'a> {
     }
 
     pub fn wiring(&mut self, wiring: &Wiring) {
-        let mut known = FxHashMap::default();
-        for endpoint in &wiring.endpoints {
+        let (mut known, mut nodes) = (FxHashMap::default(), Vec::new());
+        for (place, endpoint) in wiring.endpoints.iter().enumerate() {
             // One service serves a key once. Each test's own server is apart from it.
             let identity = (
                 self.program.source(endpoint.file).unit,
@@ -274,17 +275,14 @@ impl<'w, 'a> Writer<'w, 'a> {
                 &endpoint.key,
             );
             let node = *known.entry(identity).or_insert_with(|| self.endpoint(endpoint));
-            let handlers = endpoint.handlers.iter().map(|&it| (it, EdgeFlags::empty()));
-            for (holder, mut flags) in
-                handlers.chain(endpoint.middleware.iter().map(|&it| (it.into(), EdgeFlags::MIDDLEWARE)))
-            {
-                let target = self.nodes.holding(holder);
-                flags.set(
-                    EdgeFlags::VIRTUAL,
-                    self.builder.graph.node(target).flags.contains(NodeFlags::ABSTRACT),
-                );
-                self.relate_from(node, EdgeKind::HandlesRoute, target, flags, (endpoint.file, endpoint.at));
-            }
+            let (at, guards) = ((endpoint.file, endpoint.at), wiring.guards.get(&place).map_or(&[][..], |it| it));
+            endpoint.handlers.iter().for_each(|&it| self.handle(node, it, EdgeFlags::empty(), at, guards));
+            endpoint.middleware.iter().for_each(|&it| self.handle(node, it.into(), EdgeFlags::MIDDLEWARE, at, &[]));
+            nodes.push(node);
+        }
+        for it in &wiring.wrappings {
+            let rule = std::slice::from_ref(&it.rule);
+            self.handle(nodes[it.endpoint], it.def.into(), EdgeFlags::MIDDLEWARE, it.at, rule);
         }
         for outbound in &wiring.outbound {
             let (source, target) =
@@ -315,6 +313,13 @@ impl<'w, 'a> Writer<'w, 'a> {
             let (file, line) = (FileIndex(at.file), self.program.expression(at).at.line);
             self.builder.graph.gaps.push(Gap { file, line, reason, cause });
         }
+    }
+
+    fn handle(&mut self, endpoint: NodeIndex, holder: Holder, mut flags: EdgeFlags, at: (u32, Position), notes: &[SmolStr]) {
+        let target = self.nodes.holding(holder);
+        flags.set(EdgeFlags::VIRTUAL, self.builder.graph.node(target).flags.contains(NodeFlags::ABSTRACT));
+        let (at, notes) = (Some((FileIndex(at.0), at.1)), notes.to_vec());
+        self.builder.relate(Relation { flags, at, notes, ..Relation::new(endpoint, EdgeKind::HandlesRoute, target) });
     }
 
     fn relate_from(

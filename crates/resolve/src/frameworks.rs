@@ -71,6 +71,16 @@ pub struct Endpoint {
     pub middleware: Vec<Def>,
 }
 
+/// Middleware that a rule puts around an endpoint.
+pub struct Wrapping {
+    /// A place in [`Wiring::endpoints`].
+    pub endpoint: usize,
+    pub def: Def,
+    /// The file and the place that the rule matched.
+    pub at: (u32, Position),
+    pub rule: SmolStr,
+}
+
 /// An edge that ends at a key.
 pub struct Outbound {
     pub from: Holder,
@@ -118,6 +128,9 @@ impl Dispatch {
 #[derive(Default)]
 pub struct Wiring {
     pub endpoints: Vec<Endpoint>,
+    pub wrappings: Vec<Wrapping>,
+    /// The notes that name an endpoint's guards, by its place.
+    pub guards: FxHashMap<usize, Vec<SmolStr>>,
     pub outbound: Vec<Outbound>,
     pub ties: Vec<Tie>,
     /// Ties that rest on a name alone.
@@ -158,11 +171,16 @@ impl Wiring {
             let target = (program.source(it.to.file).identity, target);
             add(it.from.file, digest(&(it.from.def, target, it.kind, it.flags, it.at.1, &it.rule)));
         }
-        for it in &self.endpoints {
+        for it in &self.wrappings {
+            let (endpoint, [target, site]) =
+                (&self.endpoints[it.endpoint], [it.def.file, it.at.0].map(|file| program.source(file).identity));
+            add(endpoint.file, digest(&(&endpoint.key, target, &program.def(it.def).name, site, it.at.1, &it.rule)));
+        }
+        for (place, it) in self.endpoints.iter().enumerate() {
             let holders = it.handlers.iter().copied().chain(it.middleware.iter().map(|&def| def.into()));
             let holders: Vec<_> =
                 holders.map(|it| it.def.map(|id| &program.def(Def { file: it.file, id }).name)).collect();
-            add(it.file, digest(&(it.kind, &it.key, it.at, holders)));
+            add(it.file, digest(&(it.kind, &it.key, it.at, holders, self.guards.get(&place))));
         }
     }
 }

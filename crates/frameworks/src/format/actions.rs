@@ -4,6 +4,7 @@
 //! arm in that family's part of the matcher: reading it, its errors and its schema follow. An argument that is
 //! not an `Option` is required.
 
+pub(crate) mod around;
 pub(crate) mod callbacks;
 pub(crate) mod events;
 pub(crate) mod inject;
@@ -67,6 +68,7 @@ macro_rules! families {
 }
 
 families! {
+    Around(around::AroundAction),
     Callbacks(callbacks::CallbackAction),
     Operations(operations::OperationAction),
     Events(events::EventAction),

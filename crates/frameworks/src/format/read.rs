@@ -14,7 +14,7 @@ use toml::de::{DeString, DeTable, DeValue, ValueDeserializer};
 
 use super::{Action, Model, Name, Rule, Selector, TextFunction};
 
-const SELECTOR_KEYS: [&str; 6] = ["call", "annotation", "object", "subtype_of", "on", "top_level"];
+const SELECTOR_KEYS: [&str; 7] = ["call", "annotation", "object", "variable", "subtype_of", "on", "top_level"];
 
 #[derive(Debug)]
 pub struct BadModel {
@@ -113,7 +113,7 @@ impl Model {
 impl Selector {
     /// The names that it selects by.
     pub fn names(&self) -> &[Name] {
-        let given = [&self.call, &self.annotation, &self.object].into_iter().find(|it| !it.is_empty());
+        let given = [&self.call, &self.annotation, &self.object, &self.variable].into_iter().find(|it| !it.is_empty());
         given.unwrap_or(&self.subtype_of)
     }
 }
@@ -135,13 +135,13 @@ impl Reader<'_> {
 
         let allowed = action.selector_keys();
         let given = |keys: &[&str]| keys.iter().filter(|&&key| selector.contains_key(key)).count();
-        let chosen = SELECTOR_KEYS[..4].iter().find(|&&key| selector.contains_key(key));
-        if !chosen.is_some_and(|key| allowed.contains(key)) || given(&SELECTOR_KEYS[..3]) > 1 {
+        let chosen = SELECTOR_KEYS[..5].iter().find(|&&key| selector.contains_key(key));
+        if !chosen.is_some_and(|key| allowed.contains(key)) || given(&SELECTOR_KEYS[..4]) > 1 {
             return Err(
                 self.error(line, format!("`[[{kind}]]` takes one selector: `{}`", allowed.join("` or `")))
             );
         }
-        if given(&["subtype_of"]) == 1 && given(&["annotation", "object", "on", "top_level"]) > 0 {
+        if given(&["subtype_of"]) == 1 && given(&["annotation", "object", "variable", "on", "top_level"]) > 0 {
             return Err(self.error(line, "`subtype_of` goes only with `call`".to_owned()));
         }
         Ok(Rule { line, kind, label: SmolStr::default(), selector: self.table(span, selector)?, action })
