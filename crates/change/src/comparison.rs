@@ -9,6 +9,7 @@ use blastline_model::report::Change;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
+use crate::edits::LostKey;
 use crate::{Acceptance, ChangedFile, Level};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +20,7 @@ pub struct Comparison {
     pub files: Vec<ChangedFile>,
     pub edits: Vec<Edit>,
     pub breaks: Vec<Break>,
+    pub lost_keys: Vec<LostKey>,
     pub base_graph: Side,
     pub head_graph: Side,
     /// As the base has them, so that a change cannot rewrite what it is judged by.
@@ -50,6 +52,9 @@ pub struct Edit {
     /// user was left behind.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_inert: bool,
+    /// It only renames locals or rewords log calls. It has its radius, which adds no risk.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cosmetic: bool,
     /// Whether a call that suited the old signature may not suit the new.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub breaks_callers: bool,
@@ -61,7 +66,15 @@ pub struct Edit {
 impl Edit {
     pub fn new(change: Change, before: Option<&SmolStr>, after: Option<&SmolStr>) -> Self {
         let (before, after) = (before.cloned(), after.cloned());
-        Self { change, before, after, is_inert: false, breaks_callers: false, kept_calls: Vec::new() }
+        Self {
+            change,
+            before,
+            after,
+            is_inert: false,
+            is_cosmetic: false,
+            breaks_callers: false,
+            kept_calls: Vec::new(),
+        }
     }
 
     /// The id that reports give it: the head's, if it has one.

@@ -4,7 +4,9 @@
 //! alone, and a definition that is added or removed leaves its neighbours and its owner as they were.
 //! A file yields no edit only if all that differs in it is known to be idle.
 
+mod cosmetic;
 mod imports;
+mod keys;
 mod order;
 mod outline;
 mod pairing;
@@ -14,9 +16,11 @@ pub use blastline_lang::contracts::Version;
 use blastline_lang::tokens::Marks;
 use blastline_model::report::Change;
 use blastline_model::{NodeKind, paths};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use self::cosmetic::Names;
 use self::imports::Imports;
+pub use self::keys::{LostKey, reading_lines};
 use self::outline::Definition;
 use self::signature::Fit;
 use crate::{Break, Edit};
@@ -26,6 +30,8 @@ use crate::{Break, Edit};
 pub struct Versions {
     pub before: Option<Version>,
     pub after: Option<Version>,
+    /// How each side uses names. Without them, no renaming of a local is known as one.
+    pub names: [Names; 2],
 }
 
 /// The broken fields, values and RPCs of every language of contracts.
@@ -74,6 +80,11 @@ impl Versions {
 
 /// Sorted by id.
 pub fn edits(files: &[Versions]) -> Vec<Edit> {
+    edits_and_lost_keys(files).0
+}
+
+/// No key has its readers yet.
+pub fn edits_and_lost_keys(files: &[Versions]) -> (Vec<Edit>, Vec<LostKey>) {
     let side = |pick: fn(&Versions) -> &Option<Version>| -> Vec<_> {
         let versions = files.iter().enumerate().filter_map(|(at, it)| Some((at, pick(it).as_ref()?)));
         versions.flat_map(|(at, version)| outline::definitions(at, version)).collect()
@@ -83,6 +94,10 @@ pub fn edits(files: &[Versions]) -> Vec<Edit> {
     let (kept_before, kept_after): (FxHashSet<_>, FxHashSet<_>) = pairs.iter().copied().unzip();
     outline::drop_lone_wrappers(&mut before, &kept_before);
     outline::drop_lone_wrappers(&mut after, &kept_after);
+
+    let partners: FxHashMap<_, _> = pairs.iter().copied().collect();
+    let fates = before.iter().enumerate().map(|(at, old)| (old, partners.get(&at).map(|&new| &after[new])));
+    let lost_keys = keys::lost(&fates.collect::<Vec<_>>(), &after);
 
     let displaced = order::displaced(&before, &after, &pairs);
     let pairs: Vec<_> = pairs.into_iter().map(|(old, new)| (&before[old], &after[new])).collect();
@@ -94,7 +109,12 @@ pub fn edits(files: &[Versions]) -> Vec<Edit> {
         // Where lines break decides which definition has a token, so only the file can say that none differs.
         let may_differ = !has_same_tokens || old.file != new.file;
         let acts_otherwise = may_differ && is_displaced || imports.affect(new);
-        Some((compare(old, new, may_differ && old.own != new.own, acts_otherwise)?, old, new))
+        let (mut edit, fit) = compare(old, new, may_differ && old.own != new.own, acts_otherwise)?;
+        edit.is_cosmetic = edit.change == Change::Body
+            && !acts_otherwise
+            && old.file == new.file
+            && cosmetic::is_cosmetic(old, new, &files[new.file].names);
+        Some(((edit, fit), old, new))
     });
     let mut changed: Vec<_> = changed.collect();
     let recounted = changed
@@ -135,7 +155,7 @@ pub fn edits(files: &[Versions]) -> Vec<Edit> {
         }
     }
     edits.sort_by(|left, right| left.id().cmp(right.id()));
-    edits
+    (edits, lost_keys)
 }
 
 /// The names by which code imports what has moved: its own, its file's and its folder's.

@@ -5,6 +5,7 @@
 
 mod contracts;
 mod endpoints;
+mod guards;
 mod usage;
 
 use blastline_graph::words::{count, list};
@@ -12,8 +13,9 @@ use blastline_graph::{System, View};
 use blastline_model::report::{Change, Node, Site, Traffic};
 use blastline_model::stored::{StoredEdge, StoredNode};
 
-pub use self::contracts::{BrokenRpc, of_contract};
+pub use self::contracts::{BrokenRpc, of_contract, of_lost_key};
 pub use self::endpoints::{Removal, removals};
+pub use self::guards::{Guarded, guardable, lost_guards};
 pub use self::usage::{Usage, is_depended_on};
 use crate::{Caller, Finding, FindingKind, Level};
 
@@ -32,6 +34,8 @@ impl Finding {
     fn new(kind: FindingKind, level: Level, name: &str, subject: Node, message: String) -> Self {
         let word = match kind {
             FindingKind::RemovedEndpointInUse => "removed",
+            FindingKind::RemovedEndpoint => "gone",
+            FindingKind::GuardRemoved => "guard",
             FindingKind::IncompatibleContract => "contract",
             FindingKind::CallersNotUpdated => "callers",
             FindingKind::UntestedBusyEndpoint => "untested",

@@ -16,6 +16,7 @@ mod report;
 mod request;
 pub mod risk;
 pub mod settings;
+pub mod shared;
 pub mod suspects;
 mod unseen;
 

@@ -97,12 +97,16 @@ named_enum! {
     pub enum FindingKind as "finding kind" {
         /// A route, RPC or topic that is in use is removed or renamed.
         RemovedEndpointInUse = (0, "removed_endpoint_in_use"),
-        /// A Protobuf change breaks the contract of an RPC that is in use.
+        /// A change breaks a Protobuf, GraphQL or OpenAPI contract, or drops a JSON field that is still read.
         IncompatibleContract = (1, "incompatible_contract"),
         /// A definition has another signature or name, or is gone, and some callers did not follow.
         CallersNotUpdated = (2, "callers_not_updated"),
         /// The change reaches a busy endpoint that no test does.
         UntestedBusyEndpoint = (3, "untested_busy_endpoint"),
+        /// A route, RPC or consumer with no known caller is removed or renamed.
+        RemovedEndpoint = (4, "removed_endpoint"),
+        /// An endpoint loses middleware or a guard that it had.
+        GuardRemoved = (5, "guard_removed"),
     }
 }
 
@@ -124,7 +128,7 @@ pub struct Finding {
     /// Requests or messages seen in the window; null where there are no traces.
     pub calls: Option<u64>,
     pub last_seen: Option<DateTime<Utc>>,
-    /// Who would break: the busiest first, then those found only in code.
+    /// Who would break: the busiest first, then those found only in code. Of a lost guard, its endpoints.
     pub evidence: Vec<Caller>,
     /// How many more there are than `evidence` lists.
     pub omitted: usize,

@@ -79,7 +79,9 @@ pub fn judge(
     for alike in findings.chunk_by(|left, right| (left.kind, left.level) == (right.kind, right.level)) {
         let (noun, what) = match alike[0].kind {
             FindingKind::RemovedEndpointInUse => ("endpoint", "in use removed or renamed"),
-            FindingKind::IncompatibleContract => ("incompatible change", "to the contract of an RPC in use"),
+            FindingKind::IncompatibleContract => ("incompatible change", "to a contract"),
+            FindingKind::RemovedEndpoint => ("endpoint", "with no known caller removed or renamed"),
+            FindingKind::GuardRemoved => ("change", "that leaves endpoints without a guard"),
             FindingKind::CallersNotUpdated => ("definition", "with users that were not updated"),
             FindingKind::UntestedBusyEndpoint => ("busy endpoint", "that no test reaches"),
         };

@@ -275,9 +275,13 @@ impl<'w, 'a> Writer<'w, 'a> {
                 &endpoint.key,
             );
             let node = *known.entry(identity).or_insert_with(|| self.endpoint(endpoint));
-            let (at, guards) = ((endpoint.file, endpoint.at), wiring.guards.get(&place).map_or(&[][..], |it| it));
+            let (at, guards) =
+                ((endpoint.file, endpoint.at), wiring.guards.get(&place).map_or(&[][..], |it| it));
             endpoint.handlers.iter().for_each(|&it| self.handle(node, it, EdgeFlags::empty(), at, guards));
-            endpoint.middleware.iter().for_each(|&it| self.handle(node, it.into(), EdgeFlags::MIDDLEWARE, at, &[]));
+            endpoint
+                .middleware
+                .iter()
+                .for_each(|&it| self.handle(node, it.into(), EdgeFlags::MIDDLEWARE, at, &[]));
             nodes.push(node);
         }
         for it in &wiring.wrappings {
@@ -315,11 +319,23 @@ impl<'w, 'a> Writer<'w, 'a> {
         }
     }
 
-    fn handle(&mut self, endpoint: NodeIndex, holder: Holder, mut flags: EdgeFlags, at: (u32, Position), notes: &[SmolStr]) {
+    fn handle(
+        &mut self,
+        endpoint: NodeIndex,
+        holder: Holder,
+        mut flags: EdgeFlags,
+        at: (u32, Position),
+        notes: &[SmolStr],
+    ) {
         let target = self.nodes.holding(holder);
         flags.set(EdgeFlags::VIRTUAL, self.builder.graph.node(target).flags.contains(NodeFlags::ABSTRACT));
         let (at, notes) = (Some((FileIndex(at.0), at.1)), notes.to_vec());
-        self.builder.relate(Relation { flags, at, notes, ..Relation::new(endpoint, EdgeKind::HandlesRoute, target) });
+        self.builder.relate(Relation {
+            flags,
+            at,
+            notes,
+            ..Relation::new(endpoint, EdgeKind::HandlesRoute, target)
+        });
     }
 
     fn relate_from(

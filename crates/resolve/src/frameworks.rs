@@ -172,9 +172,14 @@ impl Wiring {
             add(it.from.file, digest(&(it.from.def, target, it.kind, it.flags, it.at.1, &it.rule)));
         }
         for it in &self.wrappings {
-            let (endpoint, [target, site]) =
-                (&self.endpoints[it.endpoint], [it.def.file, it.at.0].map(|file| program.source(file).identity));
-            add(endpoint.file, digest(&(&endpoint.key, target, &program.def(it.def).name, site, it.at.1, &it.rule)));
+            let (endpoint, [target, site]) = (
+                &self.endpoints[it.endpoint],
+                [it.def.file, it.at.0].map(|file| program.source(file).identity),
+            );
+            add(
+                endpoint.file,
+                digest(&(&endpoint.key, target, &program.def(it.def).name, site, it.at.1, &it.rule)),
+            );
         }
         for (place, it) in self.endpoints.iter().enumerate() {
             let holders = it.handlers.iter().copied().chain(it.middleware.iter().map(|&def| def.into()));

@@ -10,6 +10,7 @@ macro_rules! pattern {
     };
 }
 
+pub mod breaks;
 mod discovery;
 mod document;
 mod folders;

@@ -9,12 +9,13 @@ mod compare;
 mod files;
 mod findings;
 mod habits;
+mod keys;
 mod unloaded;
 mod views;
 
 use std::sync::Arc;
 
-use blastline_change::{ChangeReport, ChangeRequest, Level, Policy, merge, owners, risk, settings};
+use blastline_change::{ChangeReport, ChangeRequest, Level, Policy, merge, owners, risk, settings, shared};
 use blastline_graph::View;
 use blastline_model::graph::NodeFlags;
 use blastline_model::report::{Change, Changed, GapSubject, Impact, ImpactRequest};
@@ -45,16 +46,19 @@ impl Changes {
         let policy = views.policy.clone();
         check(request, &policy)?;
         let whole = self.radius(&mut views, &request.whole()).await?;
-        let (found, uncounted) = self.findings(&mut views, &whole).await?;
+        let weighty = self.radius_without_cosmetics(&mut views, request).await?;
+        let weighed = weighty.as_ref().unwrap_or(&whole);
+        let (found, uncounted) = self.findings(&mut views, weighed).await?;
         let unseen = [
             views.hidden_by_lines(&whole).await?,
             risk::uncounted(&uncounted),
             settings::rule(&views.settings),
+            shared::rule(weighed, &views.head.system),
         ];
         let acceptances: Vec<_> = request.accept.iter().chain(&policy.accept).collect();
         let (findings, accepted) = risk::accept(found, &acceptances);
         let risk = risk::judge(
-            &whole,
+            weighed,
             &findings,
             &views.files,
             policy.busy_calls,
@@ -83,6 +87,26 @@ impl Changes {
             hot_spots,
             impact,
         })
+    }
+
+    /// The radius that risk rests on. `None` if that is the whole, since no edit is cosmetic.
+    async fn radius_without_cosmetics(
+        &self,
+        views: &mut ChangeViews,
+        request: &ChangeRequest,
+    ) -> Result<Option<Impact>> {
+        let cosmetic: FxHashSet<_> =
+            views.edits.iter().filter(|it| it.is_cosmetic).map(|it| it.id().to_owned()).collect();
+        if cosmetic.is_empty() {
+            return Ok(None);
+        }
+        let all = [views.base.seeds.clone(), views.head.seeds.clone()];
+        for side in [&mut views.base, &mut views.head] {
+            side.seeds.retain(|seed| !cosmetic.contains(seed.node.id.as_str()));
+        }
+        let radius = self.radius(views, &request.whole()).await;
+        [views.base.seeds, views.head.seeds] = all;
+        radius.map(Some)
     }
 
     /// The head's radius, with what only the base can show.

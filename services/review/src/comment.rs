@@ -1,4 +1,4 @@
-//! The comment: five lines that say what matters, a graph, findings, tests, and folded details.
+//! The comment: the verdict and what to do about it, the gravest findings, and all else folded.
 //!
 //! Invariant: it fits GitHub's limit whatever the change's size, and names all that it leaves out.
 //! Every name, line and link has a bound, so only lists need to shrink.
@@ -24,7 +24,10 @@ use crate::{Review, Sources};
 /// GitHub counts characters, which are never more than bytes. GitLab allows more.
 pub const MAX_COMMENT_BYTES: usize = 65_536;
 /// How long a list may be, in the order in which lengths are tried.
-const LENGTHS: [usize; 7] = [100, 50, 25, 12, 5, 2, 0];
+const LENGTHS: [usize; 5] = [25, 12, 5, 2, 0];
+/// Lists shrink to keep a comment within this, but not below [`SHORTEST_USEFUL`] unless they must.
+const READABLE_BYTES: usize = 16_384;
+const SHORTEST_USEFUL: usize = 5;
 
 impl Review {
     /// Markdown that ends in the marker.
@@ -35,7 +38,7 @@ impl Review {
             let (report, sources) = (&self.report, &self.sources);
             let page = Page { report, sources, radius: &radius, length, blocks: Vec::new(), cut: Vec::new() };
             comment = format!("{}\n\n{marker}\n", page.write(&self.tests));
-            if comment.len() <= MAX_COMMENT_BYTES {
+            if comment.len() <= if length > SHORTEST_USEFUL { READABLE_BYTES } else { MAX_COMMENT_BYTES } {
                 break;
             }
         }
@@ -57,9 +60,11 @@ struct Page<'a> {
 impl Page<'_> {
     fn write(mut self, tests: &Selection) -> String {
         self.blocks.push(self.summary());
-        self.blocks.extend(graph::draw(self.radius, &self.report.findings));
         self.findings();
         self.tests(tests);
+        if let Some(graph) = graph::draw(self.radius, &self.report.findings) {
+            self.fold("How the change spreads", graph);
+        }
         self.history();
         self.details(tests);
         self.footer();

@@ -20,15 +20,23 @@ const MAX_RESULTS: usize = 25_000;
 const MAX_RELATED: usize = 100;
 
 /// A kind's title, and what to do about it.
-fn about(kind: FindingKind) -> (&'static str, &'static str) {
+pub(crate) fn about(kind: FindingKind) -> (&'static str, &'static str) {
     match kind {
         FindingKind::RemovedEndpointInUse => (
             "An endpoint or topic that is in use is removed",
             "Keep the old name until its callers have moved, and its traffic has stopped.",
         ),
         FindingKind::IncompatibleContract => (
-            "A Protobuf change breaks an RPC that is in use",
-            "Add a field or an RPC beside the old one, and reserve the numbers of what is removed.",
+            "A change breaks a contract between services",
+            "Add the new field or operation beside the old one, and remove that once its clients have moved.",
+        ),
+        FindingKind::RemovedEndpoint => (
+            "An endpoint with no known caller is removed",
+            "Check that no client outside this repository calls it, or keep the old name for a release.",
+        ),
+        FindingKind::GuardRemoved => (
+            "An endpoint loses a guard or middleware",
+            "Put the guard back before the handler, or accept the finding if the endpoint is meant to be open.",
         ),
         FindingKind::CallersNotUpdated => (
             "A changed definition has callers that were not updated",

@@ -1,13 +1,13 @@
 //! Finds each of the base's definitions in the head, under its own name or another.
 //!
 //! Invariant: two definitions with different names are paired only if their tokens are nearly the
-//! same. Otherwise one was removed and the other added.
+//! same, and those say something of what it is. Otherwise one was removed and the other added.
 
 use std::collections::BTreeMap;
 
-use blastline_lang::tokens::Token;
+use blastline_lang::tokens::{Marks, Token};
 use blastline_model::NodeKind;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::outline::Definition;
 
@@ -124,7 +124,13 @@ impl Pairing<'_, '_> {
                 };
                 // A dependency or a setting is its name.
                 let can_be = !matches!(old.node.kind, NodeKind::Package | NodeKind::ConfigKey);
-                (can_be && has_same_owner(new)).then(|| likeness(old, new)).filter(|&it| it >= least)
+                let is_related = || match old.node.kind.is_operation() {
+                    true => serves_alike([before, after], old, new),
+                    false => size >= TELLING_TOKENS || stands_alike(old, new),
+                };
+                (can_be && has_same_owner(new))
+                    .then(|| likeness(old, new))
+                    .filter(|&it| it >= least && is_related())
             };
             let found = best(by_name.get(&(old.node.name.as_str(), old.node.kind)), &moved)
                 .or_else(|| best(by_file.get(&(old.file, old.node.kind)), &renamed));
@@ -133,6 +139,47 @@ impl Pairing<'_, '_> {
             }
         }
     }
+}
+
+/// Two routes' lines are alike whatever they serve, so the handlers that start there must be alike too.
+fn serves_alike(sides: [&[Definition<'_>]; 2], old: &Definition<'_>, new: &Definition<'_>) -> bool {
+    fn handler<'s, 'd>(side: &'s [Definition<'d>], endpoint: &Definition<'_>) -> Option<&'s Definition<'d>> {
+        let lines = endpoint.all.first()?.line..=endpoint.all.last()?.line;
+        side.iter().find(|it| {
+            it.file == endpoint.file && it.node.kind.is_callable() && lines.contains(&it.node.line)
+        })
+    }
+    let (was, is) = (old.node.name.split_once(' '), new.node.name.split_once(' '));
+    let keeps_a_part = was.zip(is).is_none_or(|(was, is)| was.0 == is.0 || was.1 == is.1);
+    let is_same = |(old, new): (&Definition<'_>, &Definition<'_>)| {
+        old.node.name == new.node.name || bodies_are_alike(old, new)
+    };
+    keeps_a_part && handler(sides[0], old).zip(handler(sides[1], new)).is_none_or(is_same)
+}
+
+/// By their names and literals, since signs are the same in any two short functions.
+fn bodies_are_alike(old: &Definition<'_>, new: &Definition<'_>) -> bool {
+    fn words<'d>(definition: &Definition<'d>) -> FxHashSet<&'d str> {
+        let body = definition.all.iter().skip_while(|it| !it.marks.contains(Marks::OPENS_BODY));
+        body.filter(|it| it.marks.contains(Marks::NAME)).map(|it| it.text.as_str()).collect()
+    }
+    let (was, is) = (words(old), words(new));
+    2.0 * was.intersection(&is).count() as f64 >= RENAMED * (was.len() + is.len()) as f64
+}
+
+/// Short definitions are alike by chance, as two fields of one type are. A renamed one also keeps its place.
+fn stands_alike(old: &Definition<'_>, new: &Definition<'_>) -> bool {
+    fn neighbours<'d>(definition: &Definition<'d>) -> [Vec<&'d str>; 2] {
+        let (tokens, span) = (&definition.version.tokens.tokens, &definition.span);
+        let named = |it: &'d Token| it.marks.contains(Marks::NAME).then_some(it.text.as_str());
+        [
+            tokens[..span.start].iter().rev().filter_map(named).take(2).collect(),
+            tokens[span.end..].iter().filter_map(named).take(2).collect(),
+        ]
+    }
+    let ([was_after, was_before], [is_after, is_before]) = (neighbours(old), neighbours(new));
+    let has_body = old.all.iter().any(|it| it.marks.contains(Marks::OPENS_BODY));
+    has_body || was_after == is_after || was_before == is_before
 }
 
 /// The share of their tokens that two definitions have in common, their own names aside.

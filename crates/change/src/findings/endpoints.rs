@@ -133,11 +133,25 @@ impl Removal<'_> {
             .then(|| self.node.name.to_string())
     }
 
-    /// `None` if nothing used it. `sender` is the node of [`Self::sender`].
+    /// `None` for a topic that nothing used. `sender` is the node of [`Self::sender`].
     pub fn finding(self, base: &System, sender: Option<&StoredNode>) -> Option<Finding> {
         let subject = View::new(base, Vec::new()).node(self.node);
         let host = subject.service.as_ref().map(|service| format!(" of `{service}`")).unwrap_or_default();
-        let (name, clause) = (&subject.name, self.usage.clause("it"));
+        let is_watched = base.services_of(self.node).iter().any(|&at| base.services[at].traced.is_some());
+        let (kind, level, clause) = match self.node.kind {
+            _ if self.usage.is_used() => {
+                (FindingKind::RemovedEndpointInUse, Level::High, self.usage.clause("it"))
+            }
+            NodeKind::Topic => return None,
+            _ if is_watched => {
+                (FindingKind::RemovedEndpoint, Level::Low, "traces show no call of it".to_owned())
+            }
+            _ => {
+                let clause = "no code here calls it, and no traces show who else does".to_owned();
+                (FindingKind::RemovedEndpoint, Level::Medium, clause)
+            }
+        };
+        let name = &subject.name;
         let message = match (self.node.kind, self.renamed_to) {
             (NodeKind::Topic, _) => format!("Nothing sends to the topic `{name}` any more; {clause}"),
             (NodeKind::Consumer, _) => {
@@ -146,15 +160,14 @@ impl Removal<'_> {
             (_, Some(new)) => format!("The change renames `{name}`{host} to `{}`; {clause}", new.name),
             (_, None) => format!("The change removes `{name}`{host}; {clause}"),
         };
-        let kind = FindingKind::RemovedEndpointInUse;
         let place = self.renamed_to.or(sender).unwrap_or(self.node);
         let finding = Finding {
             file: place.file.as_deref().map(str::to_owned),
             line: (place.line > 0).then_some(place.line),
             in_base: self.renamed_to.is_none(),
-            ..Finding::new(kind, Level::High, &removal_name(self.node), subject, message)
+            ..Finding::new(kind, level, &removal_name(self.node), subject, message)
         };
-        self.usage.is_used().then(|| self.usage.back(finding))
+        Some(self.usage.back(finding))
     }
 }
 

@@ -14,7 +14,8 @@ use toml::de::{DeString, DeTable, DeValue, ValueDeserializer};
 
 use super::{Action, Model, Name, Rule, Selector, TextFunction};
 
-const SELECTOR_KEYS: [&str; 7] = ["call", "annotation", "object", "variable", "subtype_of", "on", "top_level"];
+const SELECTOR_KEYS: [&str; 7] =
+    ["call", "annotation", "object", "variable", "subtype_of", "on", "top_level"];
 
 #[derive(Debug)]
 pub struct BadModel {
@@ -113,7 +114,9 @@ impl Model {
 impl Selector {
     /// The names that it selects by.
     pub fn names(&self) -> &[Name] {
-        let given = [&self.call, &self.annotation, &self.object, &self.variable].into_iter().find(|it| !it.is_empty());
+        let given = [&self.call, &self.annotation, &self.object, &self.variable]
+            .into_iter()
+            .find(|it| !it.is_empty());
         given.unwrap_or(&self.subtype_of)
     }
 }
@@ -141,7 +144,8 @@ impl Reader<'_> {
                 self.error(line, format!("`[[{kind}]]` takes one selector: `{}`", allowed.join("` or `")))
             );
         }
-        if given(&["subtype_of"]) == 1 && given(&["annotation", "object", "variable", "on", "top_level"]) > 0 {
+        if given(&["subtype_of"]) == 1 && given(&["annotation", "object", "variable", "on", "top_level"]) > 0
+        {
             return Err(self.error(line, "`subtype_of` goes only with `call`".to_owned()));
         }
         Ok(Rule { line, kind, label: SmolStr::default(), selector: self.table(span, selector)?, action })

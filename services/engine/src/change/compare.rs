@@ -9,13 +9,16 @@ use std::sync::Arc;
 
 use blastline_archive::Portable;
 use blastline_change::edits::{self, Versions};
-use blastline_change::{ChangeRequest, Comparison, Diff, Edit, Side, coverage};
+use blastline_change::{Break, ChangeRequest, Comparison, Diff, Edit, Side, coverage};
 use blastline_index::side::{Listing, Resolved, Stored};
 use blastline_index::{in_pool, workspace};
 use blastline_model::report::Change;
+use blastline_model::stored::SurfaceNode;
 use blastline_model::stored::{StoredNode, Surface};
+use blastline_model::{EdgeKind, Key, Port};
 use blastline_model::{NodeKind, paths};
 use blastline_source::files::IndexScope;
+use blastline_source::files::breaks::breaks;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Changes;
@@ -100,7 +103,7 @@ async fn compare(
     progress: &Arc<dyn Progress>,
 ) -> Result<ChangeRequest> {
     progress.start("comparing", None);
-    let (sides, skipped, Differences { files, mut versions, locks }, code_owners) = in_pool({
+    let (sides, skipped, Differences { files, mut versions, locks, descriptions }, code_owners) = in_pool({
         let scope = scope.clone();
         move || -> Result<_> {
             let skipped = sides.skipped(&scope)?;
@@ -113,7 +116,8 @@ async fn compare(
     let (head, policy) = (sides.head_commit.clone(), sides.config.change.clone());
     let mut comparison = Comparison { head, files, policy, code_owners, ..Comparison::default() };
     let request = ChangeRequest { repo: Some(name.clone()), base: sides.base_commit.clone(), ..request };
-    if versions.iter().all(Versions::says_the_same) && locks.is_empty() {
+    let (described, descriptions) = in_pool(move || (breaks(&descriptions), descriptions)).await?;
+    if versions.iter().all(Versions::says_the_same) && locks.is_empty() && described.is_empty() {
         progress.finish();
         return Ok(ChangeRequest { comparison: Some(Box::new(comparison)), ..request });
     }
@@ -150,8 +154,15 @@ async fn compare(
     let compared: BTreeSet<_> =
         versions.iter().flat_map(|it| it.before.iter().chain(&it.after)).map(|it| it.path.clone()).collect();
     let felt: BTreeSet<_> = &files_of_differing_operations(surfaces) - &compared;
+    let receivers = receiving_units(surfaces[1]);
     let manifests = manifests_under(&sides, &locks);
-    let wanted: FxHashSet<_> = compared.iter().chain(&felt).chain(&manifests).map(String::as_str).collect();
+    let wanted: FxHashSet<_> = compared
+        .iter()
+        .chain(&felt)
+        .chain(&manifests)
+        .chain(descriptions.iter().map(|it| &it.path))
+        .map(String::as_str)
+        .collect();
     let (old, new) =
         (graphs[0].nodes(&mut stored, &wanted).await?, graphs[1].nodes(&mut stored, &wanted).await?);
     let (before, after) =
@@ -161,14 +172,26 @@ async fn compare(
 
     let comparison = in_pool(move || -> Result<_> {
         versions.extend(Reader { sides: &sides, scope: &scope, skipped: &skipped }.unchanged(&felt)?);
-        for Versions { before, after } in &mut versions {
+        for Versions { before, after, .. } in &mut versions {
             for (version, nodes) in
                 before.iter_mut().map(|it| (it, &old)).chain(after.iter_mut().map(|it| (it, &new)))
             {
                 version.nodes = nodes.get(&version.path).cloned().unwrap_or_default();
             }
         }
-        (comparison.edits, comparison.breaks) = (edits::edits(&versions), edits::breaks(&versions));
+        (comparison.edits, comparison.lost_keys) = edits::edits_and_lost_keys(&versions);
+        comparison.breaks = edits::breaks(&versions);
+        let file_id = |path: &String| {
+            old.get(path)?
+                .iter()
+                .find(|it| it.kind == NodeKind::File && !it.is_test())
+                .map(|it| it.id.clone())
+        };
+        comparison.breaks.extend(
+            described.into_iter().filter_map(|it| Some(Break { declaration: file_id(&it.file)?, ..it })),
+        );
+        Reader { sides: &sides, scope: &scope, skipped: &skipped }
+            .find_key_readers(&mut comparison.lost_keys, &receivers)?;
         add_repinned(&mut comparison.edits, &locks, &old, &new);
         (comparison.base_graph, comparison.head_graph) = match (before, after) {
             (Side::Graph(before), Side::Graph(after)) if is_for_server => {
@@ -224,6 +247,15 @@ impl Found {
             Self::Resolved(side) => stored.side(*side).await,
         }
     }
+}
+
+/// The folders of the units that make requests, or receive messages.
+fn receiving_units(surface: &Surface) -> BTreeSet<String> {
+    let is_request = |port: &&SurfaceNode| matches!(&port.port, Some(Port::Needs(need)) if matches!(need.key, Key::Http { .. }));
+    let requesting = surface.ports.iter().filter(is_request).flat_map(|it| &it.users);
+    let listening =
+        surface.messaging.iter().filter(|it| it.kind == EdgeKind::Subscribes).flat_map(|it| &it.users);
+    requesting.chain(listening).map(ToString::to_string).collect()
 }
 
 fn files_of_differing_operations(surfaces: [&Surface; 2]) -> BTreeSet<String> {

@@ -4,11 +4,12 @@ mod readers;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use blastline_change::edits::{Version, Versions};
+use blastline_change::edits::{Names, Version, Versions};
 use blastline_change::{ChangedFile, coverage, moves};
 use blastline_index::checkout::{Content, ContentTree};
 use blastline_model::declared::Declarations;
 use blastline_model::{FileFacts, paths};
+use blastline_source::files::breaks::{Description, describes_api};
 use blastline_source::files::{self, IndexScope, MAX_FILE_BYTES, Reason};
 use blastline_source::tokens;
 use rayon::prelude::*;
@@ -25,6 +26,7 @@ pub(super) struct Differences {
     pub versions: Vec<Versions>,
     /// Each modified lock file's path, and its text on each side.
     pub locks: Vec<(String, String, String)>,
+    pub descriptions: Vec<Description>,
 }
 
 /// One side's version of a file that differs.
@@ -35,6 +37,9 @@ struct Read {
     version: Result<Version, &'static str>,
     /// Whether it is neither code, a manifest nor a template, and declares nothing.
     is_data: bool,
+    names: Names,
+    /// Its language, if it describes an API.
+    api: Option<String>,
 }
 
 pub(super) struct Reader<'a> {
@@ -101,7 +106,13 @@ impl Reader<'_> {
             .read(&self.sides.head, paths, &BTreeSet::new())?
             .into_iter()
             .filter_map(|it| it.version.ok());
-        Ok(versions.map(|version| Versions { before: Some(version.clone()), after: Some(version) }).collect())
+        Ok(versions
+            .map(|version| Versions {
+                before: Some(version.clone()),
+                after: Some(version),
+                ..Versions::default()
+            })
+            .collect())
     }
 
     /// A file that the graph does not cover is read only if its extension is among `movable`.
@@ -153,6 +164,8 @@ impl Reader<'_> {
         Read {
             path: path.to_owned(),
             is_data: facts.as_ref().is_ok_and(declares_nothing),
+            names: facts.as_ref().ok().and_then(|it| it.code.as_ref()).map(Names::of).unwrap_or_default(),
+            api: facts.as_ref().ok().map(|it| it.language.to_string()).filter(|it| describes_api(it)),
             version: facts.map(|facts| Version {
                 path: path.to_owned(),
                 tokens: tokens::read(&text, &facts),
@@ -174,7 +187,17 @@ impl Differences {
         if let Some((old, new)) = old.as_ref().zip(new.as_ref()).filter(|_| coverage::is_lock_file(&path)) {
             self.locks.push((path.clone(), old.text.clone(), new.text.clone()));
         }
+        if let Some(language) = both().find_map(|it| it.api.clone()) {
+            let texts = [&old, &new].map(|side| side.as_ref().map(|it| it.text.clone()).unwrap_or_default());
+            self.descriptions.push(Description {
+                path: before.clone().unwrap_or(path.clone()),
+                language,
+                texts,
+            });
+        }
+        let names = [&old, &new].map(|side| side.as_ref().map(|it| it.names.clone()).unwrap_or_default());
         let versions = Versions {
+            names,
             before: old.and_then(|it| it.version.ok()),
             after: new.and_then(|it| it.version.ok()),
         };

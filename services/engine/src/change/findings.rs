@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use blastline_change::findings::{self, BrokenRpc, Use};
-use blastline_change::{Finding, merge, risk};
+use blastline_change::findings::{self, BrokenRpc, Guarded, Use};
+use blastline_change::{Edit, Finding, Mapping, merge, risk};
 use blastline_graph::{Seed, View};
 use blastline_model::graph::{EdgeFlags, NodeFlags};
 use blastline_model::report::{Change, Impact, ImpactRequest, Mode};
@@ -31,6 +31,8 @@ impl Changes {
         let mut uncounted = BTreeSet::new();
         let mut found = views.removed_endpoints(&mut uncounted).await?;
         found.extend(views.broken_contracts(&mut uncounted).await?);
+        found.extend(views.broken_keys().await?);
+        found.extend(views.lost_guards().await?);
         found.extend(views.stale_callers());
         found.extend(self.untested(views, whole).await?);
         Ok((found, uncounted))
@@ -102,7 +104,7 @@ impl ChangeViews {
             let Some(declaration) = self.base.node(&Some(broken.declaration.clone())).cloned() else {
                 continue;
             };
-            let rpcs = rpcs_holding(self.base().reader, declaration).await?;
+            let rpcs = rpcs_holding(self.base().reader, declaration.clone()).await?;
             let rpcs: Vec<_> = rpcs
                 .into_iter()
                 .map(|(node, contract)| BrokenRpc::new(&base, &head, node, contract))
@@ -111,12 +113,31 @@ impl ChangeViews {
                 requesters(self.head().reader, rpcs.iter().flat_map(|it| it.requests.clone()).collect())
                     .await?;
             uses.retain(|it| !it.user.is_test());
-            match findings::of_contract(&base, &broken, &rpcs, findings::callers(&head, &uses)) {
-                Some(finding) => found.push(finding),
-                None => uncounted.extend(rpcs.iter().filter_map(|it| it.uncounted(&base))),
+            let finding =
+                findings::of_contract(&base, &broken, &declaration, &rpcs, findings::callers(&head, &uses));
+            if finding.evidence.is_empty() && finding.calls.is_none() {
+                uncounted.extend(rpcs.iter().filter_map(|it| it.uncounted(&base)));
             }
+            found.push(finding);
         }
         Ok(found)
+    }
+
+    async fn lost_guards(&mut self) -> Result<Vec<Finding>> {
+        let (base, head, repo) = (self.base.system.clone(), self.head.system.clone(), self.number);
+        let matters =
+            |edit: &Edit| !edit.is_cosmetic && !self.base.node(&edit.before).is_some_and(StoredNode::is_test);
+        if self.mapping == Mapping::Lines || !self.edits.iter().any(matters) {
+            return Ok(Vec::new());
+        }
+        let endpoints = |system| Vec::from_iter(findings::guardable(system, repo).iter().map(|it| it.vertex));
+        let before = self.base().reader.edges_at(endpoints(&base)).await?;
+        let after = self.head().reader.edges_at(endpoints(&head)).await?;
+        let renamed = self.edits.iter().filter(|it| it.change == Change::Renamed);
+        let names = renamed
+            .filter_map(|it| Some((&*self.head.node(&it.after)?.name, &*self.base.node(&it.before)?.name)));
+        let sides = (Guarded::new(&base, repo, &before), Guarded::new(&head, repo, &after));
+        Ok(findings::lost_guards(&sides.0, &sides.1, &self.edits, &names.collect()))
     }
 
     fn stale_callers(&self) -> Vec<Finding> {
@@ -189,7 +210,11 @@ impl ChangeViews {
 }
 
 /// The edges of these kinds that end at any of `targets`, each with its source.
-async fn direct_uses(reader: &mut GraphReader, targets: Vec<Vertex>, kinds: &[EdgeKind]) -> Result<Vec<Use>> {
+pub(super) async fn direct_uses(
+    reader: &mut GraphReader,
+    targets: Vec<Vertex>,
+    kinds: &[EdgeKind],
+) -> Result<Vec<Use>> {
     let mut edges = Vec::new();
     for &kind in kinds.iter().filter(|_| !targets.is_empty()) {
         edges.extend(reader.edges_to(kind, targets.clone()).await?);
@@ -203,7 +228,7 @@ async fn direct_uses(reader: &mut GraphReader, targets: Vec<Vertex>, kinds: &[Ed
 }
 
 /// The code that makes these requests, looking through generated clients.
-async fn requesters(reader: &mut GraphReader, stand_ins: Vec<Vertex>) -> Result<Vec<Use>> {
+pub(super) async fn requesters(reader: &mut GraphReader, stand_ins: Vec<Vertex>) -> Result<Vec<Use>> {
     let direct = direct_uses(reader, stand_ins, &[EdgeKind::Requests]).await?;
     let (stubs, mut own): (Vec<_>, Vec<_>) =
         direct.into_iter().partition(|it| it.user.flags.contains(NodeFlags::BRIDGE));

@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use blastline_change::edits::LostKey;
 use blastline_change::findings::Use;
 use blastline_change::lines::Sight;
 use blastline_change::settings::SettingsFile;
@@ -39,6 +40,7 @@ pub struct ChangeViews {
     pub(super) sight: Sight,
     pub(super) settings: Vec<SettingsFile>,
     pub(super) breaks: Vec<Break>,
+    pub(super) lost_keys: Vec<LostKey>,
     pub(super) policy: Policy,
     pub(super) code_owners: Option<CodeOwners>,
     pub(super) base: Seen,
@@ -55,7 +57,7 @@ pub(super) struct Seen {
     pub system: Arc<System>,
     /// Those that the edits name.
     pub nodes: FxHashMap<SmolStr, StoredNode>,
-    seeds: Vec<Seed>,
+    pub seeds: Vec<Seed>,
 }
 
 /// One side, and what to walk from there.
@@ -169,7 +171,7 @@ impl Changes {
                 ));
             }
         };
-        let Comparison { head, files, edits, breaks, base_graph, head_graph, policy, code_owners } =
+        let Comparison { head, files, edits, breaks, lost_keys, base_graph, head_graph, policy, code_owners } =
             comparison;
         let mut base_graph = base_graph;
         let stored = published.repos.iter().map(|(it, _)| it).find(|it| it.name == name);
@@ -214,6 +216,7 @@ impl Changes {
             sight,
             settings,
             breaks,
+            lost_keys,
             policy,
             code_owners,
             base,

@@ -95,7 +95,7 @@ fn compare(git: &Git, repo: &str, commit: Commit, names: Vec<String>, needed: &F
     let compared = wanted.iter().zip(blobs.chunks_exact(2)).filter_map(|((file, name), blobs)| {
         let read = |bytes: &Option<Vec<u8>>| version(repo, name, bytes.as_ref()?);
         let before = if file.status == Status::Added { None } else { Some(read(&blobs[0])?) };
-        let versions = [Versions { before, after: Some(read(&blobs[1])?) }];
+        let versions = [Versions { before, after: Some(read(&blobs[1])?), ..Versions::default() }];
         let nodes = &versions[0].after.as_ref()?.nodes;
         let edits = edits::edits(&versions)
             .into_iter()

@@ -1,14 +1,14 @@
 //! Findings with their evidence, and what the repository's history suggests.
 
-use blastline_change::{Caller, Finding};
+use blastline_change::{Caller, Finding, FindingKind};
 use blastline_graph::words::{ago, count, number};
 
 use super::summary::badge;
 use super::{Page, at_line};
 use crate::markup::{code, link, prose};
 
-const UNFOLDED_FINDINGS: usize = 5;
-const SHOWN_CALLERS: usize = 4;
+const UNFOLDED_FINDINGS: usize = 3;
+const SHOWN_CALLERS: usize = 2;
 
 impl Page<'_> {
     pub(super) fn findings(&mut self) {
@@ -26,7 +26,9 @@ impl Page<'_> {
 
     fn finding(&self, finding: &Finding) -> String {
         let mut lines = vec![format!("- {} {}", badge(finding.level), prose(&finding.message))];
-        let callers = merged(&finding.evidence);
+        // A lost guard's evidence is its endpoints, which its message names.
+        let callers =
+            if finding.kind == FindingKind::GuardRemoved { Vec::new() } else { merged(&finding.evidence) };
         let (shown, rest) = callers.split_at(callers.len().min(SHOWN_CALLERS));
         lines.extend(shown.iter().map(|caller| format!("  - {}", self.caller(caller))));
         if !rest.is_empty() {
@@ -78,7 +80,7 @@ impl Page<'_> {
             ));
         }
         if !lines.is_empty() {
-            self.blocks.extend(["#### From the history".to_owned(), lines.join("\n")]);
+            self.fold(&format!("From the history ({})", lines.len()), lines.join("\n"));
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::markup::{block, code, link, prose};
 /// Commands may take this many bytes for each row that a list may have.
 const BYTES_A_ROW: usize = 160;
 /// More than this is folded.
-const UNFOLDED_BYTES: usize = 800;
+const UNFOLDED_BYTES: usize = 300;
 
 impl Page<'_> {
     pub(super) fn tests(&mut self, selection: &Selection) {

@@ -1,4 +1,4 @@
-//! The first five lines: the verdict, why, the services, the entry points, and what was looked at.
+//! The first lines: the verdict, what to do, why, the services, the entry points, and what was looked at.
 
 use blastline_change::Level;
 use blastline_graph::words::{count, list};
@@ -6,6 +6,7 @@ use blastline_impact::render::figures;
 
 use super::radius::Endpoint;
 use super::{Page, names};
+use crate::diagnostics::about;
 use crate::markup::{code, prose};
 
 const SHOWN_SUBJECTS: usize = 2;
@@ -38,6 +39,7 @@ impl Page<'_> {
         });
         let lines = [
             Some(self.verdict()),
+            Some(format!("- **To do:** {}", self.advice())),
             why,
             Some(format!("- **Services:** {}", self.services())),
             Some(self.entry_points()),
@@ -56,6 +58,30 @@ impl Page<'_> {
         };
         let cut = if self.report.is_cut() { "; the walk was cut" } else { "" };
         format!("### {} Blastline: {risk}{gate}{cut}", badge(level))
+    }
+
+    /// For the gravest finding, or else the gravest rule.
+    fn advice(&self) -> &'static str {
+        let (report, level) = (self.report, self.report.risk.level);
+        if let Some(finding) = report.findings.first().filter(|it| it.level == level) {
+            return about(finding.kind).1;
+        }
+        match (level, report.risk.rules.first().map_or("", |it| &it.name)) {
+            (Level::Unknown, _) => {
+                "Judge it again in a full checkout, or review it by hand: part of it is out of sight."
+            }
+            (_, "crosses_services") => {
+                "Ask the owners of the other services to look, and check that their calls still work."
+            }
+            (_, "busy_endpoint" | "shared_code") => {
+                "Run the tests of the endpoints below, and watch them as it rolls out."
+            }
+            (Level::Medium | Level::High, _) => {
+                "Check by hand what the graph does not show, which is named below."
+            }
+            (Level::Low, _) if report.impact.tests > 0 => "Run the tests below.",
+            _ => "Nothing beyond the usual review.",
+        }
     }
 
     fn services(&self) -> String {
