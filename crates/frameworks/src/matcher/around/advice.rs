@@ -183,7 +183,7 @@ impl<'a> Matcher<'_, 'a> {
             if !program.name_of(it.callee).is_some_and(|name| name_fits(last, name)) {
                 return false;
             }
-            let own = self.own_classes(it.callee);
+            let own = self.classes_meant_by(it.callee);
             own.first().is_none_or(|&it| dotted_fits(pattern, &Subject::Own(it, None).qualified(program)))
         })
     }
@@ -210,7 +210,7 @@ impl<'a> Matcher<'_, 'a> {
                 classes.retain(|&it| {
                     !self.program.def(it).decorators.is_empty() && self.is_component(it, component)
                 });
-                found.extend(classes.into_iter().flat_map(|it| self.methods_of(it, &[method.to_owned()])));
+                found.extend(classes.into_iter().flat_map(|it| self.methods_named(it, &[method.to_owned()])));
             }
         }
         found

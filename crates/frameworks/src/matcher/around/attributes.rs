@@ -87,7 +87,7 @@ impl<'a> Matcher<'_, 'a> {
         for policy in policies.iter_mut().filter(|it| it.name == name && it.units.contains(unit)) {
             let (values, wrappers) = policy.known.entry(key).or_insert_with(|| {
                 let values = match (key, policy.variable) {
-                    (Some(key), Some(variable)) => self.values_under(variable, key),
+                    (Some(key), Some(variable)) => self.values_keyed_in(variable, key),
                     _ => policy.values.clone(),
                 };
                 let mut wrappers = self.wrappers_at(&values, sought);
@@ -131,7 +131,7 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     /// The values under a key, at any depth, in a module's variable.
-    pub(super) fn values_under(&mut self, variable: Def, key: &str) -> Vec<Point> {
+    pub(super) fn values_keyed_in(&mut self, variable: Def, key: &str) -> Vec<Point> {
         let (program, file, mut found) = (self.program, variable.file, Vec::new());
         for value in self.values_of_variable(variable) {
             self.seek_key(&value, key, MAX_NESTING, &mut found);
@@ -212,7 +212,7 @@ impl<'a> Matcher<'_, 'a> {
         if it.call().is_some() || wraps.chosen_in.is_empty() {
             return;
         }
-        for method in self.methods_of(holder, &wraps.chosen_in) {
+        for method in self.methods_named(holder, &wraps.chosen_in) {
             let wrappers = self.wrappers_in(method, &it.at.into(), sought);
             let (defs, guards) =
                 (self.parts_of(&wrappers, wraps, reading), self.guards_among(&[], &wrappers, false));

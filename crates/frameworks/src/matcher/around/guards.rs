@@ -110,7 +110,7 @@ impl<'a> Matcher<'_, 'a> {
             Expr::List(items) | Expr::Tuple(items) => program.items(it.at.file, items).collect(),
             _ => vec![it.at],
         });
-        let given: Vec<_> = values.filter_map(|at| self.spelled(at)).collect();
+        let given: Vec<_> = values.filter_map(|at| self.name_spelled(at)).collect();
         match stance_of(name) {
             Some(stance) if given.is_empty() => vec![(stance, name.to_owned())],
             Some(stance) => {
@@ -126,12 +126,12 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     /// The name that an expression spells, or calls.
-    fn spelled(&self, at: At) -> Option<&'a str> {
+    fn name_spelled(&self, at: At) -> Option<&'a str> {
         self.program.name_of(self.program.invocation(at).map_or(at, |it| it.0))
     }
 
     fn outside_name(&mut self, at: At) -> Option<&'a str> {
-        let name = self.spelled(at).filter(|name| stance_of(name).is_some())?;
+        let name = self.name_spelled(at).filter(|name| stance_of(name).is_some())?;
         let value = self.tracer.evaluator.value(self.program.invocation(at).map_or(at, |it| it.0));
         matches!(value, Value::Outside(_)).then_some(name)
     }

@@ -156,7 +156,7 @@ impl<'a> Matcher<'_, 'a> {
             Selected::Call(call) => self.pick(call, with),
             Selected::Type(_) => Vec::new(),
             &Selected::Variable(def) if keys.is_empty() => self.values_of_variable(def),
-            &Selected::Variable(def) => keys.iter().flat_map(|key| self.values_under(def, key)).collect(),
+            &Selected::Variable(def) => keys.iter().flat_map(|key| self.values_keyed_in(def, key)).collect(),
             Selected::Object => match self.record_around(it.at) {
                 Some(record) => {
                     keys.iter().filter_map(|key| self.tracer.entry(&record.into(), key)).collect()
@@ -225,7 +225,9 @@ impl<'a> Matcher<'_, 'a> {
         let (program, mut found) = (self.program, Vec::new());
         for base in self.class_and_bases(class).into_iter().flat_map(|it| program.bases(it)) {
             if let Expr::Apply { arguments, .. } = program.form(base) {
-                found.extend(program.items(base.file, arguments).take(1).flat_map(|it| self.own_classes(it)));
+                found.extend(
+                    program.items(base.file, arguments).take(1).flat_map(|it| self.classes_meant_by(it)),
+                );
             }
         }
         found
@@ -234,7 +236,7 @@ impl<'a> Matcher<'_, 'a> {
     /// A class's annotations that are themselves annotated with one of `markers`.
     fn bindings_of(&mut self, class: Def, markers: &[String]) -> Vec<Def> {
         let annotations: Vec<Call> = if markers.is_empty() { Vec::new() } else { self.decorators(class) };
-        let own: Vec<_> = annotations.iter().flat_map(|it| self.own_classes(it.callee)).collect();
+        let own: Vec<_> = annotations.iter().flat_map(|it| self.classes_meant_by(it.callee)).collect();
         own.into_iter().filter(|&it| self.is_annotated_as(it, markers)).collect()
     }
 }

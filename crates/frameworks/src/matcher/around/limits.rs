@@ -143,13 +143,13 @@ impl<'a> Matcher<'_, 'a> {
             limits.paths.clear();
         }
         for point in self.each_picked(call, wraps.classes.as_ref()) {
-            let own = self.own_classes(point.at);
+            let own = self.classes_meant_by(point.at);
             let outside = self.outsides(&point).into_iter().filter_map(|it| it.names.last().copied());
             limits.type_names.extend(outside.chain(own.iter().map(|&it| program.def(it).name.as_str())));
             limits.classes.extend(own);
         }
         for point in self.each_picked(call, wraps.in_packages.as_ref()) {
-            match self.own_classes(point.at).first() {
+            match self.classes_meant_by(point.at).first() {
                 Some(class) => limits.packages.push(program.source(class.file).code.package.to_string()),
                 None => limits.packages.extend(self.texts_at(&[point], None).into_iter().map(|it| it.text)),
             }

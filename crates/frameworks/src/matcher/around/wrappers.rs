@@ -69,7 +69,9 @@ impl<'a> Matcher<'_, 'a> {
             }
         }
         if search.found.len() == before {
-            self.own_classes(point.at).into_iter().for_each(|class| self.add_wrapper(class, is_sure, search));
+            self.classes_meant_by(point.at)
+                .into_iter()
+                .for_each(|class| self.add_wrapper(class, is_sure, search));
         }
         if search.found.len() > before {
             self.wiring.registrations.insert(point.at);
@@ -77,7 +79,7 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     fn seek_in_source(&mut self, source: &Point, depth: u8, is_sure: bool, search: &mut Search<'a>) {
-        let (program, classes) = (self.program, self.own_classes(source.at));
+        let (program, classes) = (self.program, self.classes_meant_by(source.at));
         classes.iter().for_each(|&class| self.add_wrapper(class, is_sure, search));
         let Some(call) = Call::at(program, source.clone()) else { return };
         match self.own_callee(&call) {
@@ -116,14 +118,14 @@ impl<'a> Matcher<'_, 'a> {
 
     fn looks_like_wrapper(&mut self, class: Def, sought: Sought<'a>) -> bool {
         if !sought.members.is_empty() {
-            return !self.methods_of(class, sought.members).is_empty();
+            return !self.methods_named(class, sought.members).is_empty();
         }
         let lineage = self.tracer.evaluator.lineage(class);
         lineage.iter().any(|it| matches!(it, Value::Outside(base) if belongs(sought.model, base.package)))
     }
 
     /// The repository's classes that an expression names, or gives an instance of.
-    pub(super) fn own_classes(&mut self, at: At) -> Vec<Def> {
+    pub(super) fn classes_meant_by(&mut self, at: At) -> Vec<Def> {
         let value = self.tracer.evaluator.value(at);
         let instance = |it: &Value<'a>| if let Value::Type(_) = it { it.instance() } else { it.clone() };
         let classes = value.choices().iter().map(instance);
@@ -142,7 +144,7 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     /// A class's methods of some names, or with none all that are not private. Overridden ones are left out.
-    pub(super) fn methods_of(&mut self, class: Def, names: &[String]) -> Vec<Def> {
+    pub(super) fn methods_named(&mut self, class: Def, names: &[String]) -> Vec<Def> {
         let (program, mut methods) = (self.program, Vec::<Def>::new());
         for owner in self.class_and_bases(class) {
             let is_wanted = |&def: &Def| {
@@ -172,7 +174,7 @@ impl<'a> Matcher<'_, 'a> {
         let (mut parts, mut classes, mut next) = (Vec::new(), vec![wrapper], 0);
         while let Some(&class) = classes.get(next).filter(|_| next < MAX_MADE) {
             next += 1;
-            let mut methods = self.methods_of(class, members);
+            let mut methods = self.methods_named(class, members);
             let own = program.hierarchy.own_members(class);
             methods.extend(own.filter(|&it| program.def(it).is(Traits::CONSTRUCTOR)));
             for at in methods
@@ -181,8 +183,8 @@ impl<'a> Matcher<'_, 'a> {
                 .flat_map(|&it| self.made_in(it))
                 .collect::<Vec<_>>()
             {
-                for made in self.own_classes(at) {
-                    if !classes.contains(&made) && !self.methods_of(made, members).is_empty() {
+                for made in self.classes_meant_by(at) {
+                    if !classes.contains(&made) && !self.methods_named(made, members).is_empty() {
                         classes.push(made);
                     }
                 }
