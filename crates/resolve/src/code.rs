@@ -11,7 +11,7 @@ use smol_str::SmolStr;
 
 use crate::builder::{GraphBuilder, NewNode};
 use crate::contracts;
-use crate::frameworks::{Endpoint, Holder, Wiring};
+use crate::frameworks::{Dispatch, Endpoint, Holder, Wiring};
 use crate::modules::Target;
 use crate::nodes::Nodes;
 use crate::program::{At, Def, Program};
@@ -22,6 +22,7 @@ pub(crate) struct Writer<'w, 'a> {
     nodes: &'w Nodes<'w, 'a>,
     pub builder: &'w mut GraphBuilder,
     registrations: &'w FxHashSet<At>,
+    dispatches: &'w FxHashMap<(At, Def), Dispatch>,
     /// Where calls leave for another service, which accounts for them even if their stubs are missing.
     departures: FxHashSet<(u32, Position)>,
 }
@@ -34,7 +35,14 @@ impl<'w, 'a> Writer<'w, 'a> {
         builder: &'w mut GraphBuilder,
     ) -> Self {
         let departures = wiring.outbound.iter().map(|it| (it.from.file, it.at)).collect();
-        Self { program, nodes, builder, registrations: &wiring.registrations, departures }
+        Self {
+            program,
+            nodes,
+            builder,
+            registrations: &wiring.registrations,
+            dispatches: &wiring.dispatches,
+            departures,
+        }
     }
 
     fn around(&self, at: At) -> NodeIndex {
@@ -93,6 +101,13 @@ impl<'w, 'a> Writer<'w, 'a> {
             let relation = self.relation_at(it.at, it.kind, target, it.flags);
             self.builder.relate(Relation { notes, ..relation });
         }
+        // `dispatch::narrow` reads these and takes them out again.
+        for it in &found.receivers.classes {
+            let is_overruled = self.dispatches.contains_key(&(it.at, it.method));
+            let Some(class) = self.nodes.of(it.class).filter(|_| !is_overruled) else { continue };
+            let below = if it.with_subtypes { EdgeFlags::VIRTUAL } else { EdgeFlags::empty() };
+            self.relate_at(it.at, EdgeKind::References, class, EdgeFlags::KNOWN_RECEIVER | below);
+        }
         found.outside.iter().for_each(|used| self.outside(used));
         for (table, string) in &source.whole().tables {
             let target = self.stand_in(file, Key::Table { name: table.to_string() }.into());
@@ -142,6 +157,9 @@ impl<'w, 'a> Writer<'w, 'a> {
         let holder = self.builder.graph.node(source);
         let only_registers = holder.kind == NodeKind::File && self.registrations.contains(&at);
         let mut flags = reference.flags | self.timing(at, source);
+        if let Verdict::To(def) = reference.verdict {
+            flags = self.dispatches.get(&(at, def)).map_or(flags, |it| it.applied_to(flags));
+        }
         flags.set(EdgeFlags::INERT, only_registers || program.source(at.file).is_stub);
         let is_exact =
             reference.is_bound && rules.binds_names_exactly && matches!(outcome, Outcome::Resolved(_));
@@ -317,6 +335,7 @@ impl<'w, 'a> Writer<'w, 'a> {
             let (file, line) = (FileIndex(at.file), self.program.expression(at).at.line);
             self.builder.graph.gaps.push(Gap { file, line, reason, cause });
         }
+        crate::dispatch::narrow(self.program, self.nodes, wiring, &mut self.builder.graph);
     }
 
     fn handle(

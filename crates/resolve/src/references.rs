@@ -162,6 +162,7 @@ impl<'a> Walker<'_, 'a> {
             !program.def(found.def).is(Traits::TYPE_PARAMETER) || !program.def(found.def).is(Traits::HIDDEN)
         }) {
             let flags = if self.is_virtual(found, at) { EdgeFlags::VIRTUAL } else { EdgeFlags::empty() };
+            let flags = flags | self.found.receivers.flag(&mut self.evaluator, at, found);
             add(self, Verdict::To(program.hierarchy.whole(found.def)), flags);
             self.hand_over(at, found.def);
         }
