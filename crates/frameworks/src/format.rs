@@ -46,6 +46,7 @@ pub(crate) struct Model {
     #[serde(default)]
     pub routing: Routing,
     pub file_routes: Option<FileRoutes>,
+    pub proxy_files: Option<actions::settings::ProxyFiles>,
     pub stubs: Option<Stubs>,
     pub conventions: Option<Conventions>,
     /// The functions through which strings are followed, by their bare names, wherever they come from.

@@ -18,6 +18,7 @@ mod inject;
 mod messaging;
 mod mounts;
 pub(crate) mod paths;
+mod proxies;
 mod remote;
 mod routers;
 mod routes;
@@ -165,6 +166,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
             self.tracer = Tracer::new(program, usage, self.rules, file);
             self.annotated(file);
             self.file_routes(file);
+            self.rules.models(program, file).for_each(|model| self.proxy_files(file, model));
             self.rules.models(program, file).for_each(|model| self.stubs(file, model));
             self.follow_conventions(file);
         }

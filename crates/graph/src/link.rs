@@ -8,6 +8,7 @@ mod groups;
 pub mod hints;
 mod names;
 mod operations;
+mod proxies;
 mod requests;
 mod services;
 pub mod shape;

@@ -95,9 +95,16 @@ impl<'a> Mapper<'a> {
 
     fn add_requests(&mut self) {
         let system = self.system;
+        for &(rule, to) in &system.forwards {
+            for &from in self.services_at(rule).iter().filter(|&&from| from != to) {
+                self.tally(from, Callee::Service(to), None).in_code = true;
+            }
+        }
         for request in &system.requests {
             for place in request.users.iter().map(|&place| &system.places[place]) {
-                for &target in &request.targets {
+                // A call through a proxy that is a service is a call to that proxy.
+                let proxy = request.via.iter().find(|&&rule| !self.services_at(rule).is_empty());
+                for &target in proxy.map_or(&request.targets[..], std::slice::from_ref) {
                     let callees = self.services_at(target).iter().filter(|to| !place.services.contains(to));
                     for (&from, &to) in
                         callees.flat_map(|to| place.services.iter().map(move |from| (from, to)))

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
+use crate::forward::Forward;
 use crate::graph::{EdgeFlags, Extent};
 use crate::{EdgeKind, Key, NodeKind, index_type};
 
@@ -19,6 +20,8 @@ pub struct Declarations {
     pub bundle: Option<Bundle>,
     /// Whether the file is a Dockerfile.
     pub builds_image: bool,
+    /// The images that its stages start from.
+    pub base_images: Vec<String>,
     /// The images that it has built, each by its name and the folder that it is built from.
     pub images: Vec<(String, String)>,
 }
@@ -80,6 +83,9 @@ pub struct Resource {
     pub is_batch: bool,
     pub has_ports: bool,
     pub setting: Option<Setting>,
+    /// Whether it is a value for templates, which may use it in ways that are not seen.
+    pub is_input: bool,
+    pub forward: Option<Box<Forward>>,
 }
 
 impl Resource {
@@ -101,6 +107,8 @@ impl Resource {
             is_batch: false,
             has_ports: false,
             setting: None,
+            is_input: false,
+            forward: None,
         }
     }
 

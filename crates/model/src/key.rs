@@ -7,6 +7,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::forward::Forward;
 use crate::manifest::Ecosystem;
 
 /// The method of a route whose code does not name one.
@@ -99,6 +100,8 @@ impl Key {
 pub enum Port {
     Serves(Key),
     Needs(Need),
+    /// It passes some requests on.
+    Forwards(Box<Forward>),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

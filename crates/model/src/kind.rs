@@ -53,6 +53,8 @@ named_enum! {
         /// One key of a `config` node, or of a workload's environment.
         ConfigKey = (43, "config_key"),
         StyleRule = (44, "style_rule"),
+        /// A rule by which a proxy or gateway passes requests on.
+        ProxyRule = (46, "proxy_rule"),
         /// Where an edge leaves for a key that something else may serve. Reports never show one.
         StandIn = (63, "stand_in"),
     }

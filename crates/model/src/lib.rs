@@ -5,6 +5,7 @@ pub mod code;
 pub mod declared;
 pub mod documentation;
 mod facts;
+pub mod forward;
 pub mod gifts;
 pub mod graph;
 pub mod guards;

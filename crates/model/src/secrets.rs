@@ -73,7 +73,7 @@ fn precedes_secret(piece: &str) -> bool {
 }
 
 /// The path of a request. Nothing tells an outside service's secrets from its words, so all is masked there.
-fn request_path(host: Option<&str>, path: &str) -> String {
+pub(crate) fn request_path(host: Option<&str>, path: &str) -> String {
     // A password with a `/` in it runs on into what was taken for the path.
     let has_password = path.match_indices('@').any(|(at, _)| !path[..at].ends_with('/'));
     let mut is_all_secret = host.is_some_and(is_public) || has_password;
@@ -98,7 +98,7 @@ pub fn masked_like(route: &str, request: &str) -> String {
 }
 
 /// The path of a route. A token in it, as a chat bot's has, becomes a parameter, which calls still fit.
-fn route_path(path: &str) -> String {
+pub(crate) fn route_path(path: &str) -> String {
     let hidden = |segment| match str::split(segment, SEPARATORS).any(is_token) && !segment.starts_with('{') {
         true => "{secret}",
         false => segment,

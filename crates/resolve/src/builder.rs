@@ -170,8 +170,10 @@ impl GraphBuilder {
         unit: Option<UnitIndex>,
         port: Port,
     ) -> NodeIndex {
-        let (Port::Serves(key) | Port::Needs(Need { key, .. })) = &port;
-        let name = key.to_string().into();
+        let name = match &port {
+            Port::Serves(key) | Port::Needs(Need { key, .. }) => key.to_string().into(),
+            Port::Forwards(rule) => rule.to_string().into(),
+        };
         let (extent, flags, port) = (Extent::default(), NodeFlags::empty(), Some(Box::new(port)));
         let about = About::default();
         self.push(Node { id, kind, name, file: None, extent, owner: None, unit, flags, port, about })

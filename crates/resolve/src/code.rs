@@ -283,6 +283,7 @@ impl<'w, 'a> Writer<'w, 'a> {
     }
 
     pub fn wiring(&mut self, wiring: &Wiring) {
+        crate::proxies::write(wiring, self.builder);
         let (mut known, mut nodes) = (FxHashMap::default(), Vec::new());
         for (place, endpoint) in wiring.endpoints.iter().enumerate() {
             // One service serves a key once. Each test's own server is apart from it.

@@ -15,7 +15,9 @@ mod matcher;
 mod module_calls;
 mod packages;
 mod programs;
+mod proxies;
 mod readers;
+mod roles;
 mod routes;
 mod settings;
 mod wiring;
@@ -41,5 +43,7 @@ pub(crate) fn resolve(files: &[FileFacts], builder: &mut GraphBuilder) {
     let imported = data_files::join(&inventory, builder);
     settings::resolve(&inventory, &running, &code, &readers, &imported, builder);
     environment::resolve(&inventory, &wired, &running, &code, &readers, builder);
-    units::mark_services(&mut builder.graph);
+    settings::join_inputs(&inventory, &wired, builder);
+    proxies::place(&inventory, builder);
+    roles::settle(&inventory, &running, &code, &mut builder.graph);
 }

@@ -1,7 +1,8 @@
 //! The hook through which frameworks add endpoints, and edges that leave for other services.
 
 use blastline_model::code::DefId;
-use blastline_model::graph::{EdgeFlags, GapCause, Position};
+use blastline_model::forward::Forward;
+use blastline_model::graph::{EdgeFlags, Extent, GapCause, Position};
 use blastline_model::rules::Catalog;
 use blastline_model::{EdgeKind, Key, Need, NodeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -125,8 +126,25 @@ impl Dispatch {
     }
 }
 
+/// A rule of a proxy that is set up in code.
+pub struct ProxyRule {
+    pub file: u32,
+    pub extent: Extent,
+    pub rule: Forward,
+}
+
+/// A name by which other services reach a unit.
+pub struct NamedUnit {
+    pub file: u32,
+    /// The unit's name, or its path from the file.
+    pub project: String,
+    pub host: String,
+}
+
 #[derive(Default)]
 pub struct Wiring {
+    pub proxies: Vec<ProxyRule>,
+    pub names: Vec<NamedUnit>,
     pub endpoints: Vec<Endpoint>,
     pub wrappings: Vec<Wrapping>,
     /// The notes that name an endpoint's guards, by its place.

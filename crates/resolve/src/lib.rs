@@ -16,7 +16,7 @@
 //! | Tables | `source`, `layout`, `modules`, `contract_names`, `hierarchy`, `program`, `gifts`, `ledger` |
 //! | Lookups | `contracts`, `evaluate` |
 //! | Passes | `assembly`, `overrides`, `clues`, `unwritten`, `receivers`, `references`, `uses`, `usage`, `frameworks` |
-//! | Writing the graph | `nodes`, `dispatch`, `code`, `unseen` |
+//! | Writing the graph | `nodes`, `dispatch`, `proxies`, `code`, `unseen` |
 //! | Running it all | `memo`, `passes` |
 //!
 //! One circle must remain: the files of `evaluate` call each other, because the languages' rules do. A
@@ -46,6 +46,7 @@ mod nodes;
 mod overrides;
 mod passes;
 pub mod program;
+mod proxies;
 mod reads;
 pub mod receivers;
 mod references;

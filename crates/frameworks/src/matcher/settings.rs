@@ -34,6 +34,8 @@ impl<'a> Matcher<'_, 'a> {
                 arguments.iter().for_each(|it| self.read_placeholders(call, rule, it, MAX_DEPTH));
             }
             SettingAction::BindSettings(binding) => self.bind_settings(call, rule, binding),
+            SettingAction::Proxy(proxy) => self.proxy(call, proxy),
+            SettingAction::ServiceName { name, project } => self.name_service(call, name, project),
             // The others select objects and types.
             _ => {}
         }

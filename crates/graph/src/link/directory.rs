@@ -9,6 +9,7 @@ use blastline_model::{Key, Need, NodeKind, secrets};
 use rustc_hash::FxHashMap;
 
 use crate::link::names::{essence, plain, same_rpc};
+use crate::link::proxies::Proxies;
 use crate::link::shape::{Shape, best};
 use crate::link::shortlist::Shortlists;
 use crate::link::system::System;
@@ -19,7 +20,7 @@ const LOCAL_HOSTS: [&str; 7] =
 
 /// Where endpoints are: in a unit's code, or in a traced service without any.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Provider {
+pub(super) enum Provider {
     Place(usize),
     Service(usize),
 }
@@ -28,10 +29,12 @@ enum Provider {
 pub(crate) struct Answer {
     pub targets: Vec<Vertex>,
     pub rivals: Vec<Vertex>,
+    pub via: Vec<Vertex>,
 }
 
 pub(crate) struct Directory<'a> {
-    system: &'a System,
+    pub(super) system: &'a System,
+    pub(super) proxies: Proxies<'a>,
     routes: BTreeMap<Provider, Vec<Vertex>>,
     /// By the method's plain name.
     rpcs: FxHashMap<String, Vec<Vertex>>,
@@ -47,6 +50,7 @@ impl<'a> Directory<'a> {
     pub fn new(system: &'a System) -> Self {
         let mut directory = Self {
             system,
+            proxies: Proxies::new(system),
             routes: BTreeMap::new(),
             rpcs: FxHashMap::default(),
             by_path: Shortlists::new(),
@@ -64,10 +68,18 @@ impl<'a> Directory<'a> {
                     directory.documented.push(vertex)
                 }
                 (Some(key @ Key::Http { .. }), Some(provider)) => {
-                    if endpoint.shape.as_ref().is_some_and(Shape::has_literal) {
-                        directory.by_path.add(key, provider);
+                    // A library's route is also found at each service that serves it.
+                    let place = system.place_of(node).map(|place| &system.places[place]);
+                    let servers =
+                        place.filter(|it| it.services.is_empty()).into_iter().flat_map(|it| &it.servers);
+                    for provider in
+                        servers.map(|&it| directory.provider(it)).chain([provider]).collect::<BTreeSet<_>>()
+                    {
+                        if endpoint.shape.as_ref().is_some_and(Shape::has_literal) {
+                            directory.by_path.add(key, provider);
+                        }
+                        directory.routes.entry(provider).or_default().push(vertex);
                     }
-                    directory.routes.entry(provider).or_default().push(vertex)
                 }
                 (Some(Key::Rpc { method, .. }), _) => {
                     directory.rpcs.entry(plain(method)).or_default().push(vertex)
@@ -119,7 +131,8 @@ impl<'a> Directory<'a> {
         match &need.key {
             Key::Http { method, path } => {
                 let asked = Shape::parse(path);
-                let mut answer = self.answer_http(need, method, &asked, place, users);
+                let direct = self.answer_http(need, method, &asked, place, users);
+                let mut answer = self.through_proxies(need, (method, path), place, users, direct);
                 let is_outside =
                     need.host.as_ref().and_then(|it| self.providers_at(it)).is_some_and(|it| it.is_empty());
                 if !is_outside && answer.rivals.is_empty() && asked.has_literal() {
@@ -164,17 +177,7 @@ impl<'a> Directory<'a> {
         place: Option<usize>,
         users: &[usize],
     ) -> Answer {
-        let callers = || place.iter().chain(users).map(|&place| &self.system.places[place].unit);
-        let configured =
-            callers().flat_map(|unit| &unit.addresses).filter(|(variable, _)| need.hints.contains(variable));
-        // A variable may point at a gateway or a host that we cannot see, so only a public name rules a link out.
-        let configured = configured.filter_map(|(_, host)| {
-            self.providers_at(host).filter(|providers| !providers.is_empty() || host.contains('.'))
-        });
-        let certain = match &need.host {
-            Some(host) => self.providers_at(host),
-            None => configured.reduce(|all, more| &all | &more),
-        };
+        let certain = self.addressed(need.host.as_deref(), &need.hints, place, users);
         let start_is_unknown = need.host.is_none() && !need.hints.is_empty();
         let among = |providers: &mut dyn Iterator<Item = Provider>, is_named: bool| {
             let providers: Vec<_> = providers.collect();
@@ -189,23 +192,59 @@ impl<'a> Directory<'a> {
                 return answer.unwrap_or_default();
             }
         }
-        let mut hinted =
-            need.hints.iter().filter_map(|hint| self.by_essence.get(&essence(hint))).flatten().copied();
+        let mut hinted = self.hinted(&need.hints).into_iter();
         // A page calls its own server by a bare path, and a test calls its own by any.
         let is_own = (need.host.is_none() && need.hints.is_empty()) || users.is_empty();
         among(&mut hinted, true)
             .or_else(|| {
                 among(&mut place.filter(|_| is_own).map(Provider::Place).into_iter(), users.is_empty())
             })
-            .or_else(|| match masked_words(asked) {
-                Some(_) => among(&mut self.routes.keys().copied(), false),
-                None => among(&mut self.by_path.for_path(asked).into_iter(), false),
-            })
+            .or_else(|| among(&mut self.serving(asked).into_iter(), false))
             .unwrap_or_default()
     }
 
+    /// The providers that a path alone may lead to.
+    pub(super) fn serving(&self, asked: &Shape) -> BTreeSet<Provider> {
+        masked_words(asked)
+            .map_or_else(|| self.by_path.for_path(asked), |_| self.routes.keys().copied().collect())
+    }
+
+    /// The providers at the host that is written, or that a variable or setting holds. `None` if that could be any.
+    pub(super) fn addressed(
+        &self,
+        host: Option<&str>,
+        hints: &[String],
+        place: Option<usize>,
+        users: &[usize],
+    ) -> Option<BTreeSet<Provider>> {
+        // A variable may point at a gateway or a host that we cannot see, so only a public name rules a link out.
+        let at = |host: &str| {
+            self.providers_at(host).filter(|providers| !providers.is_empty() || host.contains('.'))
+        };
+        let units = place.iter().chain(users).map(|&place| &self.system.places[place].unit);
+        let variables =
+            units.flat_map(|unit| &unit.addresses).filter(|(variable, _)| hints.contains(variable));
+        let set =
+            || hints.iter().filter_map(|hint| at(hint.strip_prefix("//")?)).reduce(|all, more| &all | &more);
+        let configured =
+            variables.filter_map(|(_, host)| at(host)).reduce(|all, more| &all | &more).or_else(set);
+        match host.map(|host| self.providers_at(host)) {
+            None => configured,
+            // What is written may be only the default.
+            Some(written) if written.as_ref().is_none_or(BTreeSet::is_empty) => {
+                configured.filter(|it| !it.is_empty()).or(written)
+            }
+            Some(written) => written,
+        }
+    }
+
+    /// The providers that the names of some variables suggest.
+    pub(super) fn hinted(&self, hints: &[String]) -> BTreeSet<Provider> {
+        hints.iter().filter_map(|hint| self.by_essence.get(&essence(hint))).flatten().copied().collect()
+    }
+
     /// Unless the providers were named, only a telling path, in code, counts.
-    fn search(
+    pub(super) fn search(
         &self,
         providers: &[Provider],
         method: &str,
@@ -224,6 +263,8 @@ impl<'a> Directory<'a> {
             Some(self.fitting(&routes, method, asked, with_prefix)).filter(|routes| !routes.is_empty())
         });
         let mut found: Vec<_> = found.collect();
+        found.sort_unstable();
+        found.dedup();
         let shape = |vertex: &Vertex| self.system.endpoints[vertex].shape.as_ref();
         let is_exact = |routes: &Vec<Vertex>| !routes.iter().filter_map(shape).all(Shape::is_catch_all);
         if found.iter().any(is_exact) {
@@ -234,9 +275,9 @@ impl<'a> Directory<'a> {
         // Under an unknown prefix, `/v1/cart` and `/v2/cart` of one service are rivals too.
         let is_settled = found.len() == 1 && (!with_prefix || targets.iter().all(|it| shape(it) == first));
         Some(if is_settled {
-            Answer { targets, rivals: Vec::new() }
+            Answer { targets, ..Answer::default() }
         } else {
-            Answer { targets: Vec::new(), rivals: targets }
+            Answer { rivals: targets, ..Answer::default() }
         })
     }
 

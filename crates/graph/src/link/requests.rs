@@ -15,13 +15,14 @@ pub(crate) fn join(system: &mut System, observations: &Observations) {
             let Some(Port::Needs(need)) = &port.port else { continue };
             let users = port.users.iter().filter_map(|folder| system.place_at(repository.number, folder));
             let users: Vec<_> = users.collect();
-            let Answer { targets, rivals } = directory.answer(need, system.place_of(&port.node), &users);
+            let Answer { targets, rivals, via } = directory.answer(need, system.place_of(&port.node), &users);
             requests.push(Request {
                 stand_in: port.node.vertex,
                 key: need.key.clone(),
                 users,
                 targets,
                 rivals,
+                via,
             });
         }
     }
@@ -37,10 +38,10 @@ pub(crate) fn join(system: &mut System, observations: &Observations) {
             Some((id, observed, name, operation, targets, directory.service_at(without_port(name))))
         })
         .collect();
-    let documented = directory.documented_routes();
+    let (documented, forwards) = (directory.documented_routes(), directory.forwards(&requests));
 
     link_requests(system, &requests);
-    system.requests = requests;
+    (system.requests, system.forwards) = (requests, forwards);
     for (route, operation) in documented {
         system.link_in_code(route, EdgeKind::References, operation);
     }
@@ -70,7 +71,7 @@ fn link_requests(system: &mut System, requests: &[Request]) {
         let is_asked = |own: &str| matches!(&request.key, Key::Http { method, .. } if method == own || method == ANY_METHOD);
         let by_method = request.targets.iter().filter_map(|route| methods.get(route)).flatten();
         let by_method = by_method.filter(|(method, _)| is_asked(method)).map(|(_, vertex)| vertex);
-        for &target in request.targets.iter().chain(by_method) {
+        for &target in request.targets.iter().chain(&request.via).chain(by_method) {
             system.link_in_code(request.stand_in, EdgeKind::Requests, target);
         }
     }

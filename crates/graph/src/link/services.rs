@@ -90,6 +90,13 @@ pub(crate) fn join(system: &mut System, observations: &Observations, hinted: &Hi
         service.place.into_iter().for_each(|place| system.places[place].services.push(at));
     }
     system.services = services;
+    for place in 0..system.places.len() {
+        let own = &system.places[place];
+        let is_shared = own.services.is_empty() && !own.operations.is_empty();
+        let servers =
+            if is_shared { Vec::from_iter(system.services_built_on(place)) } else { own.services.clone() };
+        system.places[place].servers = servers;
+    }
 }
 
 fn labels(system: &System) -> Vec<Label> {

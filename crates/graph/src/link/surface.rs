@@ -17,7 +17,7 @@ pub fn surface(graph: &CodeGraph, edges: &[Edge], records: &[Record]) -> Surface
         let is_request =
             matches!(port, Some(Port::Needs(need)) if matches!(need.key, Key::Http { .. } | Key::Rpc { .. }));
         let is_served = node.kind.is_operation()
-            || node.kind == NodeKind::Workload
+            || matches!(node.kind, NodeKind::Workload | NodeKind::ProxyRule)
             || node.flags.contains(NodeFlags::ENTRY_POINT)
             || matches!(port, Some(Port::Serves(Key::Http { .. } | Key::Topic { .. } | Key::Table { .. })));
         if is_request || (is_served && !record.node.is_test()) {

@@ -33,6 +33,8 @@ pub struct System {
     pub endpoints: BTreeMap<Vertex, Endpoint>,
     pub links: Vec<Link>,
     pub requests: Vec<Request>,
+    /// Each rule of a proxy, with a service that it passes requests to.
+    pub forwards: BTreeSet<(Vertex, usize)>,
     /// With each topic as its canonical vertex.
     pub messaging: Vec<Messaging>,
     /// The one vertex that stands for a topic which several repositories name.
@@ -54,6 +56,8 @@ pub struct Place {
     pub unit: Unit,
     /// The services that it runs as; none for a library.
     pub services: Vec<usize>,
+    /// The services that serve its operations: its own, or those that are built on a library.
+    pub(crate) servers: Vec<usize>,
     /// The operations in its code.
     pub operations: Vec<Vertex>,
     /// The places whose code or manifest names this one.
@@ -115,6 +119,8 @@ pub struct Request {
     pub targets: Vec<Vertex>,
     /// When several services fit and so none was linked, their endpoints.
     pub rivals: Vec<Vertex>,
+    /// The rules of the proxies that pass it on, the first first.
+    pub via: Vec<Vertex>,
 }
 
 impl System {
@@ -135,6 +141,7 @@ impl System {
             endpoints: BTreeMap::new(),
             links: Vec::new(),
             requests: Vec::new(),
+            forwards: BTreeSet::new(),
             messaging: Vec::new(),
             aliases: BTreeMap::new(),
             parties: FxHashMap::default(),
@@ -155,6 +162,7 @@ impl System {
                 repo_name: repository.name.clone(),
                 unit: unit.clone(),
                 services: Vec::new(),
+                servers: Vec::new(),
                 operations: Vec::new(),
                 users: Vec::new(),
             });
@@ -198,14 +206,21 @@ impl System {
         match self.endpoints.get(&node.vertex) {
             _ if node.flags.contains(NodeFlags::BRIDGE) => &[],
             Some(endpoint) if !endpoint.services.is_empty() => &endpoint.services,
+            _ if node.kind.is_operation() => {
+                self.place_of(node).map_or(&[], |place| &self.places[place].servers)
+            }
             _ => self.place_of(node).map_or(&[], |place| &self.places[place].services),
         }
     }
 
     /// The services that have a node's code in their process: its own, or those built on its library.
     pub fn services_loading(&self, node: &StoredNode) -> BTreeSet<usize> {
+        self.place_of(node).map(|place| self.services_built_on(place)).unwrap_or_default()
+    }
+
+    pub(crate) fn services_built_on(&self, place: usize) -> BTreeSet<usize> {
         let users = |place: &Place| if place.services.is_empty() { place.users.clone() } else { Vec::new() };
-        let seen = crate::closure(self.place_of(node), |&at| users(&self.places[at]));
+        let seen = crate::closure([place], |&at| users(&self.places[at]));
         seen.into_iter().flat_map(|at| &self.places[at].services).copied().collect()
     }
 

@@ -56,7 +56,7 @@ pub fn apply(
 fn stand_ins(graph: &CodeGraph) -> FxHashMap<(Option<UnitIndex>, Key), NodeIndex> {
     let needs = graph.nodes.iter().enumerate().filter_map(|(place, node)| match node.port.as_deref()? {
         Port::Needs(need) => Some(((node.unit, need.key.clone()), NodeIndex::new(place))),
-        Port::Serves(_) => None,
+        Port::Serves(_) | Port::Forwards(_) => None,
     });
     needs.collect()
 }

@@ -71,7 +71,7 @@ fn hide_in_port(node: &mut Node) -> Option<(String, String)> {
             let hidden = topic(name);
             (name, hidden)
         }
-        Port::Serves(_) => return None,
+        Port::Serves(_) | Port::Forwards(_) => return None,
     };
     let renaming = (*text != hidden).then(|| (std::mem::replace(text, hidden.clone()), hidden));
     renaming.iter().chain(&details).for_each(|(old, new)| rename(node, old, new));

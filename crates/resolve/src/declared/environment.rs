@@ -47,6 +47,11 @@ pub(super) fn resolve<'a>(
     }
     pass.ambient_files();
     pass.relations.into_iter().for_each(|relation| builder.relate(relation));
+    for entry in
+        inventory.entries.iter().filter(|it| inventory.files[it.file.get()].declarations.builds_image)
+    {
+        builder.graph.nodes[entry.node.get()].flags |= NodeFlags::DEFAULT_SETTING;
+    }
     describe_units(inventory, wired, running, &mut builder.graph);
 }
 

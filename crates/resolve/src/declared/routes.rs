@@ -30,9 +30,10 @@ impl Routes {
         let mut routes =
             Self { by_shape: FxHashMap::default(), handlers: FxHashMap::default(), served: BTreeMap::new() };
         for (place, node) in graph.nodes.iter().enumerate() {
-            let key = node.port.as_deref().map(|port| match port {
-                Port::Serves(key) => key,
-                Port::Needs(need) => &need.key,
+            let key = node.port.as_deref().and_then(|port| match port {
+                Port::Serves(key) => Some(key),
+                Port::Needs(need) => Some(&need.key),
+                Port::Forwards(_) => None,
             });
             if let Some(Key::Http { method, path }) = key {
                 routes.by_shape.entry(shape(path)).or_default().push((method.clone(), NodeIndex::new(place)));

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::code::Code;
 use super::inventory::{Entry, Inventory, relation};
 use super::readers::Readers;
-use super::wiring;
+use super::wiring::{self, Wired};
 use super::workloads::Running;
 use crate::builder::GraphBuilder;
 use crate::units;
@@ -93,6 +93,34 @@ pub(super) fn resolve(
     for (unit, file) in files {
         for &endpoint in running.endpoints.get(&unit).into_iter().flatten() {
             builder.relate(Relation::new(endpoint, EdgeKind::DependsOn, file));
+        }
+    }
+}
+
+/// A value that no template is seen to use configures its file, on which all the templates depend.
+pub(super) fn join_inputs(inventory: &Inventory<'_>, wired: &Wired<'_>, builder: &mut GraphBuilder) {
+    if !inventory.entries.iter().any(|it| it.resource.is_input) {
+        return;
+    }
+    let is_input = |node| inventory.entry(node).is_some_and(|it| it.resource.is_input);
+    let ends = builder.graph.relations.iter().filter(|it| it.kind != EdgeKind::MemberOf);
+    let used = ends.filter_map(|it| match (is_input(it.source), is_input(it.target)) {
+        (true, false) => Some(it.source),
+        (false, true) if it.kind == EdgeKind::DependsOn => Some(it.target),
+        _ => None,
+    });
+    let used: BTreeSet<_> =
+        used.filter_map(|it| inventory.entry(it)).map(|it| (it.file, it.resource.name.as_str())).collect();
+    for entry in inventory.entries.iter().filter(|it| it.resource.is_input) {
+        let name = entry.resource.name.as_str();
+        let mut outward = name.match_indices('.').map(|(end, _)| &name[..end]).chain([name]);
+        let is_section = wired.targets.contains(&entry.node) && entry.resource.setting.is_none();
+        if !outward.any(|it| used.contains(&(entry.file, it))) {
+            // A section is also reached by its keys, which must not lead on from there.
+            let edge = relation(entry.node, EdgeKind::Configures, entry.parent, entry.place());
+            let seeded = relation(entry.parent, EdgeKind::Imports, entry.node, entry.place());
+            builder.relate(if is_section { seeded } else { edge });
+            builder.graph.nodes[entry.node.get()].flags |= NodeFlags::WIDE_SETTING;
         }
     }
 }

@@ -66,9 +66,9 @@ enum Format {
     Declarations(&'static str, fn(&str, &mut FileFacts)),
 }
 
+const CONF: Format = Format::Declarations("conf", infra::proxies::nginx::read);
 const CSS: Format = Format::Declarations("css", infra::css::read);
-const DOCKERFILE: Format =
-    Format::Declarations("dockerfile", |_, facts| facts.declarations.builds_image = true);
+const DOCKERFILE: Format = Format::Declarations("dockerfile", infra::dockerfile::read);
 const DOTENV: Format = Format::Declarations("dotenv", infra::dotenv::read);
 const GRAPHQL: Format = Format::Declarations("graphql", infra::graphql::read);
 const JSON: Format = Format::Declarations("json", infra::read_document);
@@ -86,6 +86,7 @@ impl Format {
         let name = paths::file_name(path).to_ascii_lowercase();
         Some(match paths::extension(&name) {
             _ if is_dockerfile(path, &name) => DOCKERFILE,
+            _ if is_conf(&name) => CONF,
             "yaml" | "yml" | "template" if !name.starts_with(".env") => YAML,
             "json" => JSON,
             "properties" if infra::settings_files::holds_settings(path) => PROPERTIES,
@@ -121,6 +122,13 @@ impl Format {
             }
         }
     }
+}
+
+/// `site.conf`, and the templates that it may be made from.
+fn is_conf(name: &str) -> bool {
+    let templates = [".template", ".tmpl", ".tpl", ".j2"];
+    let name = templates.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
+    matches!(paths::extension(name), "conf" | "nginx")
 }
 
 /// `Dockerfile`, `Dockerfile.dev` and `api.Dockerfile`, but not `dockerfile.go`.

@@ -3,12 +3,15 @@
 mod aws;
 mod compose;
 pub(super) mod css;
+pub(super) mod dockerfile;
 pub(super) mod dotenv;
 pub(super) mod graphql;
+mod helm;
 mod kubernetes;
 mod kustomize;
 mod openapi;
-pub(super) mod properties;
+mod properties;
+pub(super) mod proxies;
 mod settings;
 pub(super) mod settings_files;
 mod syntax;
@@ -37,7 +40,13 @@ pub(super) fn read_document(text: &str, facts: &mut FileFacts) {
         problems = vec![Problem { line: first.line, reason }];
         documents.clear();
     }
-    read(&facts.path, &documents, &mut facts.declarations);
+    match helm::chart_of(&facts.path)
+        .filter(|_| language == "kubernetes" && text.contains("{{"))
+        .map(str::to_owned)
+    {
+        Some(chart) => helm::read_template(&chart, text, facts),
+        None => read(&facts.path, &documents, &mut facts.declarations),
+    }
     if facts.declarations != Declarations::default() {
         facts.language = language.into();
     }
@@ -69,8 +78,18 @@ fn recognise(path: &str, text: &str) -> Option<(&'static str, Reader)> {
         ("serverless", aws::read_serverless)
     } else if has_key("Resources") && text.contains("AWS::") {
         ("cloudformation", aws::read_template)
+    } else if helm::is_values(path) && !text.starts_with("apiVersion") {
+        ("yaml", helm::read_values)
+    } else if name.starts_with("proxy.") && is_json && has_key("target") {
+        ("json", proxies::dev_server::read)
+    } else if has_key("static_resources") {
+        ("envoy", proxies::envoy::read)
     } else if has_key("apiVersion") && has_key("kind") {
         ("kubernetes", kubernetes::read)
+    } else if has_key("http") && has_key("routers") && has_key("rule") && !has_key("image") {
+        ("traefik", proxies::traefik::read)
+    } else if settings_files::is_surely_settings(path) {
+        return None;
     } else if has_key("openapi")
         || has_key("swagger")
         || (!is_json && (has_key("$ref") || has_key("schemas")))

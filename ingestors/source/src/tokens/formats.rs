@@ -36,7 +36,7 @@ const SQL_KEYWORDS: &str = "action add after all alter and any as asc auto_incre
 pub(super) fn notation<'a>(language: &'a str, path: &str, text: &str) -> &'a str {
     let is_yaml = has_word("yaml yml", &paths::extension(path).to_ascii_lowercase());
     let start = text.trim_start();
-    match has_word("cloudformation compose kubernetes kustomize openapi serverless", language) {
+    match has_word("cloudformation compose envoy kubernetes kustomize openapi serverless traefik", language) {
         true if !is_yaml && start.starts_with('{') && !start.starts_with("{{") => "json",
         true => "yaml",
         false => language,
@@ -58,6 +58,7 @@ pub(super) fn syntax(language: &str, path: &str, text: &str) -> Syntax {
             let is_lenient = ["tsconfig", "jsconfig", "appsettings"].iter().any(|it| name.contains(it));
             Syntax { idle_commas: true, is_strict: !is_lenient, quotes: &['"'], ..SLASHES }
         }
+        "nginx" => Syntax { spaced_comments: true, ..HASHES },
         "gradle" => Syntax { has_lines: true, alike_quotes: true, ..SLASHES },
         "swift" => Syntax { is_directive: |comment| comment.contains("swift-tools-version"), ..SLASHES },
         "gomod" => Syntax { line_comments: &["//"], ..SETTINGS },

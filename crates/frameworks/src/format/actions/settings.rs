@@ -5,7 +5,7 @@ use serde::Deserialize;
 use strum::VariantNames;
 
 use super::Family;
-use crate::format::{Arg, OneOrMore};
+use crate::format::{Arg, OneOrMore, Pattern};
 
 #[derive(Debug, Deserialize, JsonSchema, VariantNames)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -50,6 +50,54 @@ pub(crate) enum SettingAction {
         /// Each is a word in such a file's name, or the name of its folder.
         files: OneOrMore<String>,
     },
+    /// Passes some requests on to another service.
+    Proxy(Proxy),
+    /// Gives a project of the repository the name by which other services reach it.
+    ServiceName {
+        name: Arg,
+        /// The project's name, as a type or a string, or its path.
+        project: Arg,
+    },
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Proxy {
+    /// By default, the first argument of the call that it is handed to.
+    pub path: Option<Arg>,
+    /// Whether it also takes all that lies under the path.
+    #[serde(default)]
+    pub is_prefix: bool,
+    pub target: Arg,
+    /// The path that it asks for in turn.
+    pub becomes: Option<Arg>,
+    /// A record of regular expressions and their replacements, or a function or builder's method that has one of each.
+    pub rewrite: Option<Arg>,
+    /// The builder's method that is given how many segments to drop.
+    pub drop_segments: Option<Arg>,
+    /// Whether the path at which it is mounted is left out of what it asks for.
+    #[serde(default)]
+    pub drops_mount: bool,
+}
+
+/// Files in which records are a proxy's rules: those under a key that is a path, and those with a `path`.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ProxyFiles {
+    /// Fits the file's path.
+    pub pattern: Pattern,
+    /// This and the rest are keys of such a record.
+    pub path: OneOrMore<String>,
+    /// A URL that is put before the path.
+    pub target: OneOrMore<String>,
+    /// A URL that replaces the path.
+    #[serde(default)]
+    pub url: OneOrMore<String>,
+    #[serde(default)]
+    pub rewrite: OneOrMore<String>,
+    /// A record with one of these is something else, such as a redirect.
+    #[serde(default)]
+    pub unless: OneOrMore<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

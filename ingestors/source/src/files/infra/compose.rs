@@ -6,6 +6,7 @@ use blastline_model::declared::{
 use blastline_model::graph::EdgeFlags;
 use blastline_model::{EdgeKind, NodeKind, paths};
 
+use super::proxies::traefik::Labels;
 use super::{beside, dotenv, settings};
 use crate::files::document::Value;
 
@@ -43,11 +44,13 @@ pub(super) fn read(path: &str, documents: &[Value], out: &mut Declarations) {
         for (name, value) in &extensions {
             out.add(Resource::new(NodeKind::Config, *name, value.extent()).at(extension_address(path, name)));
         }
+        let labels = Labels::of(root["services"].entries().map(|(_, it)| it));
         for (name, value) in root["services"].entries() {
             let mut service = Service { path, value, index: out.add(workload(path, name, value)), out };
             service.environment();
             service.connections(root["services"].entries().nth(MAX_NEIGHBOURS).is_none());
             service.mounts();
+            labels.add_rules(name, value, service.index, service.out);
             // An alias keeps its anchor's lines, which tells what was taken from where.
             for (name, extension) in &extensions {
                 if value.descendants().any(|(_, it)| extension.extent().holds(it.first_line)) {

@@ -5,6 +5,7 @@ use blastline_model::declared::{
 };
 use blastline_model::{EdgeKind, NodeKind};
 
+use super::proxies::ingress;
 use super::{beside, settings};
 use crate::files::document::Value;
 
@@ -14,13 +15,20 @@ pub(super) fn read(path: &str, documents: &[Value], out: &mut Declarations) {
     for root in documents {
         if root["apiVersion"].text().is_some_and(|version| version.starts_with("skaffold/")) {
             let built = root["build"]["artifacts"].items().iter().filter_map(|artifact| {
-                Some((artifact["image"].string()?, beside(path, artifact["context"].text().unwrap_or("."))?))
+                // Jib builds one module of the project in the context.
+                let context = artifact["context"].text().unwrap_or(".");
+                let module = artifact["jib"]["project"]
+                    .text()
+                    .unwrap_or(".")
+                    .trim_start_matches(':')
+                    .replace(':', "/");
+                Some((artifact["image"].string()?, beside(path, &format!("{context}/{module}"))?))
             });
             out.images.extend(built);
         } else if root["kind"].text().is_some_and(|kind| kind.ends_with("List")) && root["items"].exists() {
             root["items"].items().iter().for_each(|item| _ = add_object(path, item, out));
-        } else {
-            add_object(path, root, out);
+        } else if let Some(object) = add_object(path, root, out) {
+            ingress::read(root, documents, object, out);
         }
     }
 }
@@ -50,7 +58,7 @@ pub(super) fn add_object(path: &str, value: &Value, out: &mut Declarations) -> O
     let index = out.add(Resource {
         qualifier: metadata["namespace"].string(),
         is_batch: matches!(kind, "Job" | "CronJob"),
-        hosts: if kind == "Service" { vec![name.to_owned()] } else { Vec::new() },
+        hosts: if kind == "Service" && !name.contains('$') { vec![name.to_owned()] } else { Vec::new() },
         ..Resource::new(node_kind, format!("{kind}/{name}"), value.extent())
             .at(address(family, namespace, known_as))
     });

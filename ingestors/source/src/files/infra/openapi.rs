@@ -67,7 +67,12 @@ impl Document<'_> {
             let (method, line) = (method.to_ascii_uppercase(), value.first_line);
             // The suffix leaves the plain name to the route itself.
             let name = format!("{method} {route} (OpenAPI)");
-            let operation = self.out.add(Resource::new(NodeKind::ApiOperation, name, value.extent()));
+            let operation = self.out.add(Resource {
+                labels: Vec::from_iter(
+                    value["operationId"].string().map(|id| ("operationId".to_owned(), id)),
+                ),
+                ..Resource::new(NodeKind::ApiOperation, name, value.extent())
+            });
             let paths = self.bases.iter().map(|base| format!("{base}{route}")).collect();
             self.out.refer(operation, EdgeKind::DependsOn, Target::Route { method, paths }, line).role =
                 Role::Reversed;

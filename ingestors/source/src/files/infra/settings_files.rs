@@ -16,7 +16,7 @@ use blastline_model::rules::Words;
 use blastline_model::{FileFacts, NodeKind, paths, secrets, settings};
 use regex::Regex;
 
-use super::properties;
+use super::{properties, proxies};
 use crate::files::document::{self, Data, Value};
 
 /// A file that is larger, or has more keys, holds data.
@@ -37,6 +37,12 @@ pub(in crate::files) fn holds_settings(path: &str) -> bool {
         && (name.split(['.', '-', '_']).next().is_some_and(|it| NAMES.has(it))
             || FOLDERS.has(folder)
             || is_served)
+}
+
+/// Its keys may look like those of any other kind of document.
+pub(super) fn is_surely_settings(path: &str) -> bool {
+    let name = paths::file_name(path).to_ascii_lowercase();
+    name.starts_with("appsettings") || name.starts_with("application") && path.contains("resources/")
 }
 
 fn profile_of(path: &str) -> Option<String> {
@@ -60,7 +66,7 @@ pub(super) fn read_document(text: &str, facts: &mut FileFacts) {
         _ => document::yaml(&FILTERED.replace_all(text, "$$$1"), &mut problems),
     };
     if problems.is_empty() {
-        declare(facts, documents.iter().map(keys_of).collect());
+        declare(facts, &documents);
     }
 }
 
@@ -76,8 +82,7 @@ pub(in crate::files) fn read_properties(text: &str, facts: &mut FileFacts) {
         });
         Value { data: Data::Map(entries.collect()), ..Value::default() }
     });
-    let values: Vec<_> = values.collect();
-    declare(facts, values.iter().map(keys_of).collect());
+    declare(facts, &values.collect::<Vec<_>>());
 }
 
 /// A key or a section, under its full name.
@@ -108,11 +113,16 @@ pub(super) fn keys_of(root: &Value) -> Vec<Key<'_>> {
     keys
 }
 
-fn declare(facts: &mut FileFacts, documents: Vec<Vec<Key<'_>>>) {
-    if documents.iter().map(Vec::len).sum::<usize>() > MAX_KEYS {
+fn declare(facts: &mut FileFacts, documents: &[Value]) {
+    let keys: Vec<_> = documents.iter().map(keys_of).collect();
+    if keys.iter().map(Vec::len).sum::<usize>() > MAX_KEYS {
         return;
     }
-    for keys in documents {
+    for (document, mut keys) in documents.iter().zip(keys) {
+        // A gateway's rule stands for the keys that it is written in.
+        let mut rules = Declarations::default();
+        proxies::gateways::read(document, &mut rules);
+        keys.retain(|key| !rules.resources.iter().any(|rule| is_part(key, rule)));
         let names_profile = |key: &&Key<'_>| {
             key.name.ends_with(".activate.on-profile")
                 || key.name.ends_with(".profiles") && key.name.matches('.').count() == 1
@@ -126,7 +136,13 @@ fn declare(facts: &mut FileFacts, documents: Vec<Vec<Key<'_>>>) {
             let (profile, name) = own.map_or((profile.as_deref(), &*key.name), |it| (Some(it.0), it.1));
             add(&mut facts.declarations, name, profile, key);
         }
+        facts.declarations.resources.extend(rules.resources);
     }
+}
+
+fn is_part(key: &Key<'_>, rule: &Resource) -> bool {
+    let is_inside = rule.extent.holds(key.value.first_line) && rule.extent.holds(key.value.last_line);
+    is_inside && key.name.to_ascii_lowercase().contains("routes")
 }
 
 fn add(out: &mut Declarations, name: &str, profile: Option<&str>, key: &Key<'_>) {
