@@ -45,7 +45,7 @@ message Audited { string by = 1; }
 ";
 
 #[test]
-fn only_a_break_in_the_contract_of_an_rpc_in_use_is_a_finding() {
+fn a_break_in_a_contract_is_high_where_its_rpc_is_in_use() {
     let (repo, mut spans) =
         (Repo::indexed(Backend::Sqlite, &[("money.proto", MONEY), ("stock.proto", STOCK)]), Spans::new());
     let rpc = [("rpc.system", "grpc"), ("rpc.service", "shop.v1.Stock"), ("rpc.method", "Quote")];
@@ -87,10 +87,8 @@ fn only_a_break_in_the_contract_of_an_rpc_in_use_is_a_finding() {
         ("stock.proto", "string id", "bytes id", "changes from `string` to `bytes`"),
         ("money.proto", "minor_units = 4", "minor_units = 4 [json_name = \"minorUnits\"]", ""),
         ("money.proto", "EURO = 1;", "option allow_alias = true;\n  EUR = 1;\n  EURO = 1;", ""),
-        ("stock.proto", "string by", "string author", ""),
         ("money.proto", "reserved 9;", "reserved 9;\n  int32 nanos = 3 [deprecated = true];", ""),
         ("stock.proto", "string note = 2", "reserved 2 to 4", ""),
-        ("stock.proto", "string by = 1", "int32 by = 1", ""),
     ];
     for (path, old, new, reason) in edits {
         let report = repo.after(&[(path, old, new)]);
@@ -102,10 +100,14 @@ fn only_a_break_in_the_contract_of_an_rpc_in_use_is_a_finding() {
             "{new}: {found}"
         );
     }
+    for new in ["string author", "int32 by"] {
+        let unused = repo.after(&[("stock.proto", "string by", new)]);
+        assert_eq!(unused.findings(), ["medium incompatible_contract"], "{new}");
+    }
     for (old, new) in [("  rpc Quote(Item) returns (Price);\n", ""), ("package shop.v1", "package shop.v2")] {
         assert_eq!(
-            repo.after(&[("stock.proto", old, new)]).findings(),
-            ["high removed_endpoint_in_use"],
+            repo.after(&[("stock.proto", old, new)]).findings()[0],
+            "high removed_endpoint_in_use",
             "{old}"
         );
     }

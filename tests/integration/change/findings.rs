@@ -7,6 +7,7 @@ use crate::queries::spans::Spans;
 use crate::support::{Backend, on_both_stores};
 
 const REMOVED: [&str; 1] = ["high removed_endpoint_in_use"];
+const IDLE: [&str; 1] = ["low removed_endpoint"];
 
 on_both_stores!(a_route_in_use_cannot_go_unnoticed, callers_in_another_repository_count);
 
@@ -39,7 +40,7 @@ fn a_route_in_use_cannot_go_unnoticed(backend: Backend) {
         REMOVED,
         "`/items/<id>` does not stand in for it"
     );
-    assert_eq!(after("@app.get('/export')\n", "").findings(), NOTHING, "nobody calls it");
+    assert_eq!(after("@app.get('/export')\n", "").findings(), IDLE, "nobody calls it");
     repo.git(&["mv", "stock/app.py", "stock/api.py"]);
     assert_eq!(repo.after(&[("stock/api.py", "<id>", "<key>")]).findings(), NOTHING);
 }
@@ -62,7 +63,7 @@ fn a_prefix_in_another_file_renames_the_route_that_code_still_requests() {
     assert_eq!(report.findings(), REMOVED);
     assert!(report.changed().contains(&"renamed GET /v2/items".to_owned()), "{:?}", report.changed());
     assert_eq!(report.0["findings"][0]["evidence"][0]["sites"][0]["line"], 3);
-    assert_eq!(repo.after(&[prefix, ("web/app.py", "/v1", "/v2")]).findings(), NOTHING);
+    assert_eq!(repo.after(&[prefix, ("web/app.py", "/v1", "/v2")]).findings(), ["medium removed_endpoint"]);
     assert_eq!(
         repo.after(&[("stock/items.js", "send(1)", "send(2)")]).rows("changed", &["change", "kind"]),
         ["body function"]
@@ -185,7 +186,7 @@ fn a_route_that_only_probes_call_is_in_use() {
         let message = report.rows("findings", &["message"]).concat();
         assert!(message.contains("health checks or synthetic callers used it 4 times"), "{message}");
     }
-    assert_eq!(without("/livez").findings(), NOTHING);
+    assert_eq!(without("/livez").findings(), IDLE);
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod remote;
 mod settings;
 mod suspects;
 mod unseen;
+mod verdicts;
 
 use serde_json::Value;
 

@@ -22,7 +22,7 @@ fn a_change_to_5000_files_fits_and_says_what_it_leaves_out() {
     let head = project.push(&forge);
     Outcome::of(&mut project.job(&forge, &head, &[])).success();
     let comment = forge.only_comment();
-    assert_holds(&comment, &["in 5,000 files", "Changed definitions (100 of ", "it leaves out "]);
+    assert_holds(&comment, &["in 5,000 files", "Changed definitions (25 of ", "it leaves out "]);
     assert_holds(
         &comment,
         &[&format!("`blastline impact --all --diff {}...{}`", &project.base[..10], &head[..10])],
@@ -167,7 +167,7 @@ fn a_wide_radius_in_a_folder_of_a_repository_gets_a_small_graph_and_true_paths()
     let comment = forge.only_comment();
     assert_eq!(comment.matches("  n0 --> n").count(), 4, "{comment}");
     assert_holds(&comment, &["Not drawn: 26 more endpoints", "and 28 more; no traces show their traffic"]);
-    assert_holds(&comment, &[&format!("/blob/{head}/eu%20shop/tax.py#L1)"), "From 26 more callers"]);
+    assert_holds(&comment, &[&format!("/blob/{head}/eu%20shop/tax.py#L1)"), "From 28 more callers"]);
     assert_holds(&project.written("sarif"), &["\"eu%20shop/tax.py\"", "\"eu%20shop/app.py\""]);
     assert_holds(&project.written("quality"), &["\"eu shop/tax.py\""]);
 }
