@@ -86,6 +86,12 @@ pub(super) fn attribute<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     cx.call(callee, &arguments, node)
 }
 
+pub(super) fn prefix<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
+    let operand = cx.only(node, Last);
+    cx.hook(operand, &format!("operator{}", node.tokens().next().map_or("", Node::text)));
+    operand
+}
+
 pub(super) fn argument<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let value = operand(cx, node.tokens().last());
     node.field("name").map_or(value, |key| cx.entry(key.text(), value, key))
@@ -120,7 +126,16 @@ pub(super) fn creation<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
                 let value = cx.lower_field(item, "right");
                 arguments.push(cx.entry(key.text(), value, key));
             }
-            None => _ = cx.lower(item),
+            None => {
+                let value = cx.lower(item);
+                // An item that names no type has that of the collection's items.
+                if item.is("implicit_object_creation_expression") {
+                    let collection = cx.cast(ExprId::UNKNOWN, class, item);
+                    let element = cx.element(collection);
+                    let element = cx.push(Expr::TypeOf(element), item);
+                    cx.cast(value, element, item);
+                }
+            }
         }
     }
     let instance = cx.construct(class, &arguments, node);

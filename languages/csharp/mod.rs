@@ -144,6 +144,7 @@ static FORMS: &[(&str, Form)] = &[
         "parenthesized_expression postfix_unary_expression arrow_expression_clause ref_expression with_expression",
         Form::Inner(Nth(0)),
     ),
+    ("prefix_unary_expression", Form::Hook(expressions::prefix)),
     ("collection_element expression_element", Form::Inner(Nth(0))),
     (
         "array_creation_expression implicit_array_creation_expression",

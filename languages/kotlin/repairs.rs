@@ -3,7 +3,6 @@
 //! `tree-sitter-kotlin-sg` and `arborium-kotlin` lose annotated classes in the same way. A grammar that
 //! prefers a declaration to an infix expression would make [`detach_annotations`] needless.
 
-use blastline_lang::repairs::blank;
 use blastline_lang::{Lowering, Node};
 use blastline_model::code::ExprId;
 
@@ -23,11 +22,7 @@ pub(super) fn detach_annotations(text: &str) -> String {
             is_inside
         });
         let beside = after.lines().next().unwrap_or_default().trim();
-        if is_before_constructor(after) {
-            // With arguments, it would be read as an expression.
-            let (from, to) = (text.len() - rest.len(), text.len() - after.len());
-            repaired.replace_range(from..to, &blank(&text[from..to]));
-        } else if beside.is_empty() || beside.starts_with("//") {
+        if !is_before_constructor(after) && (beside.is_empty() || beside.starts_with("//")) {
             repaired.replace_range(start..=start, " ");
         }
     }

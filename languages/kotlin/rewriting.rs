@@ -3,6 +3,7 @@
 //! ```text
 //! class A { val x = 1 }        a carriage return before `}`: it ends the member, and starts no line
 //! class A ⏎ (val x: Int)       the `(` moves up
+//! class A ⏎ @B constructor()   a modifier after the name
 //! $$"${port}"                  "\${port}"
 //! roles = []                   roles = ""
 //! Map<A, B,>                   no last comma
@@ -62,7 +63,7 @@ impl<'t> Rewriter<'t> {
     fn code(&mut self) {
         // Whether each open brace starts a type's body, and the depth of parentheses at which one is due.
         let (mut braces, mut parentheses, mut due) = (Vec::new(), 0u32, None);
-        let mut previous = ["", ""];
+        let (mut previous, mut header) = (["", ""], 0);
         while let Some(next) = self.rest.chars().next() {
             let (rest, after) = (self.rest, &self.rest[next.len_utf8()..]);
             match next {
@@ -103,7 +104,12 @@ impl<'t> Rewriter<'t> {
                     }
                 }
                 _ if is_in_word(next) => match self.word(previous[1]) {
-                    "class" | "object" | "interface" if previous[1] != ":" => due = Some(parentheses),
+                    "class" | "object" | "interface" if previous[1] != ":" => {
+                        (due, header) = (Some(parentheses), self.done.len())
+                    }
+                    "constructor" if due == Some(parentheses) => {
+                        self.join_constructor(std::mem::take(&mut header))
+                    }
                     "fun" | "val" | "var" => _ = due.take_if(|depth| *depth == parentheses),
                     _ => {}
                 },
@@ -149,6 +155,20 @@ impl<'t> Rewriter<'t> {
             self.replace(1, " ");
         } else {
             self.copy(1);
+        }
+    }
+
+    /// A modifier on the line of the class's name tells the grammar that a constructor follows.
+    fn join_constructor(&mut self, header: usize) {
+        let Some((line, _)) =
+            self.done.get(header..).filter(|_| header > 0).and_then(|it| it.split_once('\n'))
+        else {
+            return;
+        };
+        let name = line.split("//").next().unwrap_or(line).trim_end();
+        let is_bare = name.ends_with('>') || name.trim_start().chars().all(is_in_word);
+        if is_bare && !name.contains('(') {
+            self.done.insert_str(header + name.len(), " public");
         }
     }
 

@@ -1,8 +1,9 @@
 //! The special methods that Python's syntax and built-in functions call.
 
+use blastline_lang::Part::Nth;
 use blastline_lang::{Lowering, Node};
 use blastline_model::code::{Expr, ExprId};
-use blastline_model::hooks::Hooks;
+use blastline_model::hooks::{Hooks, STARTING_WITH};
 
 use super::last_name;
 
@@ -13,6 +14,8 @@ pub(super) const HOOKS: Hooks = Hooks {
     to_text: "__format__,__str__,__repr__",
     assign_index: "__setitem__",
     missing_member: "__getattr__",
+    field_read: "__get__",
+    field_written: "__set__",
     ..Hooks::NONE
 };
 
@@ -61,6 +64,7 @@ pub(super) fn built_in<'t>(cx: &mut Lowering<'t>, callee: Node<'t>, arguments: &
             let iterator = cx.implicit(first, "__iter__");
             return cx.hook(iterator, "__next__");
         }
+        (Some("assertEqual" | "assertNotEqual"), _) => "__eq__",
         (_, "str") => TEXT,
         (_, "bool") => TRUTH,
         (_, "copy" | "copy.copy") => "__copy__",
@@ -75,6 +79,44 @@ pub(super) fn built_in<'t>(cx: &mut Lowering<'t>, callee: Node<'t>, arguments: &
         _ => return,
     };
     cx.hook(first, names);
+}
+
+/// The member that `getattr` names, if its name is written out.
+pub(super) fn named_attribute<'t>(
+    cx: &mut Lowering<'t>,
+    arguments: &[ExprId],
+    node: Node<'t>,
+) -> Option<ExprId> {
+    let (&object, &name) = (arguments.first()?, arguments.get(1)?);
+    match cx.form_of(name) {
+        Expr::Text(text) => {
+            let member = cx.push_at(Expr::Member { object, name: text }, cx.code.expression(name).at);
+            Some(cx.either(&[&[member][..], &arguments[2..]].concat(), node))
+        }
+        // `"on_%s" % event` and `"on_{}".format(event)`.
+        Expr::Call { callee, .. } => {
+            let Expr::Member { object: template, .. } = cx.form_of(callee) else { return None };
+            let Expr::Text(template) = cx.form_of(template) else { return None };
+            let start = cx
+                .code
+                .text(template)
+                .split(['%', '{'])
+                .next()
+                .filter(|it| it.contains(char::is_alphabetic))?;
+            cx.hook(object, &format!("{STARTING_WITH}{start}"));
+            None
+        }
+        _ => {
+            cx.computed_member(object, name);
+            None
+        }
+    }
+}
+
+pub(super) fn awaited<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
+    let value = cx.only(node, Nth(0));
+    cx.hook(value, "__await__");
+    value
 }
 
 /// Lowers a condition, which asks its value whether it is true.
@@ -104,7 +146,7 @@ pub(super) fn comparison<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
 }
 
 pub(super) fn interpolation<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
-    let value = cx.only(node, blastline_lang::Part::Nth(0));
+    let value = cx.only(node, Nth(0));
     if node.child("type_conversion").is_some_and(|it| it.text() != "!s") {
         cx.hook(value, "__repr__");
     }
@@ -122,7 +164,7 @@ pub(super) fn deletion<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
 
 /// To raise a class is to make an instance of it.
 pub(super) fn raise<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
-    let raised = cx.only(node, blastline_lang::Part::Nth(0));
+    let raised = cx.only(node, Nth(0));
     if node
         .first()
         .is_some_and(|it| it.is_any("identifier attribute") && last_name(it).starts_with(char::is_uppercase))

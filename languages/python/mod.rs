@@ -105,7 +105,8 @@ static FORMS: &[(&str, Form)] = &[
     ("member_type", Form::Member { object: Nth(0), name: Nth(1) }),
     ("call", Form::Hook(statements::call)),
     ("subscript generic_type", Form::Hook(annotations::subscript)),
-    ("parenthesized_expression await decorator", Form::Inner(Nth(0))),
+    ("parenthesized_expression decorator", Form::Inner(Nth(0))),
+    ("await", Form::Hook(hooks::awaited)),
     ("interpolation", Form::Hook(hooks::interpolation)),
     ("type", Form::Type(Nth(0))),
     ("union_type boolean_operator", Form::Either(All)),
@@ -250,7 +251,11 @@ fn class<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
                     cx.def(def).traits |= Traits::TEST_SUITE;
                     cx.base(value, Role::Extends);
                 }
-                _ => cx.base(value, Role::Extends),
+                _ => {
+                    cx.base(value, Role::Extends);
+                    let instance = cx.cast(ExprId::UNKNOWN, value, base);
+                    cx.hook(instance, "__init_subclass__");
+                }
             }
         }
     };

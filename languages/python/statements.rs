@@ -32,7 +32,10 @@ pub(super) fn call<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
             let (callee, arguments) =
                 (cx.lower_field(node, "function"), cx.arguments(node, Field("arguments")));
             node.field("function").into_iter().for_each(|callee| hooks::built_in(cx, callee, &arguments));
-            cx.call(callee, &arguments, node)
+            let call = cx.call(callee, &arguments, node);
+            let is_lookup = node.field("function").is_some_and(|it| it.text() == "getattr");
+            let member = is_lookup.then(|| hooks::named_attribute(cx, &arguments, node)).flatten();
+            member.map_or(call, |member| cx.either(&[member, call], node))
         }
     }
 }

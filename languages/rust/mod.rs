@@ -2,6 +2,7 @@
 
 #![cfg(feature = "rust")]
 
+mod attributes;
 mod expressions;
 mod hooks;
 mod items;

@@ -24,15 +24,20 @@ pub(super) fn path<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
 
 /// What a path starts with, where `self` is a module and not a receiver.
 pub(super) fn root<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
-    let ups = node.text().split("::").take_while(|&segment| segment == "super").count();
+    root_module(cx, node.text(), node).unwrap_or_else(|| cx.lower(node))
+}
+
+/// The module that keywords at the start of a path stand for.
+pub(super) fn root_module<'t>(cx: &mut Lowering<'t>, start: &str, node: Node<'t>) -> Option<ExprId> {
+    let ups = start.split("::").take_while(|&segment| segment == "super").count();
     let inline = cx.enclosing().filter(|&def| cx.code.definition(def).kind == NodeKind::Module).count();
-    match node.text() {
+    Some(match start {
         "self" => cx.push(Expr::OwnModule { up: 0 }, node),
         "crate" | "$crate" => cx.import("crate", ImportStyle::Static, node),
-        text if !text.ends_with("super") || ups == 0 => cx.lower(node),
+        text if !text.ends_with("super") || ups == 0 => return None,
         _ if ups <= inline => cx.push(Expr::OwnModule { up: ups as u8 }, node),
         _ => cx.import(&"../".repeat(ups - inline), ImportStyle::Static, node),
-    }
+    })
 }
 
 pub(super) fn import<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {

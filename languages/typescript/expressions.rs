@@ -40,6 +40,8 @@ pub(super) fn call<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     };
     match (node.field("function").map_or("", Node::text), arguments.first()) {
         ("JSON.stringify", Some(&value)) => to_json(cx, value),
+        // It gives back the selector that it wraps.
+        ("useShallow", Some(&selector)) => return selector,
         ("String", Some(&value)) => cx.stringify(value),
         ("Array.from", Some(&value)) => cx.hook(value, ITERATOR),
         _ => super::mocks::call(cx, node),
@@ -61,6 +63,20 @@ fn to_json(cx: &mut Lowering<'_>, value: ExprId) {
             cx.hook(element, "toJSON");
         }
     }
+}
+
+/// A regular expression keeps its text, with its slashes: a configuration may match paths by it.
+pub(super) fn regex<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
+    let (text, class) = (cx.text(node.text(), node), cx.builtin("Number", &[], node));
+    cx.cast(text, class, node)
+}
+
+/// A member of which only the start of the name is written, as in ``this[`on${event}`]``.
+pub(super) fn index<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
+    let (object, key) = (cx.lower_field(node, "object"), cx.lower_field(node, "index"));
+    cx.computed_member(object, key);
+    let indexes = cx.list(&[key]);
+    cx.push(Expr::Index { object, indexes }, node)
 }
 
 pub(super) fn awaited<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {

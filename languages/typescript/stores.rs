@@ -6,7 +6,7 @@
 //! ```
 
 use blastline_lang::{Lowering, Node};
-use blastline_model::code::{DefId, Expr, ExprId, Role};
+use blastline_model::code::{DefId, Expr, ExprId, Role, Traits};
 
 /// How many middlewares may stand around the function that makes the state.
 const MAX_WRAPPERS: usize = 8;
@@ -15,6 +15,15 @@ const MAX_WRAPPERS: usize = 8;
 pub(super) fn typed<'t>(cx: &mut Lowering<'t>, call: ExprId, node: Node<'t>) -> ExprId {
     let is_held = node.is_in("variable_declarator export_statement") && node.file_has("zustand");
     let Some((maker, state)) = is_held.then(|| state(cx, call)).flatten() else { return call };
+    // Each action is a node, so that its code does not count as the store's.
+    let Expr::Record(entries) = cx.form_of(state) else { return call };
+    for entry in cx.code.list(entries).to_vec() {
+        if let Expr::Entry { value, .. } = cx.form_of(entry)
+            && let Expr::Definition(action) = cx.form_of(value)
+        {
+            cx.def(action).traits -= Traits::HIDDEN;
+        }
+    }
     cx.in_role(Role::Plumbing, |cx| {
         let class = cx.push(Expr::TypeOf(state), node);
         for (parameter, name) in

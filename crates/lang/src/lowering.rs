@@ -17,6 +17,7 @@ use blastline_model::code::{
     TextId,
 };
 use blastline_model::graph::Position;
+use blastline_model::hooks::STARTING_WITH;
 use blastline_model::{NodeKind, Problem};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -291,6 +292,19 @@ impl<'t> Lowering<'t> {
         };
         if !is_plain && !names.is_empty() && !self.in_type() {
             self.implicit(operand, names);
+        }
+    }
+
+    /// Notes a use of the members that `name` may spell, if it is text that starts with a word.
+    pub fn computed_member(&mut self, object: ExprId, name: ExprId) {
+        let mut first = name;
+        while let Expr::Concat(pieces) = self.form_of(first) {
+            first = self.code.list(pieces).first().copied().unwrap_or(ExprId::UNKNOWN);
+        }
+        if let (Expr::Text(start), true) = (self.form_of(first), first != name)
+            && self.code.text(start).contains(char::is_alphabetic)
+        {
+            self.hook(object, &format!("{STARTING_WITH}{}", self.code.text(start)));
         }
     }
 

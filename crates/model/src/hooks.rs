@@ -5,6 +5,9 @@
 
 use crate::rules::Words;
 
+/// Before the start of a name, stands for every member whose name starts so.
+pub const STARTING_WITH: char = '^';
+
 /// Empty where the language has none.
 pub struct Hooks {
     /// Turns a value into text, for a template or a concatenation.
@@ -15,6 +18,9 @@ pub struct Hooks {
     pub assign_index: &'static str,
     /// Supplies the members that a class lacks.
     pub missing_member: &'static str,
+    /// Of the object that a class holds as a field: runs when the field is read, and when it is written.
+    pub field_read: &'static str,
+    pub field_written: &'static str,
     /// Runs at the end of every instance's life.
     pub release: &'static str,
     /// What the methods that a type inherits from the prelude are built on.
@@ -32,6 +38,8 @@ impl Hooks {
         iterate: "",
         assign_index: "",
         missing_member: "",
+        field_read: "",
+        field_written: "",
         release: "",
         advance: "",
         conversions: &[],

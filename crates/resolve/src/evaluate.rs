@@ -346,7 +346,9 @@ impl<'p, 'a> Evaluator<'p, 'a> {
         }
         let key = code.list(indexes).first().map(|&key| self.program.form(object.to(key)));
         let key = match key {
-            Some(Expr::Cast { value: literal, .. }) => Some(self.program.form(object.to(literal))),
+            Some(Expr::Cast { value: number, .. }) if !matches!(value, Value::Object(_)) => {
+                Some(self.program.form(object.to(number)))
+            }
             key => key,
         };
         if let Some(Expr::Text(key)) = key

@@ -10,10 +10,12 @@
 
 mod arguments;
 mod conversions;
+mod members;
 mod stand_ins;
 
 use blastline_model::code::{EVERY_DEFINITION, Expr, Role, Traits};
 use blastline_model::graph::EdgeFlags;
+use blastline_model::hooks::STARTING_WITH;
 use blastline_model::{EdgeKind, NodeKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -77,8 +79,12 @@ fn run_at<'a>(evaluator: &mut Evaluator<'_, 'a>, at: At) -> Edges<'a> {
     match (expression.form, expression.role) {
         (Expr::Call { .. } | Expr::New { .. }, _) => invocation(evaluator, at, &mut edges),
         (Expr::Implicit { object, name } | Expr::Unwrap { object, name }, _) => {
-            let operand = evaluator.value(at.to(object));
-            hook(evaluator, at.to(object), &operand, program.code(at.file).text(name), &mut edges)
+            let (object, name) = (at.to(object), program.code(at.file).text(name));
+            let operand = evaluator.value(object);
+            match name.strip_prefix(STARTING_WITH) {
+                Some(prefix) => members::by_prefix(evaluator, at, object, prefix, &mut edges),
+                None => hook(evaluator, object, &operand, name, &mut edges),
+            }
         }
         (Expr::Index { object, .. }, Role::Value | Role::Callee(_) | Role::Written) => {
             let is_written = expression.role == Role::Written;
@@ -87,7 +93,7 @@ fn run_at<'a>(evaluator: &mut Evaluator<'_, 'a>, at: At) -> Edges<'a> {
             hook(evaluator, at.to(object), &operand, name, &mut edges)
         }
         (Expr::Member { object, name }, _) => {
-            detour(evaluator, at, at.to(object), program.code(at.file).text(name), &mut edges)
+            members::detour(evaluator, at, at.to(object), program.code(at.file).text(name), &mut edges)
         }
         _ => {}
     }
@@ -146,18 +152,14 @@ fn invocation<'a>(evaluator: &mut Evaluator<'_, 'a>, call: At, edges: &mut Edges
                 if program.def(made.class).kind == NodeKind::Struct {
                     hook(evaluator, callee, instance, rules.hooks.release, edges);
                 }
-                if rules.overloads && !rules.builtins.call.is_empty() {
-                    let mut run = evaluator.member(choice, rules.builtins.call, Want::Call(call));
-                    run.retain(|it| it.def().is_some_and(|def| program.def(def).is(Traits::STATIC)));
-                    add(program, callee, &run, rules.builtins.call, edges);
-                }
+                add(program, callee, &evaluator.static_call(choice, call), rules.builtins.call, edges);
             }
             Value::Object(object) if object.precision == Precision::Inherited || form == Expr::This => {
                 add(program, callee, &evaluator.constructors(choice, call), CONSTRUCTOR, edges)
             }
-            Value::Object(object) => {
-                let name = program.rules(object.class.file).builtins.call;
-                let run = evaluator.member(choice, name, Want::Anything);
+            Value::Object(_) if !rules.builtins.call.is_empty() => {
+                let name = rules.builtins.call;
+                let run = evaluator.member_or_extension(choice, name, Want::Anything, callee);
                 add(program, callee, &evaluator.best(run, Want::Call(call)), name, edges);
             }
             Value::Function(def, _) if rules.stores_functions => {
@@ -201,10 +203,11 @@ fn hook<'a>(
             let (interface, name) = written.rsplit_once("::").unwrap_or(("", written));
             let is_meant = |def: Def| {
                 let block = program.def(def).parent.map(|id| program.def(def.sibling(id)));
-                program.def(def).kind == NodeKind::Method
-                    && block.is_none_or(|it| it.disambiguator.ends_with(interface))
+                let is_method = program.def(def).kind == NodeKind::Method
+                    || program.def(def).kind.is_callable() && program.def(def).is(Traits::EXTENSION);
+                is_method && block.is_none_or(|it| it.disambiguator.ends_with(interface))
             };
-            let mut run = evaluator.member(choice, name, Want::Anything);
+            let mut run = evaluator.member_or_extension(choice, name, Want::Anything, at);
             run.retain(|it| it.def().is_some_and(is_meant));
             add(program, at, &run, name, edges);
             if !run.is_empty() {
@@ -212,28 +215,4 @@ fn hook<'a>(
             }
         }
     }
-}
-
-/// A member that a class lacks may be reached through one of its methods.
-fn detour<'a>(evaluator: &mut Evaluator<'_, 'a>, at: At, object: At, name: &'a str, edges: &mut Edges<'a>) {
-    let (program, rules) = (evaluator.program, evaluator.program.rules(at.file));
-    if rules.builtins.deref.is_empty() && rules.hooks.missing_member.is_empty() {
-        return;
-    }
-    let receiver = evaluator.value(object);
-    let Value::Object(own) = &receiver else { return };
-    if !is_own(program, own.class) || !program.named(Scope::Owner(own.class), name).is_empty() {
-        return;
-    }
-    let meanings = evaluator.meanings(at);
-    let owner = meanings.first().and_then(Meaning::def).and_then(|def| program.owner(def));
-    let is_base = |it: &Value<'a>| matches!(it, Value::Object(base) if Some(base.class) == owner);
-    let is_inherited = evaluator.lineage(own.class).iter().any(is_base);
-    let through = match owner {
-        Some(base) if is_inherited && !is_own(program, base) => rules.hooks.advance,
-        _ if is_inherited => return,
-        _ if meanings.is_empty() && rules.builtins.deref.is_empty() => rules.hooks.missing_member,
-        _ => rules.builtins.deref,
-    };
-    hook(evaluator, at, &receiver, through, edges);
 }

@@ -16,7 +16,11 @@ impl<'a> Evaluator<'_, 'a> {
                 Value::union(choices.iter().map(|it| self.call(it, call)).collect::<Vec<_>>())
             }
             Value::Bound(function) => (**function).clone(),
-            Value::Type(instance) => self.construct(instance, call),
+            Value::Type(instance) => {
+                let method = call.map(|call| self.static_call(callee, call)).unwrap_or_default();
+                let method = self.value_of(&method);
+                self.call(&method, call).or_else(|| self.construct(instance, call))
+            }
             Value::Outside(outside) if outside.declared.is_some() => self.call_declared(outside, call),
             Value::Outside(outside)
                 if outside.holds_own || call.is_some_and(|call| self.passes_own(call)) =>
@@ -59,6 +63,19 @@ impl<'a> Evaluator<'_, 'a> {
         };
         let program = self.program;
         program.items(call.file, arguments).any(|argument| is_own(program, &self.value(argument)))
+    }
+
+    /// The methods that calling a class may run in place of a constructor.
+    pub(crate) fn static_call(&mut self, class: &Value<'a>, call: At) -> Meanings<'a> {
+        let (program, rules) = (self.program, self.program.rules(call.file));
+        if !rules.overloads || rules.builtins.call.is_empty() {
+            return Meanings::new();
+        }
+        let mut methods = self.member(class, rules.builtins.call, Want::Call(call));
+        methods.retain(|it| {
+            it.def().is_some_and(|def| program.def(def).is(Traits::STATIC) && self.takes(def, call))
+        });
+        methods
     }
 
     /// Whether code in this file calls such an object through a method of the repository's.

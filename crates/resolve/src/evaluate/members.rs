@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use blastline_model::NodeKind;
-use blastline_model::code::{Expr, Traits};
+use blastline_model::code::{Expr, Role, Traits};
 use smallvec::smallvec;
 
 use super::{Evaluator, Found, MAX_DEPTH, Meaning, Meanings, Want, cached};
@@ -85,7 +85,7 @@ impl<'a> Evaluator<'_, 'a> {
     }
 
     /// A member as written at `at`, where an extension may supply one that the type lacks.
-    pub(super) fn member_or_extension(
+    pub(crate) fn member_or_extension(
         &mut self,
         receiver: &Value<'a>,
         name: &'a str,
@@ -101,8 +101,13 @@ impl<'a> Evaluator<'_, 'a> {
         let is_own = found.iter().any(|it| {
             it.def().is_some_and(|def| self.suits(def, want) && !program.source(def.file).is_prelude)
         });
-        let Some(extensions) =
-            program.hierarchy.extensions(program.rules(at.file).family, name).filter(|_| !is_own)
+        // A package has no methods, whatever extends every type.
+        let is_package = matches!(receiver, Value::Outside(it) if it.names.is_empty() && !it.opaque)
+            && matches!(program.form(at), Expr::Member { object, .. } if program.expression(at.to(object)).role == Role::Type);
+        let Some(extensions) = program
+            .hierarchy
+            .extensions(program.rules(at.file).family, name)
+            .filter(|_| !is_own && !is_package)
         else {
             return found;
         };

@@ -173,6 +173,7 @@ impl<'a> Evaluator<'_, 'a> {
         let offers = [Way::Assignment, Way::Item].map(|way| program.offers(way, name, holder)).concat();
         let mut pending = self.accepted(holder, offers);
         pending.extend(program.values(holder));
+        self.add_constructor_arguments(holder, &mut pending);
         let (mut functions, mut seen) = (Vec::new(), Vec::new());
         while let Some(at) = pending.pop().filter(|_| seen.len() < MAX_STEPS) {
             if seen.contains(&at) {
@@ -188,6 +189,45 @@ impl<'a> Evaluator<'_, 'a> {
         functions.sort_unstable();
         functions.dedup();
         functions
+    }
+
+    /// A constructor's parameter sets the field of its name, and without one a keyword argument does.
+    fn add_constructor_arguments(&mut self, field: Def, sources: &mut Vec<At>) {
+        let (program, name) = (self.program, self.program.def(field).name.as_str());
+        let Some(class) = program.owner(field).filter(|_| program.rules(field.file).dynamic_types) else {
+            return;
+        };
+        let constructor =
+            program.hierarchy.own_members(class).find(|&it| program.def(it).is(Traits::CONSTRUCTOR));
+        if let Some(constructor) = constructor {
+            let is_it = |&it: &BindingId| {
+                program.code(constructor.file).text(program.binding(constructor.file, it).name) == name
+            };
+            if let Some(place) = program.def(constructor).parameters.iter().position(is_it) {
+                for &call in self.calls_of(constructor).iter() {
+                    sources.extend(self.argument(constructor, place, call));
+                }
+                return;
+            }
+        }
+        let fields =
+            program.hierarchy.own_members(class).filter(|&it| program.def(it).kind == NodeKind::Field);
+        let is_plain = constructor.is_none() && program.def(class).bases.is_empty();
+        let own_place = fields.take_while(|&it| it != field).count();
+        for offer in program.offers(Way::Argument, &program.def(class).name, class) {
+            let Some((callee, arguments)) = program.invocation(offer.at) else { continue };
+            let given = program.items(callee.file, arguments).enumerate().find(|&(place, it)| match program
+                .form(it)
+            {
+                Expr::Entry { .. } => program.name_of(it) == Some(name),
+                _ => is_plain && place == own_place,
+            });
+            sources.extend(
+                given
+                    .filter(|_| self.meanings(callee).iter().any(|it| it.def() == Some(class)))
+                    .map(|it| it.1),
+            );
+        }
     }
 
     /// Adds the expressions whose functions the one at `at` passes on. False if it is of no such form.

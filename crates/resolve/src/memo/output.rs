@@ -8,6 +8,7 @@ use blastline_model::graph::{
 use blastline_model::{EdgeKind, Need, NodeKind, Port, Provenance};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
 use crate::builder::GraphBuilder;
 use crate::digest::digest;
@@ -19,6 +20,8 @@ pub(crate) struct Output {
     /// The digest of each node's id.
     nodes: Vec<u64>,
     needs: Vec<Need>,
+    /// The rules that made edges, which later passes tell from the edges that code writes out.
+    rules: Vec<SmolStr>,
     sites: Vec<Link>,
     relations: Vec<Link>,
     outcomes: OutcomeCounts,
@@ -31,6 +34,8 @@ struct Link {
     kind: EdgeKind,
     provenance: Provenance,
     flags: u16,
+    /// A place in `rules`.
+    rule: Option<u32>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -68,13 +73,20 @@ impl Output {
             let End::Node(source) = end(source) else { return None };
             let target = match outcome {
                 Outcome::Resolved(target) => {
-                    return Some(Link { source, target: end(target), kind, provenance, flags: flags.bits() });
+                    return Some(Link {
+                        source,
+                        target: end(target),
+                        kind,
+                        provenance,
+                        flags: flags.bits(),
+                        rule: None,
+                    });
                 }
                 Outcome::External => End::External,
                 Outcome::Ambiguous => End::Ambiguous,
                 Outcome::Unresolved => End::Unresolved,
             };
-            Some(Link { source, target, kind: EdgeKind::References, provenance, flags: 0 })
+            Some(Link { source, target, kind: EdgeKind::References, provenance, flags: 0, rule: None })
         };
         let mut seen = FxHashSet::default();
         for site in sites {
@@ -85,6 +97,12 @@ impl Output {
         seen.clear();
         for it in relations {
             let link = link(it.source, Outcome::Resolved(it.target), it.kind, it.provenance, it.flags)?;
+            let rule = it.notes.first().filter(|_| it.kind != EdgeKind::Imports).map(|rule| {
+                let place = output.rules.iter().position(|known| known == rule).unwrap_or(output.rules.len());
+                output.rules.extend((place == output.rules.len()).then(|| rule.clone()));
+                place as u32
+            });
+            let link = Link { rule, ..link };
             output.relations.extend(seen.insert(link).then_some(link));
         }
         // An import of a URL may hold a password, and others may read the store.
@@ -128,6 +146,7 @@ impl Output {
             Some(Relation {
                 provenance: link.provenance,
                 flags: EdgeFlags::from_bits_retain(link.flags),
+                notes: link.rule.and_then(|it| self.rules.get(it as usize)).cloned().into_iter().collect(),
                 ..Relation::new(nodes[link.source as usize], link.kind, target)
             })
         }));

@@ -1,6 +1,6 @@
 //! Uses of things that stand for others: a generated method, a mock of a module, a store of actions.
 
-use blastline_model::code::{Expr, Role, Traits};
+use blastline_model::code::{Expr, ExprId, Role, Traits};
 use blastline_model::{EdgeKind, NodeKind};
 
 use super::{CONSTRUCTOR, Edges, Unwritten, is_own};
@@ -61,36 +61,53 @@ fn store<'a>(evaluator: &mut Evaluator<'_, 'a>, at: At, variable: Def, edges: &m
     let Value::Object(store) = evaluator.definition(variable) else { return };
     let [Value::Record(state)] = store.arguments() else { return };
     let Expr::Record(entries) = program.form(*state) else { return };
-    if is_own(program, store.class) || program.def(store.class).name != class || picks(evaluator, at) {
+    if is_own(program, store.class) || program.def(store.class).name != class {
         return;
     }
+    let picked = picked(evaluator, at);
     for entry in program.items(state.file, entries) {
         if let Expr::Entry { value, .. } = program.form(entry)
             && let Expr::Definition(action) = program.form(entry.to(value))
+            && picked.as_ref().is_none_or(|names| names.contains(&program.name_of(entry)))
         {
-            edges.push(Unwritten {
-                kind: EdgeKind::References,
-                ..Unwritten::call(at, entry.def(action), "store")
-            });
+            let used = Unwritten::call(at, entry.def(action), "store");
+            edges.push(Unwritten { kind: EdgeKind::References, ..used });
         }
     }
 }
 
-/// Whether the store at `at` is used through a selector that is written in place, or for one member.
-fn picks(evaluator: &mut Evaluator<'_, '_>, at: At) -> bool {
-    let program = evaluator.program;
+/// The members that selectors take from the store at `at`. `None` if its whole state goes elsewhere.
+fn picked<'a>(evaluator: &mut Evaluator<'_, 'a>, at: At) -> Option<Vec<Option<&'a str>>> {
+    let (program, mut names) = (evaluator.program, Vec::new());
     let callee = member_taken(program, at).unwrap_or(at);
-    let Role::Callee(call) = program.expression(callee).role else { return false };
-    let Some((_, arguments)) = program.invocation(at.to(call)) else { return false };
-    let is_followed = program.items(at.file, arguments).all(|it| match program.form(it) {
-        Expr::Definition(selector) => {
-            let mut parameters = program.def(at.def(selector)).parameters.iter();
-            parameters.all(|&it| program.binding(at.file, it).declared.is_none())
+    let Role::Callee(call) = program.expression(callee).role else { return None };
+    let (_, arguments) = program.invocation(at.to(call))?;
+    let Some(first) = program.items(at.file, arguments).next() else {
+        return member_taken(program, at.to(call)).map(|_| names);
+    };
+    let selector = match evaluator.value(first) {
+        Value::Function(selector, _) if !program.def(selector).is(Traits::ABSTRACT) => selector,
+        value => return matches!(value, Value::Record(_)).then_some(names),
+    };
+    let definition = program.def(selector);
+    let Some(&state) = definition.parameters.first() else { return Some(names) };
+    // A function's expressions come just before the one that stands for it.
+    let last = if first.file == selector.file && program.form(first) == Expr::Definition(selector.id) {
+        first
+    } else {
+        program.values(selector).max()?
+    };
+    let body = (1..=last.id.get()).rev().map(|id| last.to(ExprId::new(id)));
+    for part in body.take_while(|&it| program.around(it).any(|def| def == selector) || it == first) {
+        match program.form(part) {
+            Expr::Local(local) if local == state => _ = member_taken(program, part)?,
+            Expr::Member { object, .. } if program.form(part.to(object)) == Expr::Local(state) => {
+                names.push(program.name_of(part))
+            }
+            _ => {}
         }
-        form => matches!(form, Expr::Record(_)),
-    });
-    let gives_all = matches!(evaluator.value(at.to(call)), Value::Record(_)) && arguments.len == 0;
-    is_followed && (!gives_all || member_taken(program, at.to(call)).is_some())
+    }
+    Some(names)
 }
 
 fn member_taken(program: &Program<'_>, object: At) -> Option<At> {

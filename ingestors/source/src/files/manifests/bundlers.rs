@@ -42,7 +42,7 @@ pub(super) fn aliases(path: &str, text: &str) -> Vec<PathMapping> {
     let root = settings.clone().find(|it| it.0 == "rootDir").map_or(String::new(), |it| target(&code, it.1));
     let mut mappings = Vec::new();
     for (setting, table) in
-        settings.filter(|it| matches!(it.0, "alias" | "_moduleAliases" | "moduleNameMapper"))
+        settings.clone().filter(|it| matches!(it.0, "alias" | "_moduleAliases" | "moduleNameMapper"))
     {
         let is_mapper = setting == "moduleNameMapper";
         for (name, value) in pairs(&code, table) {
@@ -59,6 +59,16 @@ pub(super) fn aliases(path: &str, text: &str) -> Vec<PathMapping> {
                 mappings.extend(from_prefix(&name, &targets));
             }
         }
+    }
+    // Folders in which bare specifiers are sought.
+    for (_, folders) in
+        settings.filter(|it| matches!(it.0, "modules" | "modulePaths" | "moduleDirectories" | "root"))
+    {
+        let Expr::List(folders) = form(&code, folders) else { continue };
+        let folders =
+            code.list(folders).iter().map(|&it| target(&code, it).replace("<rootDir>", &format!("./{root}")));
+        let targets = folders.filter(|it| it != "node_modules").map(|it| format!("./{it}/*")).collect();
+        mappings.push(PathMapping { pattern: "*".to_owned(), targets });
     }
     mappings
 }
@@ -91,8 +101,16 @@ fn pairs(code: &Code, table: ExprId) -> Vec<(String, ExprId)> {
     let listed = code.list(items).iter().filter_map(|&item| {
         let entries = entries(item);
         let value = |key: &str| entries.iter().find(|it| it.0 == key).map(|it| it.1);
-        let Expr::Text(name) = form(code, value("find")?) else { return None };
-        Some((code.text(name).to_owned(), value("replacement")?))
+        let name = match form(code, value("find")?) {
+            Expr::Text(name) => code.text(name).to_owned(),
+            // A regular expression that matches a plain start.
+            Expr::Cast { value, .. } => {
+                let Expr::Text(regex) = form(code, value) else { return None };
+                code.text(regex).strip_prefix("/^")?.strip_suffix('/')?.replace('\\', "")
+            }
+            _ => return None,
+        };
+        Some((name, value("replacement")?))
     });
     listed.collect()
 }
