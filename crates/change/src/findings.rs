@@ -6,6 +6,7 @@
 mod contracts;
 mod endpoints;
 mod guards;
+pub mod schema;
 mod usage;
 
 use blastline_graph::words::{count, list};
@@ -38,6 +39,7 @@ impl Finding {
             FindingKind::GuardRemoved => "guard",
             FindingKind::IncompatibleContract => "contract",
             FindingKind::CallersNotUpdated => "callers",
+            FindingKind::SchemaBreaksCode => "schema",
             FindingKind::UntestedBusyEndpoint => "untested",
         };
         Self {

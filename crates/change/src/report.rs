@@ -107,6 +107,8 @@ named_enum! {
         RemovedEndpoint = (4, "removed_endpoint"),
         /// An endpoint loses middleware or a guard that it had.
         GuardRemoved = (5, "guard_removed"),
+        /// A table or a column is dropped or renamed, and code still uses it.
+        SchemaBreaksCode = (7, "schema_breaks_code"),
     }
 }
 

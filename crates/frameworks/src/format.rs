@@ -49,6 +49,8 @@ pub(crate) struct Model {
     pub proxy_files: Option<actions::settings::ProxyFiles>,
     pub stubs: Option<Stubs>,
     pub conventions: Option<Conventions>,
+    #[serde(default)]
+    pub mapping: actions::data::Mapping,
     /// The functions through which strings are followed, by their bare names, wherever they come from.
     #[serde(default)]
     pub text: BTreeMap<TextFunction, Vec<String>>,

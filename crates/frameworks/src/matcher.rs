@@ -9,6 +9,7 @@ mod callees;
 mod calls;
 mod clients;
 mod compose;
+mod data;
 mod environment;
 mod events;
 mod file_routes;
@@ -77,6 +78,7 @@ struct Matcher<'p, 'a> {
     remote: remote::Remote<'a>,
     injection: inject::Injection<'a>,
     events: events::Events<'a>,
+    data: data::Data<'a>,
     wiring: Wiring,
     /// Nothing above changes while this is empty, which is why a file with no match can be left out.
     matched: FxHashSet<Match>,
@@ -125,6 +127,7 @@ impl Interpreter for Interpretation<'_, '_> {
         matcher.finish_callbacks();
         matcher.finish_templates();
         matcher.finish_remote();
+        matcher.finish_data();
         matcher.finish_injection();
         matcher.finish_events();
         matcher.finish_around();
@@ -153,6 +156,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
             remote: remote::Remote::default(),
             injection: inject::Injection::default(),
             events: events::Events::default(),
+            data: data::Data::default(),
             wiring: Wiring::default(),
             matched: FxHashSet::default(),
             asked: RefCell::default(),
@@ -175,6 +179,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
             self.module_settings(file);
             self.provider_records(file);
             self.around_values(file);
+            self.data_in(file);
             self.assigned_helpers(file);
             program.source(file).definitions(file).for_each(|(def, _)| self.act_on_type(def));
             for (at, expression) in program.source(file).expressions(file) {
@@ -208,6 +213,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
                 Action::Templates(action) => self.act_on_templates(call, rule, action),
                 Action::Events(action) => self.act_on_events(call, model, rule, action),
                 Action::Inject(action) => self.act_on_injection(call, rule, action),
+                Action::Data(action) => self.act_on_data(call, model, rule, action),
                 Action::Remote(action) => self.act_on_remote(call, model, action),
                 Action::Around(_) => self.act_around(call, model, rule),
                 Action::Routes(action) => self.act_on_routes(call, model, rule, action),
@@ -223,6 +229,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
     fn act_on_type(&mut self, class: Def) {
         for (model, rule, base) in self.matches_of_type(class) {
             match &rule.action {
+                Action::Data(action) => self.data_type(class, &base, model, rule, action),
                 Action::Routes(action) => self.route_class(class, model, action),
                 Action::Callbacks(action) => self.type_calls_back(class, &base, rule, action),
                 Action::Templates(action) => self.type_renders(class, rule, action),

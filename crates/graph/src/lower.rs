@@ -10,7 +10,7 @@ use blastline_model::stored::{
     Evidence, MAX_NAME_BYTES, Mention, Reach, Record, StoredEdge, StoredGap, StoredNode, StoredSite, Tie,
     Vertex,
 };
-use blastline_model::{EdgeKind, Flow, Key, NodeKind, Port, Provenance};
+use blastline_model::{EdgeKind, Flow, Key, Need, NodeKind, Port, Provenance};
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
@@ -107,10 +107,20 @@ fn rule(edge: &Edge, source: &Node, target: &Node) -> (Reach, Reach) {
             (Reach::Whole, Reach::Whole)
         }
         Flow::ToSourceFromSeed => (Reach::Seed, Reach::Whole),
+        Flow::ToSource if is_entity(effect) && edge.kind == EdgeKind::DependsOn => {
+            (if is_entity(cause) { Reach::Slot } else { Reach::Whole }, Reach::Slot)
+        }
+        Flow::ToSource if is_entity(cause) && !edge.flags.contains(EdgeFlags::TYPE_ONLY) => {
+            (Reach::Slot, Reach::Whole)
+        }
         Flow::ToSource if edge.flags.contains(EdgeFlags::VIRTUAL) => (Reach::Slot, Reach::Whole),
         Flow::ToSource | Flow::ToTarget => (Reach::Whole, Reach::Whole),
     };
     (gate, if edge.flags.contains(EdgeFlags::LAST_STEP) { Reach::Last } else { yields })
+}
+
+fn is_entity(node: &Node) -> bool {
+    node.kind.is_type() && node.flags.contains(NodeFlags::MAPPED)
 }
 
 /// Ties each node to the key that it serves or needs, where equal keys are all that linking takes.
@@ -124,6 +134,11 @@ fn add_keys(graph: &CodeGraph, records: &mut [Record]) {
         let (tie, key) = match node.port.as_deref() {
             Some(Port::Serves(key)) if !record.node.is_test() => (Tie::Serves, key),
             // The resolver has tied these to the repository's own, and another's namesake is not meant.
+            Some(Port::Needs(Need { key: Key::Column { table, .. }, .. }))
+                if served.contains(&Key::table(table)) =>
+            {
+                continue;
+            }
             Some(Port::Needs(need)) if !served.contains(&need.key) => (Tie::Needs, &need.key),
             _ => continue,
         };
@@ -136,6 +151,7 @@ fn add_keys(graph: &CodeGraph, records: &mut [Record]) {
             Key::Http { .. } | Key::Rpc { .. } | Key::Topic { .. } | Key::Env { .. } | Key::Job { .. } => {
                 continue;
             }
+            Key::Column { .. } => Reach::Whole,
         };
         record.edges.push(StoredEdge {
             source: record.node.vertex,

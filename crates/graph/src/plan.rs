@@ -129,7 +129,7 @@ fn to_owner(node: &StoredNode) -> Option<Step<'static>> {
         from: node.vertex,
         to: owner,
         gate: Reach::Seed,
-        yields: Reach::Whole,
+        yields: if node.flags.contains(NodeFlags::MAPPED) { Reach::Slot } else { Reach::Whole },
         label,
         from_source: true,
     })

@@ -8,6 +8,7 @@ use smol_str::SmolStr;
 
 use crate::forward::Forward;
 use crate::graph::{EdgeFlags, Extent};
+use crate::schema::SchemaFacts;
 use crate::{EdgeKind, Key, NodeKind, index_type};
 
 index_type!(ResourceIndex, "A place in [`Declarations::resources`].");
@@ -17,6 +18,7 @@ pub struct Declarations {
     /// An owner comes before its members.
     pub resources: Vec<Resource>,
     pub references: Vec<Reference>,
+    pub schema: SchemaFacts,
     pub bundle: Option<Bundle>,
     /// Whether the file is a Dockerfile.
     pub builds_image: bool,

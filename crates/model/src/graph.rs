@@ -75,6 +75,12 @@ bitflags::bitflags! {
         const TEST_SUITE = 1 << 9;
         /// A test that may not exist when the runner looks for it.
         const CONDITIONAL = 1 << 10;
+        /// A type that stands for a table, or one of its fields. The type has a slot, which its table and its
+        /// fields hit: the code that makes, loads or stores its values depends on that, and code that only
+        /// names the type does not.
+        const MAPPED = 1 << 12;
+        /// A migration, or a column of one, that drops or renames what it serves.
+        const DROPS = 1 << 13;
         /// A setting that holds in every deployment that does not override it.
         const DEFAULT_SETTING = 1 << 14;
         /// A key of a settings file that no endpoint's code is seen to read, so that any may depend on it.

@@ -59,6 +59,11 @@ pub enum Key {
     Job {
         name: String,
     },
+    /// Both in lower case.
+    Column {
+        table: String,
+        name: String,
+    },
 }
 
 impl fmt::Display for Key {
@@ -66,6 +71,7 @@ impl fmt::Display for Key {
         match self {
             Self::Http { method, path } => write!(formatter, "{method} {path}"),
             Self::Rpc { service, method } => write!(formatter, "{service}/{method}"),
+            Self::Column { table, name } => write!(formatter, "{table}.{name}"),
             Self::Symbol { module, name, .. } => write!(formatter, "{module}.{name}"),
             Self::Contract { name }
             | Self::Topic { name, .. }
@@ -88,6 +94,7 @@ impl Key {
             Self::Package { .. } => "package",
             Self::Symbol { .. } => "symbol",
             Self::Table { .. } => "table",
+            Self::Column { .. } => "column",
             Self::Env { .. } => "env",
             Self::Job { .. } => "job",
         }

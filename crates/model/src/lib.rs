@@ -20,6 +20,7 @@ pub mod observed;
 pub mod paths;
 pub mod report;
 pub mod rules;
+pub mod schema;
 pub mod secrets;
 pub mod settings;
 pub mod skipped;

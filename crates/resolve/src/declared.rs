@@ -20,6 +20,7 @@ mod readers;
 mod roles;
 mod routes;
 mod settings;
+mod tables;
 mod wiring;
 mod workloads;
 
@@ -38,6 +39,7 @@ pub(crate) fn resolve(files: &[FileFacts], builder: &mut GraphBuilder) {
     let code = code::Code::of(&builder.graph);
     let inventory = inventory::Inventory::add_to(builder, files);
     let wired = wiring::wire(&inventory, &code, builder);
+    tables::resolve(&inventory, builder);
     let running = workloads::tie_to_code(&inventory, &wired, &code, builder);
     let readers = readers::Readers::of(&inventory, builder);
     let imported = data_files::join(&inventory, builder);

@@ -1,6 +1,9 @@
 //! The hook through which frameworks add endpoints, and edges that leave for other services.
 
+use std::collections::BTreeMap;
+
 use blastline_model::code::DefId;
+use blastline_model::declared::Declarations;
 use blastline_model::forward::Forward;
 use blastline_model::graph::{EdgeFlags, Extent, GapCause, Position};
 use blastline_model::rules::Catalog;
@@ -141,10 +144,29 @@ pub struct NamedUnit {
     pub host: String,
 }
 
+/// What code does with a database through libraries.
+#[derive(Default)]
+pub struct Data {
+    pub uses: Vec<TableUse>,
+    /// The types that stand for tables, and their fields.
+    pub mapped: Vec<Def>,
+    /// The steps of each file's migrations.
+    pub migrations: BTreeMap<u32, Declarations>,
+}
+
+/// A use of a table or a column.
+pub struct TableUse {
+    pub from: Holder,
+    pub at: (u32, Position),
+    pub key: Key,
+    pub rule: SmolStr,
+}
+
 #[derive(Default)]
 pub struct Wiring {
     pub proxies: Vec<ProxyRule>,
     pub names: Vec<NamedUnit>,
+    pub data: Data,
     pub endpoints: Vec<Endpoint>,
     pub wrappings: Vec<Wrapping>,
     /// The notes that name an endpoint's guards, by its place.
@@ -173,6 +195,7 @@ pub struct Wiring {
 impl Wiring {
     /// Enters what stands in each file, for the file to be written out again when that changes.
     pub(crate) fn enter(&self, program: &Program<'_>, ledger: &mut Ledger) {
+        self.data.mapped.iter().for_each(|&def| ledger.add_about(program, def, Stage::Nodes, "mapped"));
         let mut add =
             |file, found| ledger.add(Subject::Own(program.source(file).identity), Stage::Nodes, found);
         self.registrations.iter().for_each(|at| add(at.file, digest(&at.id)));
@@ -180,6 +203,14 @@ impl Wiring {
         for ((at, method), dispatch) in &self.dispatches {
             let method = (program.source(method.file).identity, program.def(*method).signature);
             add(at.file, digest(&(at.id, method, dispatch.applied_to(EdgeFlags::empty()))));
+        }
+        for it in &self.data.uses {
+            add(it.from.file, digest(&(it.from.def, it.at.1, &it.key, &it.rule)));
+        }
+        for (&file, steps) in &self.data.migrations {
+            let resources: Vec<_> =
+                steps.resources.iter().map(|it| (it.kind, &it.name, &it.serves)).collect();
+            add(file, digest(&(resources, &steps.schema.drops)));
         }
         for it in &self.outbound {
             add(it.from.file, digest(&(it.from, it.at, it.kind, &it.need)));

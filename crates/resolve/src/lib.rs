@@ -16,7 +16,7 @@
 //! | Tables | `source`, `layout`, `modules`, `contract_names`, `hierarchy`, `program`, `gifts`, `ledger` |
 //! | Lookups | `contracts`, `evaluate` |
 //! | Passes | `assembly`, `overrides`, `clues`, `unwritten`, `receivers`, `references`, `uses`, `usage`, `frameworks` |
-//! | Writing the graph | `nodes`, `dispatch`, `proxies`, `code`, `unseen` |
+//! | Writing the graph | `nodes`, `dispatch`, `proxies`, `code`, `tables`, `unseen` |
 //! | Running it all | `memo`, `passes` |
 //!
 //! One circle must remain: the files of `evaluate` call each other, because the languages' rules do. A
@@ -54,6 +54,7 @@ mod reliance;
 pub mod seats;
 pub mod settings;
 mod source;
+mod tables;
 mod units;
 mod unseen;
 mod unwritten;

@@ -19,6 +19,7 @@ use crate::program::{Def, Program};
 use crate::reads::{Read, Subject, recorded};
 use crate::references::{self, FileReferences};
 use crate::source::Files;
+use crate::tables;
 use crate::unseen::{self, Suspects};
 use crate::usage::Usage;
 use crate::uses::Uses;
@@ -54,6 +55,7 @@ pub(crate) fn run(
         passes.frameworks(&usage, &*frameworks.interpreter(&program, &usage, catalog))
     };
     let nodes = Nodes::new(&program, std::mem::take(&mut wiring.promoted), &uses, &inheritance, builder);
+    tables::mark(&wiring.data, &nodes, builder);
     let suspects = unseen::suspects(&program, &nodes, &uses, files, &wiring);
     drop(uses);
 
@@ -65,6 +67,7 @@ pub(crate) fn run(
         }
     }
     writer.wiring(&wiring);
+    tables::write(&wiring.data, files.facts, &nodes, writer.builder);
     unseen::relate_assumed(&wiring, &nodes, writer.builder);
     suspects
 }

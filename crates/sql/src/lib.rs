@@ -3,9 +3,11 @@
 //! Invariant: it never fails and copies no text. Its input is often a fragment, has holes such as `%s`
 //! or `${table}`, or was cut short by a tracer, and its dialect is not known.
 
+mod columns;
 mod embedded;
 pub mod uses;
 
+pub use columns::columns_named;
 pub use embedded::tables_named;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -42,6 +42,10 @@ pub(crate) fn about(kind: FindingKind) -> (&'static str, &'static str) {
             "A changed definition has callers that were not updated",
             "Update the callers that are listed, or keep the old form beside the new one.",
         ),
+        FindingKind::SchemaBreaksCode => (
+            "A table or column that code still uses is dropped or renamed",
+            "Release the code without it first, and migrate afterwards.",
+        ),
         FindingKind::UntestedBusyEndpoint => (
             "The change reaches a busy endpoint that no test does",
             "Add a test that runs the endpoint's handler.",

@@ -8,6 +8,7 @@ mod gate;
 mod idle;
 mod ranges;
 mod remote;
+mod schema;
 mod settings;
 mod suspects;
 mod unseen;

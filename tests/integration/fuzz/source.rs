@@ -58,6 +58,11 @@ fn sql() {
 }
 
 #[test]
+fn mappers_and_prisma() {
+    fuzz_files("mappers", 600, |it| it.language == "prisma" || !it.declarations.schema.methods.is_empty());
+}
+
+#[test]
 fn dotenv() {
     fuzz_files("dotenv", 1000, |it| it.language == "dotenv");
 }

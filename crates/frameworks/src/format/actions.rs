@@ -6,6 +6,7 @@
 
 pub(crate) mod around;
 pub(crate) mod callbacks;
+pub(crate) mod data;
 pub(crate) mod events;
 pub(crate) mod inject;
 pub(crate) mod operations;
@@ -73,6 +74,7 @@ families! {
     Operations(operations::OperationAction),
     Events(events::EventAction),
     Inject(inject::InjectAction),
+    Data(data::DataAction),
     Remote(remote::RemoteAction),
     Routes(routes::RouteAction),
     Settings(settings::SettingAction),

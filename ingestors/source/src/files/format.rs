@@ -56,6 +56,7 @@ impl Readers {
         if let Some(language) = self.language {
             facts.language = language.name.into();
             facts.code = language.lower(&facts.path, text, &mut facts.problems);
+            sql::read_strings(facts);
         }
     }
 }
@@ -72,6 +73,8 @@ const DOCKERFILE: Format = Format::Declarations("dockerfile", infra::dockerfile:
 const DOTENV: Format = Format::Declarations("dotenv", infra::dotenv::read);
 const GRAPHQL: Format = Format::Declarations("graphql", infra::graphql::read);
 const JSON: Format = Format::Declarations("json", infra::read_document);
+const MAPPER: Format = Format::Declarations("xml", sql::mappers::read);
+const PRISMA: Format = Format::Declarations("prisma", sql::prisma::read);
 const PROPERTIES: Format = Format::Declarations("properties", infra::settings_files::read_properties);
 const SQL: Format = Format::Declarations("sql", sql::read);
 const TEMPLATE: Format = Format::Declarations("template", templates::read);
@@ -92,6 +95,8 @@ impl Format {
             "properties" if infra::settings_files::holds_settings(path) => PROPERTIES,
             "tf" | "tofu" | "tfvars" => TERRAFORM,
             "sql" | "ddl" | "pgsql" | "psql" => SQL,
+            "prisma" => PRISMA,
+            "xml" if sql::mappers::may_be_at(path) => MAPPER,
             "css" => CSS,
             "graphql" | "graphqls" | "gql" => GRAPHQL,
             extension

@@ -15,7 +15,7 @@ mod python;
 #[cfg(test)]
 mod tests;
 mod tsconfig;
-mod xml;
+pub(super) mod xml;
 
 use blastline_model::manifest::{Dependency, Manifest};
 use blastline_model::{Problem, paths};

@@ -61,6 +61,7 @@ pub(super) fn syntax(language: &str, path: &str, text: &str) -> Syntax {
         "nginx" => Syntax { spaced_comments: true, ..HASHES },
         "gradle" => Syntax { has_lines: true, alike_quotes: true, ..SLASHES },
         "swift" => Syntax { is_directive: |comment| comment.contains("swift-tools-version"), ..SLASHES },
+        "prisma" => Syntax { has_lines: true, quotes: &['"'], ..SLASHES },
         "gomod" => Syntax { line_comments: &["//"], ..SETTINGS },
         "toml" => Syntax { idle_commas: true, alike_quotes: true, raw_single_quotes: true, ..HASHES },
         "ruby" => Syntax {

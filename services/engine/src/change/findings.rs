@@ -1,5 +1,7 @@
 //! Reads from both views what the findings rest on.
 
+mod schema;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use blastline_change::findings::{self, BrokenRpc, Guarded, Use};
@@ -33,6 +35,7 @@ impl Changes {
         found.extend(views.broken_contracts(&mut uncounted).await?);
         found.extend(views.broken_keys().await?);
         found.extend(views.lost_guards().await?);
+        found.extend(views.broken_schema().await?);
         found.extend(views.stale_callers());
         found.extend(self.untested(views, whole).await?);
         Ok((found, uncounted))

@@ -8,7 +8,7 @@ use crate::files::document::syntax_error;
 /// The parser recurses, so a file with this many open elements is refused.
 const MAX_DEPTH: usize = 128;
 
-pub(super) fn parse<'a>(text: &'a str, problems: &mut Vec<Problem>) -> Option<Document<'a>> {
+pub(in crate::files) fn parse<'a>(text: &'a str, problems: &mut Vec<Problem>) -> Option<Document<'a>> {
     if is_too_deep(text) {
         problems.push(Problem { line: 1, reason: format!("nested more than {MAX_DEPTH} deep") });
         return None;

@@ -1,5 +1,7 @@
 //! Reads schemas, migrations and query files.
 
+mod migrations;
+
 use blastline_model::declared::{Address, Declarations, Resource, ResourceIndex, Scope, Standing};
 use blastline_model::graph::Extent;
 use blastline_model::{EdgeKind, FileFacts, Key, NodeKind, Problem};
@@ -7,7 +9,9 @@ use blastline_sql::uses::{self, Name, skip};
 use blastline_sql::{Kind, Token};
 use rustc_hash::FxHashSet;
 
+use super::alterations::{self, NOT_COLUMNS};
 use super::statements::{self, subject};
+use super::{query_key, query_name};
 use crate::files::document::syntax_error;
 
 const TABLE: &str = "sql table";
@@ -15,24 +19,37 @@ const ROUTINE: &str = "sql routine";
 const TRIGGER: &str = "sql trigger";
 const TYPE: &str = "sql type";
 
-/// Words that start an entry of a table's definition that is not a column.
-const NOT_COLUMNS: &str = "check constraint exclude foreign fulltext index key like primary spatial unique";
-
 pub(in crate::files) fn read(text: &str, facts: &mut FileFacts) {
+    let undoing_from = alterations::undoing_from(&facts.path, text);
     let text = statements::without_client_commands(text);
     let (tokens, unclosed) = blastline_sql::split(&text, 1);
     facts.problems.extend(
         unclosed.map(|line| Problem { line, reason: "a SQL quote or comment is never closed".to_owned() }),
     );
-    let mut script = Script { out: &mut facts.declarations, seen: FxHashSet::default() };
+    let lines: Vec<_> = text.lines().collect();
+    let (mut script, mut done) = (Script::new(&mut facts.declarations, undoing_from), 0);
     for statement in statements::split(&tokens) {
-        let declared = script.declare(statement);
-        script.uses(declared, statement);
+        let (first, last) = (statement[0].line as usize - 1, extent(statement).last_line as usize);
+        let name = lines.get(done..first).unwrap_or_default().iter().find_map(|line| query_name(line));
+        match name.filter(|_| !statement[0].is_any("create alter drop")) {
+            Some(name) => {
+                script.query(name, statement, &lines.get(first..last).unwrap_or_default().join("\n"))
+            }
+            None => script.statement(statement),
+        }
+        done = last;
         let count = |mark| statement.iter().filter(|token| token.is(mark)).count();
         if count("(") != count(")") {
             facts.problems.push(syntax_error("SQL", statement[0].line));
         }
     }
+}
+
+/// Reads the DDL in a string of code, which starts on `line`.
+pub(super) fn read_embedded(text: &str, line: u32, out: &mut Declarations) {
+    let (tokens, mut script) = (blastline_sql::split(text, line).0, Script::new(out, u32::MAX));
+    let statements = statements::split(&tokens).into_iter();
+    statements.filter(|it| it[0].is_any("create alter drop rename do")).for_each(|it| script.statement(it));
 }
 
 fn address(family: &str, name: Name<'_>) -> Address {
@@ -54,9 +71,28 @@ struct Script<'o> {
     out: &'o mut Declarations,
     /// Keeps a seed file's thousand inserts to one reference.
     seen: FxHashSet<(Option<ResourceIndex>, &'static str, Option<String>, String)>,
+    /// From this line on the script only undoes a migration, and so takes nothing away.
+    undoing_from: u32,
 }
 
-impl Script<'_> {
+impl<'o> Script<'o> {
+    fn new(out: &'o mut Declarations, undoing_from: u32) -> Self {
+        Self { out, seen: FxHashSet::default(), undoing_from }
+    }
+
+    fn statement(&mut self, statement: &[Token<'_>]) {
+        let declared = self.declare(statement).or_else(|| self.alter_otherwise(statement));
+        self.uses(declared, statement);
+    }
+
+    /// A query that a comment names, for a tool to generate code from.
+    fn query(&mut self, name: &str, statement: &[Token<'_>], sql: &str) {
+        let query = Resource::new(NodeKind::Procedure, name, extent(statement));
+        let query = self.out.add(Resource { serves: Some(query_key(name)), ..query });
+        self.out.schema.uses.extend(super::keys(sql).into_iter().map(|key| (query, key)));
+        self.uses(Some(query), statement);
+    }
+
     fn declare(&mut self, statement: &[Token<'_>]) -> Option<ResourceIndex> {
         let verb = statement[0].text.to_ascii_uppercase();
         let (object, rest) =
@@ -83,14 +119,7 @@ impl Script<'_> {
         let (name, rest) = uses::name(rest)?;
         if verb != "CREATE" {
             let migration = self.migration(format!("{verb} {object} {}", name.name), family, name, statement);
-            if let [rename, to, rest @ ..] = rest
-                && rename.is("rename")
-                && to.is_any("to as")
-                && let Some((new_name, _)) = uses::name(rest)
-            {
-                let renamed = self.add(kind, family, new_name, statement);
-                self.refer(Some(renamed), family, name);
-            }
+            self.alter(migration, (kind, family, name), rest, statement);
             return Some(migration);
         }
 
@@ -153,15 +182,11 @@ impl Script<'_> {
             depth += i32::from(token.is("(")) - i32::from(token.is(")"));
             depth < 0
         });
-        let mut depth = 0;
-        let entries = inside[..close.unwrap_or(inside.len())].split(|token| {
-            depth += i32::from(token.is("(")) - i32::from(token.is(")"));
-            depth == 0 && token.is(",")
-        });
-        for entry in
-            entries.filter(|entry| entry.first().is_some_and(|it| it.is_name() && !it.is_any(NOT_COLUMNS)))
+        let name = self.out.resource(table).name.clone();
+        for entry in alterations::entries(&inside[..close.unwrap_or(inside.len())])
+            .filter(|entry| entry.first().is_some_and(|it| it.is_name() && !it.is_any(NOT_COLUMNS)))
         {
-            self.out.add(Resource::new(NodeKind::Column, entry[0].text, extent(entry)).owned_by(table));
+            self.out.add_column(table, &name, entry[0].text, extent(entry));
             if let Some((kind, _)) = uses::name(&entry[1..]) {
                 self.refer(Some(table), TYPE, kind);
             }
