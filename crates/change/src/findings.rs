@@ -7,6 +7,7 @@ mod contracts;
 mod endpoints;
 mod guards;
 pub mod schema;
+pub mod settings;
 mod usage;
 
 use blastline_graph::words::{count, list};
@@ -40,6 +41,7 @@ impl Finding {
             FindingKind::IncompatibleContract => "contract",
             FindingKind::CallersNotUpdated => "callers",
             FindingKind::SchemaBreaksCode => "schema",
+            FindingKind::SettingMissing => "setting",
             FindingKind::UntestedBusyEndpoint => "untested",
         };
         Self {

@@ -109,6 +109,8 @@ named_enum! {
         GuardRemoved = (5, "guard_removed"),
         /// A table or a column is dropped or renamed, and code still uses it.
         SchemaBreaksCode = (7, "schema_breaks_code"),
+        /// A variable or key is removed or renamed where it is set, and is still read with no default.
+        SettingMissing = (6, "setting_missing"),
     }
 }
 

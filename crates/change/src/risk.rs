@@ -84,6 +84,7 @@ pub fn judge(
             FindingKind::GuardRemoved => ("change", "that leaves endpoints without a guard"),
             FindingKind::CallersNotUpdated => ("definition", "with users that were not updated"),
             FindingKind::SchemaBreaksCode => ("schema change", "to what code still uses"),
+            FindingKind::SettingMissing => ("setting", "removed and still read"),
             FindingKind::UntestedBusyEndpoint => ("busy endpoint", "that no test reaches"),
         };
         add(alike[0].kind.name(), alike[0].level, format!("{} {what}", count(alike.len(), noun)));

@@ -10,6 +10,7 @@ mod files;
 mod findings;
 mod habits;
 mod keys;
+mod setting_keys;
 mod unloaded;
 mod views;
 
@@ -53,6 +54,7 @@ impl Changes {
             views.hidden_by_lines(&whole).await?,
             risk::uncounted(&uncounted),
             settings::rule(&views.settings),
+            blastline_change::findings::settings::proxy_rule(&whole),
             shared::rule(weighed, &views.head.system),
         ];
         let acceptances: Vec<_> = request.accept.iter().chain(&policy.accept).collect();

@@ -46,6 +46,10 @@ pub(crate) fn about(kind: FindingKind) -> (&'static str, &'static str) {
             "A table or column that code still uses is dropped or renamed",
             "Release the code without it first, and migrate afterwards.",
         ),
+        FindingKind::SettingMissing => (
+            "A setting that is still read is removed",
+            "Set it again, give its readers a default, or remove them.",
+        ),
         FindingKind::UntestedBusyEndpoint => (
             "The change reaches a busy endpoint that no test does",
             "Add a test that runs the endpoint's handler.",

@@ -9,6 +9,7 @@ mod idle;
 mod ranges;
 mod remote;
 mod schema;
+mod setting_keys;
 mod settings;
 mod suspects;
 mod unseen;

@@ -68,6 +68,13 @@ fn dotenv() {
 }
 
 #[test]
+fn proxies_properties_and_dockerfiles() {
+    fuzz_files("proxies", 1000, |it| {
+        matches!(it.language.as_str(), "nginx" | "properties") || it.declarations.builds_image
+    });
+}
+
+#[test]
 fn manifests() {
     fuzz_files("manifests", 1500, |it| it.manifest.is_some());
 }

@@ -3,3 +3,4 @@
 mod across;
 mod damage;
 mod discovery;
+mod roles;

@@ -37,6 +37,7 @@ impl Changes {
         found.extend(views.lost_guards().await?);
         found.extend(views.broken_schema().await?);
         found.extend(views.stale_callers());
+        found.extend(views.missing_settings().await?);
         found.extend(self.untested(views, whole).await?);
         Ok((found, uncounted))
     }
@@ -164,8 +165,8 @@ impl ChangeViews {
     pub(super) async fn stale_uses(&mut self) -> Result<BTreeMap<usize, Vec<Use>>> {
         let breaking = self.edits.iter().enumerate().filter_map(|(at, edit)| {
             let node = self.base.node(&edit.before)?;
-            let is_named_in_code =
-                !node.kind.is_operation() && !matches!(node.kind, NodeKind::File | NodeKind::Package);
+            let is_named_in_code = !node.kind.is_operation()
+                && !matches!(node.kind, NodeKind::File | NodeKind::Package | NodeKind::ConfigKey);
             let is_breaking = edit.breaks_callers || matches!(edit.change, Change::Removed | Change::Renamed);
             (is_named_in_code && is_breaking).then(|| (node.vertex, (at, node.name.clone())))
         });

@@ -200,6 +200,7 @@ impl Changes {
         let seen =
             Seen::read(&mut reader, system, number, edits.iter().filter_map(|it| it.after.as_ref())).await?;
 
+        let files = super::setting_keys::uncover(files, &edits, [&base, &seen]);
         let settings = settings::changed(&files, [&seen.system, &base.system], number);
         let mut uncovered = coverage::gaps(&files);
         settings::name_services(&mut uncovered, &settings);
