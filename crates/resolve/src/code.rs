@@ -22,6 +22,7 @@ pub(crate) struct Writer<'w, 'a> {
     nodes: &'w Nodes<'w, 'a>,
     pub builder: &'w mut GraphBuilder,
     registrations: &'w FxHashSet<At>,
+    inert: &'w FxHashSet<At>,
     dispatches: &'w FxHashMap<(At, Def), Dispatch>,
     /// Where calls leave for another service, which accounts for them even if their stubs are missing.
     departures: FxHashSet<(u32, Position)>,
@@ -40,6 +41,7 @@ impl<'w, 'a> Writer<'w, 'a> {
             nodes,
             builder,
             registrations: &wiring.registrations,
+            inert: &wiring.inert,
             dispatches: &wiring.dispatches,
             departures,
         }
@@ -160,7 +162,10 @@ impl<'w, 'a> Writer<'w, 'a> {
         if let Verdict::To(def) = reference.verdict {
             flags = self.dispatches.get(&(at, def)).map_or(flags, |it| it.applied_to(flags));
         }
-        flags.set(EdgeFlags::INERT, only_registers || program.source(at.file).is_stub);
+        flags.set(
+            EdgeFlags::INERT,
+            only_registers || self.inert.contains(&at) || program.source(at.file).is_stub,
+        );
         let is_exact =
             reference.is_bound && rules.binds_names_exactly && matches!(outcome, Outcome::Resolved(_));
         // A type is made of its fields' types.

@@ -38,11 +38,6 @@ pub(super) fn name_in(spelling: &Spelling<'_>, system: &str) -> Option<String> {
     Some(words.join(".")).filter(|name| !name.is_empty() && !name.contains(HOLE) && !name.starts_with("*.*"))
 }
 
-/// Where in a stream to read from, which is given beside its name.
-fn is_position(text: &str) -> bool {
-    matches!(text, ">" | "$" | "0" | "0-0")
-}
-
 impl<'a> Matcher<'_, 'a> {
     /// The names that `arg` gives: in the call, by way of a declaration, or in the call that made its
     /// receiver. With them comes the declaration, if there is one.
@@ -55,8 +50,8 @@ impl<'a> Matcher<'_, 'a> {
     ) -> (Vec<Spelling<'a>>, Option<At>) {
         let (program, points) = (self.program, self.pick(call, arg));
         let mut names = self.texts_at(&points, Some(users));
-        if names.is_empty() {
-            names = self.keys_of_records(&points);
+        if names.iter().all(Spelling::is_unknown) {
+            names = Some(self.keys_of_records(&points)).filter(|it| !it.is_empty()).unwrap_or(names);
         }
         if depth == 0 || names.iter().any(|it| !it.is_unknown()) || first_open(&names).is_some() {
             return (names, None);
@@ -65,15 +60,13 @@ impl<'a> Matcher<'_, 'a> {
         let mut pending = if is_absent { Vec::from_iter(call.receiver(program)) } else { points };
         for _ in 0..MAX_MAKERS {
             let Some(point) = pending.pop() else { break };
-            for source in self.tracer.sources(&point) {
+            // What is injected may be named by its annotation.
+            let annotations = self.annotations_of_holder(point.at).into_iter().map(Point::from);
+            for source in annotations.chain(self.tracer.sources(&point)) {
                 if let Expr::Member { object, .. } | Expr::Index { object, .. } = program.form(source.at) {
                     pending.push(source.to(source.at.to(object)));
                 } else if let Some(items) = self.tracer.items_written(&source) {
                     pending.extend(items);
-                } else if let Expr::Local(local) = program.form(source.at) {
-                    // An injected parameter's annotation may name its destination.
-                    let decorators = program.binding(source.at.file, local).decorators;
-                    pending.extend(program.items(source.at.file, decorators).map(Point::from));
                 } else if let Some(maker) = Call::at(program, source) {
                     let declared = self.action(&maker, |it| {
                         if let Action::Remote(RemoteAction::Destination { name }) = it {
@@ -96,28 +89,6 @@ impl<'a> Matcher<'_, 'a> {
             }
         }
         (names, None)
-    }
-
-    /// Several streams are read by a table from their names to positions.
-    fn keys_of_records(&mut self, points: &[Point]) -> Vec<Spelling<'a>> {
-        let program = self.program;
-        let records = points.iter().flat_map(|it| self.tracer.sources(it)).filter_map(|it| {
-            if let Expr::Record(entries) = program.form(it.at) {
-                Some(program.items(it.at.file, entries))
-            } else {
-                None
-            }
-        });
-        let holds_position = |entry: At| {
-            matches!(program.form(entry), Expr::Entry { value, .. }
-            if matches!(program.form(entry.to(value)), Expr::Text(text) if is_position(program.code(entry.file).text(text))))
-        };
-        records
-            .flatten()
-            .filter(|&it| holds_position(it))
-            .filter_map(|it| program.name_of(it))
-            .map(Spelling::of)
-            .collect()
     }
 
     /// Where `arg` points. One that is given, and cannot be read, is a gap.
@@ -223,15 +194,11 @@ impl<'a> Matcher<'_, 'a> {
                 handlers = self.with_hooks(class, &[]);
             }
             let (at, consumers) = (call.outermost(), self.consumers(&call));
-            let mut destinations = match after {
+            let destinations = match after {
                 Some(word) => self.names_after(&call, topic, word),
                 None => self.destinations(&call, system, topic),
             };
-            // A lone `>` is every subject.
-            if destinations.len() > 1 {
-                destinations.retain(|it| !matches!(it, Destination::Named(name) if is_position(name)));
-            }
-            for destination in destinations {
+            for destination in Self::without_positions(destinations) {
                 self.messaging.subscriptions.push(Subscription {
                     at,
                     system,
@@ -251,23 +218,6 @@ impl<'a> Matcher<'_, 'a> {
             values.retain(is_near);
         }
         values.into_iter().map(Point::from).collect()
-    }
-
-    /// The names among a command's arguments that follow a word: as many positions come after them.
-    fn names_after(&mut self, call: &Call, arg: &Arg, word: &str) -> Vec<Destination> {
-        let points = self.pick(call, arg);
-        let mut texts: Vec<_> = points.chunks(1).map(|it| self.texts_at(it, None)).collect();
-        let Some(start) = texts.iter().position(|it| it.iter().any(|it| it.text.eq_ignore_ascii_case(word)))
-        else {
-            return Vec::new();
-        };
-        let rest = texts.split_off(start + 1);
-        let names = rest[..rest.len().div_ceil(2)].iter().flatten().filter_map(|it| name_in(it, ""));
-        let names: Vec<_> = names.map(Destination::Named).collect();
-        if names.is_empty() {
-            self.gap(call.point.at, GapCause::Destination, "a stream's name");
-        }
-        names
     }
 
     /// Where the consumer that a call is made on came from, and the call itself, which may make one.

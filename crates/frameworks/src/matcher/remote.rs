@@ -5,9 +5,11 @@ mod buses;
 mod gateways;
 mod generated;
 mod jobs;
+mod message_types;
 mod operations;
 mod reading;
 mod registries;
+mod streams;
 mod tasks;
 mod unknown;
 
@@ -66,7 +68,9 @@ impl<'a> Matcher<'_, 'a> {
                 self.enqueue_task(call, system, task, *named_after)
             }
             WorkAction::TaskProxy { system } => self.enqueue_through(call, system),
-            WorkAction::PublishType { system, message } => self.publish_by_type(call, system, message),
+            WorkAction::PublishType { system, message } => {
+                self.publish_by_type(call, system, message.as_ref())
+            }
             WorkAction::SubscribeType { system, message, handler } => {
                 self.subscribe_by_type(call, model, system, message.as_ref(), handler.as_ref())
             }

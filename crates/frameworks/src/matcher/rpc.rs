@@ -221,6 +221,13 @@ impl<'a> Matcher<'_, 'a> {
                     defs.filter(|(_, it)| it.parent.is_none() && it.kind.is_callable())
                         .map(|(def, it)| (it.name.to_string(), vec![def])),
                 );
+                for name in self.exported_names(*module) {
+                    let def = self
+                        .own_member(implementation, name)
+                        .filter(|&it| program.def(it).kind.is_callable());
+                    members
+                        .extend(def.map(|it| (name.to_owned(), vec![it])).filter(|it| !members.contains(it)));
+                }
             }
             _ => {}
         }

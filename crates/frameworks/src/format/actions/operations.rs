@@ -57,6 +57,7 @@ pub(crate) enum OperationAction {
     ResolverType { name: Option<Arg> },
     /// Makes resolvers of the methods that fit `members`, in which `{}` is the field. The class is the one that
     /// it selects or decorates, or `class`, or each in the service whose name fits `named`.
+    /// `!Name` leaves a method out.
     ResolverClass {
         #[serde(rename = "type")]
         of_type: Option<String>,

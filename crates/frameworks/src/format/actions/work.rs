@@ -40,10 +40,12 @@ pub(crate) enum WorkAction {
     },
     /// Gives an object whose every method enqueues the task of its own name.
     TaskProxy { system: String },
-    /// Sends `message`, a type or a value, to the topic that is named after its type.
-    PublishType { system: String, message: Arg },
+    /// Sends `message`, a type or a value, to the topic that is named after its type. With none, that is the
+    /// type argument with which the receiver is declared.
+    PublishType { system: String, message: Option<Arg> },
     /// Receives the messages of one type. With `subtype_of`, that is the base's type argument, and the
     /// methods that take it consume. On an annotation, it is the type of the function's first parameter.
+    /// With no `handler`, the function that it stands in consumes.
     SubscribeType { system: String, message: Option<Arg>, handler: Option<Arg> },
     /// An annotation on a function that settings tie to topics. `consumes` and `produces` are their keys, with
     /// `{}` for the function's name.

@@ -10,68 +10,34 @@
 //! class Ship : IHandler<OrderPaid> { Handle(OrderPaid e) }                    consumes OrderPaid
 //! ```
 
-use blastline_model::code::{BindingKind, Expr, Traits};
+use blastline_model::code::Traits;
 use blastline_model::graph::GapCause;
-use blastline_resolve::program::{At, Def, Program};
-use blastline_resolve::value::Value;
+use blastline_resolve::program::{At, Def};
 use rustc_hash::FxHashSet;
 
+use super::message_types::{applied_bases, methods_taking, parameter_types};
 use super::reading::{public_methods, type_arguments};
-use crate::flow::{BackStep, Point};
 use crate::format::{Arg, Model, Place, Rule};
 use crate::matcher::Matcher;
 use crate::matcher::calls::Call;
 
-/// How many expressions are searched for the type behind a destination, or the parameter behind a value.
-const MAX_EXPRESSIONS: usize = 24;
-
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Bus<'a> {
-    system: &'a str,
-    function: Def,
+    pub system: &'a str,
+    pub function: Def,
     /// The message's place among its parameters.
-    place: usize,
-}
-
-/// Whether a type, as it is written, is or holds the one of this name.
-fn spells_type(program: &Program<'_>, at: At, name: &str) -> bool {
-    let is_it = |at: At| program.name_of(at) == Some(name);
-    is_it(at)
-        || matches!(program.form(at), Expr::Apply { arguments, .. } if program.items(at.file, arguments).any(is_it))
-}
-
-fn parameter_types(program: &Program<'_>, function: Def) -> Vec<Option<At>> {
-    let declared =
-        program.def(function).parameters.iter().map(|&it| program.binding(function.file, it).declared);
-    declared.map(|it| it.map(|it| function.at(it))).collect()
-}
-
-fn methods_taking(program: &Program<'_>, class: Def, name: &str) -> Vec<Def> {
-    let takes = |&it: &Def| {
-        parameter_types(program, it).into_iter().flatten().any(|it| spells_type(program, it, name))
-    };
-    public_methods(program, class).into_iter().filter(takes).collect()
-}
-
-/// Each of a class's generic bases, with its first type argument.
-fn applied_bases(program: &Program<'_>, class: Def) -> Vec<(At, At)> {
-    let applied = program.bases(class).filter_map(|base| {
-        let (Expr::Apply { generic, arguments } | Expr::Index { object: generic, indexes: arguments }) =
-            program.form(base)
-        else {
-            return None;
-        };
-        Some((base.to(generic), program.items(base.file, arguments).next()?))
-    });
-    applied.collect()
+    pub place: usize,
 }
 
 impl<'a> Matcher<'_, 'a> {
-    pub(super) fn publish_by_type(&mut self, call: &Call, system: &'a str, message: &Arg) {
+    pub(super) fn publish_by_type(&mut self, call: &Call, system: &'a str, message: Option<&Arg>) {
         let (program, at) = (self.program, call.point.at);
         let points = self.pick(call, message);
-        let written =
-            type_arguments(program, at).into_iter().next().filter(|&it| self.type_parameter(it).is_none());
+        let written = match message {
+            Some(_) => type_arguments(program, at).into_iter().next(),
+            None => call.receiver(program).and_then(|it| self.declared_argument(it.at)),
+        };
+        let written = written.filter(|&it| self.type_parameter(it).is_none());
         if let Some(name) = written.and_then(|it| program.name_of(it)) {
             return self.send_message(at, system, name);
         }
@@ -96,9 +62,10 @@ impl<'a> Matcher<'_, 'a> {
     ) {
         let (program, points) = (self.program, self.pick(call, handler));
         let handlers: Vec<_> = self.handlers(&points, model).all().chain(call.decorates(program)).collect();
-        let given = self.pick(call, message).first().map(|it| it.at);
+        let given = self.pick(call, message).first().map(|it| self.declared_argument(it.at).unwrap_or(it.at));
         let class = given.or_else(|| *parameter_types(program, *handlers.first()?).first()?);
-        if let Some(name) = class.and_then(|it| program.name_of(it)).filter(|_| !handlers.is_empty()) {
+        let is_handled = !handlers.is_empty() || handler.is_none();
+        if let Some(name) = class.and_then(|it| program.name_of(it)).filter(|_| is_handled) {
             self.receive_message(call.point.at, system, name, handlers);
         }
     }
@@ -109,125 +76,30 @@ impl<'a> Matcher<'_, 'a> {
             let is_selected =
                 rule.selector.subtype_of.iter().any(|it| program.name_of(generic) == Some(&it.last));
             // A team's own base may pass its type argument on to the library's.
-            if (is_selected || self.class_named_at(generic).is_some())
-                && self.type_parameter(message).is_none()
-            {
+            if (is_selected || self.is_own_type(generic)) && self.type_parameter(message).is_none() {
                 self.consume_type(class, system, message);
             }
         }
     }
 
     fn consume_type(&mut self, class: Def, system: &'a str, message: At) {
-        let Some(name) = self.program.name_of(message) else { return };
+        let Some(name) = self.program.name_of(self.message_in(message)) else { return };
         let handlers = methods_taking(self.program, class, name);
         if !handlers.is_empty() {
             self.receive_message(message, system, name, handlers);
         }
     }
 
-    /// Notes the bus that a call is part of, if its destination comes from a message's type.
-    pub(in crate::matcher) fn is_routed_by_type(&mut self, destination: Point, system: &'a str) -> bool {
-        let program = self.program;
-        let conventions = self.conventions(destination.at.file);
-        let gives_type = |at: At| {
-            program
-                .name_of(at)
-                .is_some_and(|name| conventions.iter().any(|it| it.1.type_of.iter().any(|it| it == name)))
-        };
-        let mut pending = vec![(destination, false)];
-        for _ in 0..MAX_EXPRESSIONS {
-            let Some((point, is_message)) = pending.pop() else { break };
-            let parameter = if is_message { self.parameter_at(&point) } else { None };
-            if let Some((function, place)) = parameter.or_else(|| self.parameter_of_type(point.at)) {
-                self.remote.buses.push(Bus { system, function, place });
-                return true;
-            }
-            for source in self.tracer.sources(&point) {
-                let at = source.at;
-                match (program.form(at), Call::at(program, source.clone())) {
-                    (Expr::Member { object, .. }, _) => {
-                        pending.push((source.to(at.to(object)), gives_type(at)))
-                    }
-                    (Expr::Concat(parts), _) => {
-                        pending.extend(program.items(at.file, parts).map(|it| (source.to(it), false)));
-                    }
-                    (_, Some(call)) => {
-                        let types = type_arguments(program, at).into_iter().map(Point::from);
-                        let operands =
-                            call.receiver(program).into_iter().chain(call.arguments(program).take(1));
-                        pending.extend(operands.chain(types).map(|it| (it, gives_type(call.callee))));
-                    }
-                    _ => pending.extend((source.at != point.at).then_some((source, false))),
-                }
-            }
-        }
-        false
-    }
-
-    fn type_parameter(&mut self, at: At) -> Option<Def> {
-        let Value::Type(inner) = self.tracer.evaluator.value(at) else { return None };
-        if let Value::Parameter(def) = *inner { Some(def) } else { None }
-    }
-
-    /// The parameter that is declared to be of the type parameter at `at`.
-    fn parameter_of_type(&mut self, at: At) -> Option<(Def, usize)> {
-        let program = self.program;
-        let name = &program.def(self.type_parameter(at)?).name;
-        program.around(at).find_map(|function| {
-            let is_it = |it: &Option<At>| it.is_some_and(|it| spells_type(program, it, name));
-            Some((function, parameter_types(program, function).iter().position(is_it)?))
-        })
-    }
-
-    /// The function, and the place among its parameters, that a value comes straight from.
-    fn parameter_at(&mut self, point: &Point) -> Option<(Def, usize)> {
-        let mut point = point.clone();
-        for _ in 0..MAX_EXPRESSIONS {
-            if let Expr::Local(local) = self.program.form(point.at)
-                && let BindingKind::Parameter { function, place } =
-                    self.program.binding(point.at.file, local).kind
-            {
-                return Some((point.at.def(function), place.into()));
-            }
-            let BackStep::From(mut points) = self.tracer.step(&point, false) else { break };
-            point = points.pop().filter(|_| points.is_empty())?;
-        }
-        None
-    }
-
-    /// The same, where its type leaves open which message it is.
-    fn relayed_parameter(&mut self, point: &Point) -> Option<(Def, usize)> {
-        self.parameter_at(point).filter(|_| self.exact_types(point.at).is_empty())
-    }
-
-    /// The names of the types that an expression is known to have, leaving out those that are only bases.
-    fn exact_types(&mut self, at: At) -> Vec<&'a str> {
-        let program = self.program;
-        let is_made = matches!(program.form(at), Expr::New { .. });
-        let name_of = |value: &Value<'a>| match value {
-            Value::Object(it) if !program.source(it.class.file).is_prelude => {
-                let is_leaf = is_made || program.hierarchy.subtypes(it.class).is_empty();
-                is_leaf.then(|| program.def(it.class).name.as_str())
-            }
-            Value::Outside(outside) if is_made => outside.names.last().copied(),
-            _ => None,
-        };
-        self.tracer.evaluator.value(at).choices().iter().filter_map(name_of).collect()
-    }
-
-    fn message_types(&mut self, point: &Point) -> Vec<&'a str> {
-        let sources = self.tracer.sources(point);
-        let mut names: Vec<_> = sources.iter().flat_map(|it| self.exact_types(it.at)).collect();
-        names.extend(self.exact_types(point.at));
-        names.sort_unstable();
-        names.dedup();
-        names
-    }
-
     pub(super) fn finish_buses(&mut self) {
         let (program, mut done) = (self.program, Vec::new());
         let mut routed = FxHashSet::<(&'a str, &'a str)>::default();
-        for bus in std::mem::take(&mut self.remote.buses) {
+        let buses = std::mem::take(&mut self.remote.buses);
+        // A bus's own queue and bindings are accounted for by its types.
+        let is_of_bus = |at: At| {
+            buses.iter().any(|it| program.around(at).any(|def| Some(def) == program.owner(it.function)))
+        };
+        self.wiring.gaps.retain(|it| it.1 != GapCause::Destination || !is_of_bus(it.0));
+        for bus in buses {
             if !done.contains(&bus) {
                 done.push(bus);
                 let kinds = self.kinds_of_message(bus);
@@ -245,7 +117,7 @@ impl<'a> Matcher<'_, 'a> {
                 for (generic, message) in applied_bases(program, class) {
                     let is_routed =
                         program.name_of(message).is_some_and(|name| routed.contains(&(system, name)));
-                    if is_routed && self.class_named_at(generic).is_some() {
+                    if is_routed && self.is_own_type(generic) {
                         self.consume_type(class, system, message);
                     }
                 }

@@ -4,7 +4,7 @@ use blastline_model::{Key, NodeKind, paths};
 use blastline_resolve::program::Def;
 use blastline_resolve::value::Value;
 
-use super::reading::{annotated_by, place_of};
+use super::reading::{annotated_by, place_of, public_methods};
 use super::tasks::name_after;
 use crate::format::Model;
 use crate::format::actions::work::{NamedAfter, WorkAction};
@@ -59,7 +59,7 @@ impl<'a> Matcher<'_, 'a> {
     /// An inherited method runs the class's own overrides, which is all that tells its subclasses apart.
     fn with_overriding(&self, class: Def, mut methods: Vec<Def>) -> Vec<Def> {
         if methods.iter().all(|&it| self.program.owner(it) != Some(class)) {
-            methods.extend(super::reading::public_methods(self.program, class));
+            methods.extend(public_methods(self.program, class));
         }
         methods
     }

@@ -1,12 +1,16 @@
 //! Ways of reading code that several kinds of remote work share.
 
+use blastline_model::NodeKind;
 use blastline_model::code::{Expr, Traits};
 use blastline_model::graph::Position;
+use blastline_resolve::evaluate::Meaning;
+use blastline_resolve::modules::ModuleId;
 use blastline_resolve::program::{At, Def, Program};
 use blastline_resolve::value::{Outside, Value};
 use rustc_hash::FxHashSet;
 
 use crate::flow::{HOLE, Point};
+use crate::format::Arg;
 use crate::matcher::Matcher;
 use crate::matcher::calls::Call;
 
@@ -145,6 +149,29 @@ impl<'a> Matcher<'_, 'a> {
         asked.iter().flat_map(|it| self.outsides(it)).map(|it| it.then(name)).collect()
     }
 
+    /// The annotations of the parameter or field that is named at `at`, and of a field's constructor parameter.
+    pub(in crate::matcher) fn annotations_of_holder(&mut self, at: At) -> Vec<At> {
+        let program = self.program;
+        let of_binding = |file: u32, local| program.items(file, program.binding(file, local).decorators);
+        if let Expr::Local(local) = program.form(at) {
+            return of_binding(at.file, local).collect();
+        }
+        let field = self.tracer.evaluator.meanings(at).first().and_then(Meaning::def);
+        let Some(field) = field.filter(|&it| program.def(it).kind == NodeKind::Field) else {
+            return Vec::new();
+        };
+        let mut found: Vec<_> = program.def(field).decorators.iter().map(|&it| field.at(it)).collect();
+        let members = program.owner(field).into_iter().flat_map(|it| program.hierarchy.own_members(it));
+        for constructor in members.filter(|&it| program.def(it).is(Traits::CONSTRUCTOR)) {
+            let code = program.code(constructor.file);
+            let parameters = program.def(constructor).parameters.iter().copied();
+            let namesakes =
+                parameters.filter(|&it| code.text(code.binding(it).name) == program.def(field).name.as_str());
+            found.extend(namesakes.flat_map(|it| of_binding(constructor.file, it)));
+        }
+        found
+    }
+
     /// The repository's class that an expression names.
     pub(super) fn class_named_at(&mut self, at: At) -> Option<Def> {
         let Value::Type(inner) = self.tracer.evaluator.value(at) else { return None };
@@ -152,8 +179,13 @@ impl<'a> Matcher<'_, 'a> {
         Some(object.class).filter(|it| !self.program.source(it.file).is_prelude)
     }
 
+    pub(in crate::matcher) fn exported_names(&self, module: ModuleId) -> Vec<&'a str> {
+        let parts = self.program.modules.get(module).parts.iter().map(|it| self.program.code(it.0));
+        parts.flat_map(|code| code.exports.iter().map(move |it| code.text(it.name))).collect()
+    }
+
     /// The first string that an argument is known to say.
-    pub(super) fn known_text(&mut self, call: &Call, arg: Option<&crate::format::Arg>) -> Option<String> {
+    pub(super) fn known_text(&mut self, call: &Call, arg: Option<&Arg>) -> Option<String> {
         self.texts(call, arg).into_iter().map(|it| it.text).find(|it| !it.is_empty() && !it.contains(HOLE))
     }
 

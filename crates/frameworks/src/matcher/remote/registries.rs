@@ -125,7 +125,11 @@ impl<'a> Matcher<'_, 'a> {
             this.texts_at(&points, Some(call.users()))
         };
         for call in calls.iter().filter_map(|&it| Call::at(program, it.into())) {
-            for call in self.instances(&call, &|this, call| first_open(&names(this, call))) {
+            let undecided = |this: &mut Self, call: &Call| {
+                let relayed = call.arguments(program).next().and_then(|it| this.tracer.step_to_open(&it));
+                relayed.or_else(|| first_open(&names(this, call)))
+            };
+            for call in self.instances(&call, &undecided) {
                 for name in names(self, &call).into_iter().filter(|it| known.contains(&it.text)) {
                     self.send_message(call.outermost(), SYSTEM, &name.text);
                     triggered.insert(name.text);

@@ -141,7 +141,22 @@ impl<'a> Matcher<'_, 'a> {
                         .iter()
                         .any(|it| it.at == proxy.point.at)
                 {
-                    self.send_message(call.point.at, system, name);
+                    // The type argument says which function it is, wherever its worker is.
+                    let offered = type_arguments(program, proxy.point.at)
+                        .first()
+                        .map(|&it| self.tracer.evaluator.value(it));
+                    match offered
+                        .and_then(|it| self.own_member(&it, name))
+                        .filter(|&it| program.def(it).name == name)
+                    {
+                        Some(def) => self.remote.tasks.enqueued.push((
+                            call.point.at,
+                            system,
+                            def,
+                            NamedAfter::Function,
+                        )),
+                        None => self.send_message(call.point.at, system, name),
+                    }
                 }
             }
         }

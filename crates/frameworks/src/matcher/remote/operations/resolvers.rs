@@ -1,7 +1,9 @@
 //! The functions that resolve GraphQL fields: decorated ones, a class's methods, or those in a table.
 
 use blastline_model::NodeKind;
-use blastline_model::code::Expr;
+use blastline_model::code::{DEFAULT_EXPORT, Expr, WHOLE_MODULE};
+use blastline_resolve::evaluate::Want;
+use blastline_resolve::modules::ModuleId;
 use blastline_resolve::program::{At, Def};
 use blastline_resolve::seats::Seat;
 use blastline_resolve::value::Value;
@@ -151,7 +153,9 @@ impl<'a> Matcher<'_, 'a> {
         let methods = if subject.is_some() { in_block.collect() } else { public_methods(program, class) };
         let of_type = of_type.unwrap_or_else(|| subject.unwrap_or(definition.name.as_str()).to_owned());
         for method in methods {
-            if let Some(field) = patterns.iter().find_map(|it| filling(it, &program.def(method).name)) {
+            let name = program.def(method).name.as_str();
+            let is_left_out = patterns.iter().any(|it| it.strip_prefix('!') == Some(name));
+            if let Some(field) = patterns.iter().find_map(|it| filling(it, name)).filter(|_| !is_left_out) {
                 self.add_resolver(&of_type, field_named(field), vec![method]);
             }
         }
@@ -201,6 +205,25 @@ impl<'a> Matcher<'_, 'a> {
         }
     }
 
+    /// A module may be one record, which joins `pending`, or export a record for each entry.
+    fn exported_tables(&mut self, module: ModuleId, pending: &mut Vec<Point>) -> Vec<(&'a str, Point)> {
+        let program = self.program;
+        for name in [WHOLE_MODULE, DEFAULT_EXPORT] {
+            let whole = self.tracer.evaluator.member(&Value::Module(module), name, Want::Anything);
+            if let Value::Record(record) = self.tracer.evaluator.value_of(&whole) {
+                pending.push(record.into());
+                return Vec::new();
+            }
+        }
+        let definitions =
+            program.modules.get(module).parts.iter().flat_map(|it| program.source(it.0).definitions(it.0));
+        let variables = definitions.filter(|(_, it)| it.parent.is_none() && !it.kind.is_callable());
+        let values =
+            variables.flat_map(|(def, it)| program.values(def).map(move |at| (it.name.as_str(), at)));
+        let records = values.filter(|it| matches!(program.form(it.1), Expr::Record(_) | Expr::Cast { .. }));
+        records.map(|(name, at)| (name, at.into())).collect()
+    }
+
     /// The entries of the records behind some values: through lists, spreads, functions that give them, and a
     /// library's calls, such as those that merge them.
     fn table_entries(&mut self, mut pending: Vec<Point>) -> Vec<(&'a str, Point)> {
@@ -214,7 +237,11 @@ impl<'a> Matcher<'_, 'a> {
                         pending.extend(program.values(def).map(Point::from));
                         continue;
                     }
-                    _ => continue,
+                    Origin::Module(module) => {
+                        found.extend(self.exported_tables(module, &mut pending));
+                        continue;
+                    }
+                    Origin::Expr(_) => continue,
                 };
                 seen.push(source.at);
                 let (Expr::Record(parts)
