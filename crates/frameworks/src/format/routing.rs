@@ -35,6 +35,10 @@ pub(crate) struct Routing {
     /// Fits text that names a handler. The group `file` ends the path of a file whose default export is a
     /// class, and `member` is one of its methods.
     pub handler_names: Option<Pattern>,
+    /// Whether a route with no path has that of the route before it in its chain.
+    pub chains_keep_path: bool,
+    /// Whether the calls in a router's `block` are the library's though nothing imports them.
+    pub blocks_import: bool,
     /// Whether a call with no receiver is made on the class around it, which is a router and a handler.
     pub classes_are_routers: bool,
     /// The field that holds the prefix of a class's annotated routes.

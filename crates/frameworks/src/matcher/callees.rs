@@ -1,6 +1,6 @@
 //! Works out what a call invokes, and so which rules match it.
 
-use blastline_model::code::Expr;
+use blastline_model::code::{Expr, Traits};
 use blastline_resolve::evaluate::{Meaning, Want};
 use blastline_resolve::program::{At, Def};
 use blastline_resolve::seats::Seat;
@@ -91,6 +91,7 @@ impl<'a> Matcher<'_, 'a> {
             outsides.extend(self.outsides(&name));
         }
         outsides.extend(self.on_implied_receiver(call).unwrap_or_default());
+        outsides.extend(self.implied_callees(call));
         outsides.splice(0..0, self.on_injected(call));
         own.into_iter().chain(outsides.into_iter().map(Subject::Outside)).collect()
     }
@@ -189,9 +190,26 @@ impl<'a> Matcher<'_, 'a> {
 
     /// What an expression may be outside the repository. Where its type is not known, its origins are asked.
     pub(super) fn outsides(&mut self, point: &Point) -> Vec<Outside<'a>> {
-        let value = self.tracer.evaluator.value(point.at);
+        self.outsides_within(point, true)
+    }
+
+    /// With `may_step`, a receiver that holds a member of something untyped is followed too.
+    fn outsides_within(&mut self, point: &Point, may_step: bool) -> Vec<Outside<'a>> {
+        let (program, mut value) = (self.program, self.tracer.evaluator.value(point.at));
+        // A macro is imported without its `!`.
+        if let Expr::Name(_) = program.form(point.at)
+            && let Some((name, plain)) =
+                program.name_of(point.at).and_then(|it| Some((it, it.strip_suffix('!')?)))
+            && let Some(&alias) = program.aliases(point.at.file, None, plain).first()
+            && let Value::Outside(imported) = self.tracer.evaluator.value(point.at.to(alias))
+        {
+            value = imported.then(name).into();
+        }
         let typed: Vec<_> = value.choices().iter().filter_map(outside_of).collect();
-        if !typed.is_empty() || value.is_known() {
+        // A library's type may satisfy an interface of the repository's without either saying so.
+        let is_open = matches!(value, Value::Function(def, _)
+            if program.owner(def).is_some_and(|it| program.def(it).is(Traits::STRUCTURAL)));
+        if !typed.is_empty() || value.is_known() && !is_open {
             return typed;
         }
         let mut chain = Vec::new();
@@ -218,6 +236,13 @@ impl<'a> Matcher<'_, 'a> {
             for source in sources {
                 let Origin::Expr(source) = source else { continue };
                 let value = self.tracer.evaluator.value(source.at);
+                if may_step
+                    && !value.is_known()
+                    && source.at != root
+                    && matches!(program.form(source.at), Expr::Member { .. })
+                {
+                    found.extend(self.outsides_within(&source, false));
+                }
                 let handed = self.handed_router(source.at).and_then(|(_, model)| model.packages.first());
                 found.extend(
                     outside_of(&value)

@@ -4,7 +4,7 @@ use blastline_model::{ANY_METHOD, Key, NodeKind};
 use blastline_resolve::program::{At, Def};
 use rustc_hash::FxHashSet;
 
-use super::routers::{Middleware, Mount, RouterId, or_empty};
+use super::routers::{Middleware, Mount, RouterId, or_empty, without_wildcard};
 use super::routes::Route;
 use super::routes::unknown::is_marked;
 use super::{Endpoint, Matcher, paths};
@@ -46,11 +46,18 @@ impl Matcher<'_, '_> {
             .flat_map(|route| program.around(route.call).filter(|def| !route.handlers.contains(def)))
             .filter(|&def| program.def(def).kind.is_callable())
             .collect();
+        let handling: FxHashSet<Def> = routes.iter().flat_map(|it| &it.handlers).copied().collect();
         let mut served: Vec<_> = routes.iter().flat_map(|route| self.served(route)).collect();
         served.sort_by_key(|it| is_marked(&it.path));
         for Served { route, method, path, mut middleware } in served {
             let source = program.source(route.place.0);
             middleware.retain(|def| !setting_up.contains(def));
+            // One that is written in place would otherwise stand for the function around it.
+            let in_place = middleware
+                .iter()
+                .copied()
+                .filter(|&it| program.def(it).kind.is_callable() && !handling.contains(&it));
+            self.promote(in_place, "middleware");
             self.note_unknown_prefixes(route, &path);
             let path = self.routers.unknowns.name(source.unit, &method, &path, &route.handlers);
             let key = Key::Http { method, path };
@@ -153,6 +160,7 @@ impl Matcher<'_, '_> {
             or_empty(if router.later_prefixes.is_empty() { &router.prefixes } else { &router.later_prefixes })
         {
             let under = |prefix: &str, path: &str| {
+                let prefix = if path.is_empty() { prefix } else { without_wildcard(prefix) };
                 if route.is_whole || prefix.is_empty() { path.to_owned() } else { paths::join(prefix, path) }
             };
             if mounts.is_empty() {

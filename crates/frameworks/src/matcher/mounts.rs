@@ -1,5 +1,6 @@
 //! The calls that make routers, mount them on one another, and give them middleware.
 
+use blastline_model::code::Expr;
 use blastline_resolve::program::Def;
 use blastline_resolve::seats::Seat;
 use blastline_resolve::value::Value;
@@ -103,7 +104,8 @@ impl<'a> Matcher<'_, 'a> {
             others.extend([&new.body, &new.block].into_iter().flat_map(|it| self.pick(call, it)));
         }
         written.retain(|it| !others.contains(it));
-        let prefixes = self.patterns_at(&written, call, model, Part::Prefix);
+        let mut prefixes = self.patterns_at(&written, call, model, Part::Prefix);
+        prefixes.extend(self.paths_of_type(call, new.and_then(|it| it.prefix_of.as_ref()), model));
         let known = &mut self.routers.all.entry(id).or_default().prefixes;
         let is_new = known.is_empty();
         let unseen: Vec<_> =
@@ -121,7 +123,10 @@ impl<'a> Matcher<'_, 'a> {
                 self.routers.mount(child, Mount { middleware: middleware.clone(), ..Mount::on(id, "", at) });
             }
         }
-        if !matches!(action, RouteAction::PrefixedRouter { .. }) {
+        // A call of a base's constructor makes its receiver, and nothing inside it.
+        let is_on_base =
+            call.receiver(self.program).is_some_and(|it| self.program.form(it.at) == Expr::Super);
+        if !is_on_base && !matches!(action, RouteAction::PrefixedRouter { .. }) {
             let mut parents = self.parents(call, new.and_then(|it| it.parent.as_ref()), model);
             if parents.is_empty() && matches!(action, RouteAction::Group(_)) {
                 parents.push(self.global_router(model, at));

@@ -100,7 +100,7 @@ impl Mount {
     pub fn on(parent: RouterId, prefix: &str, at: At) -> Self {
         Self {
             parent,
-            prefix: without_wildcard(prefix).to_owned(),
+            prefix: prefix.to_owned(),
             at,
             middleware: Vec::new(),
             replaces: false,

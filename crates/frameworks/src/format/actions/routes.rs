@@ -130,6 +130,8 @@ pub(crate) enum RouteAction {
 #[schemars(inline)]
 pub(crate) struct NewRouter {
     pub prefix: Option<Arg>,
+    /// A type whose `route_path`, after those of the types around it, is the prefix.
+    pub prefix_of: Option<Arg>,
     /// Limits its routes.
     pub method: Option<Verb>,
     pub middleware: Option<Arg>,

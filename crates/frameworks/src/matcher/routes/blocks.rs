@@ -5,9 +5,10 @@
 //! fun hives() { get("/hives") {..} }   in no block, so in those of its callers: GET /api/hives
 //! ```
 
-use blastline_model::code::Traits;
+use blastline_model::code::{Expr, Traits};
 use blastline_resolve::program::Def;
 use blastline_resolve::seats::Seat;
+use blastline_resolve::value::{Outside, Value};
 
 use crate::flow::{Open, Point};
 use crate::format::{Action, Model, Rule};
@@ -23,6 +24,40 @@ fn has_block(rule: &Rule) -> bool {
 }
 
 impl<'a> Matcher<'_, 'a> {
+    /// What a name may be that the library supplies with no import: in a router's block, or by inheritance.
+    pub(in crate::matcher) fn implied_callees(&mut self, call: &Call) -> Vec<Outside<'a>> {
+        let (program, at, mut found) = (self.program, call.callee, Vec::new());
+        let (Some(name), Some(function)) = (program.name_of(at), program.around(at).next()) else {
+            return found;
+        };
+        let mut models = self.rules.models(program, at.file);
+        if matches!(program.form(at), Expr::Name(_)) && models.any(|it| it.routing.classes_are_routers) {
+            let class = program.around(at).find_map(|def| program.owner(def));
+            if let Some(class) = class.filter(|&it| {
+                program.members(it, name).iter().all(|&it| program.def(it).is(Traits::CONSTRUCTOR))
+            }) {
+                for base in self.tracer.evaluator.lineage(class).iter().flat_map(Value::choices) {
+                    if let Value::Outside(base) = base {
+                        found.push(base.then(name));
+                    }
+                }
+            }
+        }
+        if let Seat::In(outer) = program.seat_of(function)
+            && self.rules.models(program, at.file).any(|it| it.routing.blocks_import)
+            && self.own_callee(call).is_none()
+            && let Some(outer) = Call::at(program, call.point.to(at.to(outer)))
+            && self.routers.enter().is_some()
+        {
+            let blocks =
+                self.matches(&outer).into_iter().filter(|it| it.0.routing.blocks_import && has_block(it.1));
+            let packages = blocks.filter_map(|(model, _)| model.packages.first());
+            found.extend(packages.map(|it| Outside::new(it, at.file).then("block").then(name)));
+            self.routers.leave();
+        }
+        found
+    }
+
     pub(in crate::matcher) fn class_around(&self, call: &Call, model: &Model) -> Option<Def> {
         let mut around = self.program.around(call.point.at).filter(|_| model.routing.classes_are_routers);
         around.find_map(|def| self.program.owner(def))

@@ -95,6 +95,22 @@ impl<'a> Matcher<'_, 'a> {
         })
     }
 
+    /// The class that handles a route as a whole, given the definitions `found` behind its handler: one
+    /// whose members are named for methods, or one that its base in a library makes callable.
+    pub(super) fn handling_class(&mut self, handler: &Point, found: &[Def], model: &Model) -> Option<Def> {
+        let by_members = model.routing.verb_members.is_some();
+        let is_entry = |&it: &Def| by_members && model.handler_methods.has(&self.program.def(it).name);
+        if !found.iter().all(is_entry) {
+            return None;
+        }
+        let class = self.class_at(handler, model)?;
+        let has_outside_base =
+            self.tracer.evaluator.lineage(class).iter().any(|it| matches!(it, Value::Outside(_)));
+        let call = self.program.rules(class.file).builtins.call;
+        let is_callable = !call.is_empty() && self.member_named(class, call).is_some();
+        (by_members || has_outside_base || is_callable).then_some(class)
+    }
+
     /// The class, and perhaps its member, that text such as `"Users.show"` names.
     pub(in crate::matcher) fn named_handler(
         &mut self,

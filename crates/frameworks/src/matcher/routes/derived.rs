@@ -176,7 +176,18 @@ impl<'a> Matcher<'_, 'a> {
             .collect()
     }
 
-    pub(in crate::matcher) fn meant_verbs(&mut self, meant: &Meant<'a>, verb: &Verb) -> Vec<String> {
+    pub(in crate::matcher) fn meant_verbs(
+        &mut self,
+        meant: &Meant<'a>,
+        written: &Call,
+        verb: &Verb,
+    ) -> Vec<String> {
+        if meant.class.is_some() {
+            let points = self.meant_points(meant, verb.arg());
+            if let Some(named) = self.verbs_at(&points, written) {
+                return named.into_iter().map(str::to_owned).collect();
+            }
+        }
         let holder =
             meant.calls.iter().find(|it| !self.pick(it, verb.arg()).is_empty()).or(meant.calls.first());
         let named = match (verb, holder) {

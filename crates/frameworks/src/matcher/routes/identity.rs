@@ -11,13 +11,15 @@ use blastline_resolve::program::{At, Def};
 use blastline_resolve::value::Value;
 use rustc_hash::FxBuildHasher;
 
-use crate::flow::{Open, Origin, Point};
+use crate::flow::{BackStep, Open, Origin, Point};
 use crate::format::actions::routes::RouteAction;
 use crate::format::{Action, Arg, Model};
 use crate::matcher::Matcher;
 use crate::matcher::calls::Call;
 use crate::matcher::routers::RouterId;
 use crate::rulebook::belongs;
+
+const MAX_RESULTS: usize = 4;
 
 impl<'a> Matcher<'_, 'a> {
     /// The routers that a parameter is handed by its framework.
@@ -108,18 +110,36 @@ impl<'a> Matcher<'_, 'a> {
                 Origin::Expr(source) => self.routers_from(&source, model, trust),
             });
         }
-        // A wrapper that gives back a function of its own still serves the router that it was given.
-        for origin in if found.is_empty() { self.tracer.trace(point, false) } else { Vec::new() } {
-            if let Origin::Expr(source) = origin
-                && let Some(call) =
-                    Call::at(self.program, source).filter(|call| self.own_callee(call).is_some())
-            {
-                found.extend(self.routers_among(&call, model));
-            }
+        if found.is_empty() {
+            found = self.routers_wrapped(point, model);
         }
         self.routers.leave();
         found.sort_unstable();
         found.dedup();
+        found
+    }
+
+    /// A wrapper that gives back a function of its own still serves the router that it was given. So does a
+    /// function that returns such a wrapper's result.
+    fn routers_wrapped(&mut self, point: &Point, model: &'a Model) -> Vec<RouterId> {
+        let (mut found, mut pending) = (Vec::new(), vec![point.clone()]);
+        for _ in 0..MAX_RESULTS {
+            let Some(point) = pending.pop() else { break };
+            for origin in self.tracer.trace(&point, false) {
+                let Origin::Expr(source) = origin else { continue };
+                let Some(call) = Call::at(self.program, source) else { continue };
+                if self.own_callee(&call).is_none() {
+                    continue;
+                }
+                let given = self.routers_among(&call, model);
+                if given.is_empty()
+                    && let BackStep::From(results) = self.tracer.step(&call.point, true)
+                {
+                    pending.extend(results);
+                }
+                found.extend(given);
+            }
+        }
         found
     }
 
@@ -167,6 +187,13 @@ impl<'a> Matcher<'_, 'a> {
                 .skip(usize::from(self.is_appended(at)))
                 .map(|it| source.to(it))
                 .collect(),
+            // A library's type may be allocated with no call.
+            Expr::Cast { .. } => {
+                let id = RouterId::MadeAt(at, None);
+                let is_library = matches!(self.tracer.evaluator.value(at), Value::Outside(it) if belongs(model, it.package));
+                let is_router = is_library && trust || self.routers.all.contains_key(&id);
+                return Vec::from_iter(is_router.then_some(id));
+            }
             Expr::This | Expr::Super => match self.assumed_receiver(source) {
                 Some(receiver) => return self.routers_at(&receiver, model, trust),
                 None => return self.routers_given(source, model, trust),

@@ -55,15 +55,16 @@ impl<'a> Matcher<'_, 'a> {
             return before;
         }
         let Steps { path, methods, middleware, .. } = steps;
-        let router = self.routers.all.entry(id).or_default();
-        (router.prefixes, router.methods) = (vec![path], methods);
+        self.routers.all.entry(id).or_default();
         for child in children {
-            self.routers.mount(child, Mount { middleware: middleware.clone(), ..Mount::on(id, "", at) });
+            self.routers.mount(child, Mount { middleware: middleware.clone(), ..Mount::on(id, &path, at) });
         }
         if is_handler {
             let handlers = self.handlers(&given, model).all().collect();
-            let route = Route { handlers, middleware, ..self.new_route(id, model, &call) };
+            let route = Route { path, methods, handlers, middleware, ..self.new_route(id, model, &call) };
             self.routers.routes.push(route);
+        } else {
+            self.routers.all.entry(id).or_default().methods = methods;
         }
         vec![id]
     }
