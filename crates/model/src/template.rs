@@ -24,12 +24,17 @@ const EXTENSIONS: Words =
     Words("ejs gohtml gotmpl handlebars hbs htm html j2 jinja jinja2 mustache njk tera tmpl tpl");
 /// These are templates only in a folder of templates.
 const OUTPUTS: Words = Words("atom csv eml ics mjml rss svg text txt vcf xml");
+/// A template of one of these is a settings file, which is judged as such.
+const SETTINGS: Words = Words("cfg conf config env ini properties service toml yaml yml");
+/// What lies in these is input for tests.
+const SAMPLES: [&str; 4] = ["__fixtures__", "__snapshots__", "fixtures", "testdata"];
 
 /// By its path alone.
 pub fn is_template(path: &str) -> bool {
     let extension = paths::extension(path).to_ascii_lowercase();
-    EXTENSIONS.has(&extension)
-        || OUTPUTS.has(&extension) && paths::is_under(path, &["templates"]) && !is_documentation(path)
+    let is_named_so = EXTENSIONS.has(&extension)
+        || OUTPUTS.has(&extension) && paths::is_under(path, &["templates"]) && !is_documentation(path);
+    is_named_so && !SETTINGS.has(paths::extension(paths::stem(path))) && !paths::is_under(path, &SAMPLES)
 }
 
 /// Whether a string ends as the name of a template may.
@@ -42,6 +47,13 @@ pub fn ends_like_template(text: &str) -> bool {
 pub struct Template {
     /// The file itself, and then the templates that it defines by name.
     pub parts: Vec<Part>,
+}
+
+impl Template {
+    /// Whether it is only text, with no tag that does anything.
+    pub fn is_plain(&self) -> bool {
+        self.parts.iter().all(|it| it.uses.is_empty() && it.helpers.is_empty() && it.includes.is_empty())
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -31,7 +31,8 @@ named_enum! {
         Registered = (8, "registered"),
         /// It hands a function to the outside `name`. That function is what may be called.
         Callback = (9, "callback"),
-        /// It is a template that no known code renders.
+        /// It is a template that no known code renders. `name` is the language that renders others of its unit,
+        /// and empty where it may well be a static page.
         Template = (10, "template"),
     }
 }

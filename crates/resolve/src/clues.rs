@@ -72,6 +72,7 @@ pub(crate) fn clues(evaluator: &mut Evaluator<'_, '_>, file: u32) -> Vec<Clue<De
     for (def, definition) in source.definitions(file) {
         finder.decorators(def, definition);
         finder.bases(def, definition);
+        finder.declared(def, definition);
     }
     for (at, expression) in source.expressions(file) {
         match expression.form {
@@ -284,7 +285,9 @@ impl<'a> Finder<'_, '_, 'a> {
                 let clue = self.add(Sign::Callback, taker.name, def, false);
                 clue.within = expression.within;
                 clue.lines = if is_written_here { [extent.first_line, extent.last_line] } else { [line; 2] };
-                self.kept(taker, def);
+                if expression.within.is_none() && taker.opens_values {
+ self.kept(taker.at, taker.name, def);
+}
             }
             Value::Object(object) if self.is_own(object.class) && !self.is_passive(taker.name) => {
                 if !is_instance || taker.opens_values {

@@ -18,6 +18,7 @@ use blastline_model::code::{DEFAULT_EXPORT, Expr, Traits};
 use blastline_model::graph::{EdgeFlags, FileIndex, NodeIndex, Position, Relation};
 use blastline_model::unseen::{Sign, UnseenCaller};
 use blastline_model::{NodeKind, Provenance};
+use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, format_smolstr};
 
 use self::escape::{Escape, Way};
@@ -83,12 +84,7 @@ pub(crate) fn suspects<'a>(
         }
     }
     let Gatherer { mut suspects, escapes, .. } = gatherer;
-    let templates = (0..).zip(files.facts).filter(|(_, facts)| facts.template.is_some());
-    suspects.extend(templates.map(|(file, _)| Suspect {
-        node: NodeIndex(file),
-        caller: UnseenCaller::new(Sign::Template, ""),
-        condition: Condition::Unused,
-    }));
+    suspects.extend(templates(program, files, wiring));
     // Other flags mark an edge that shows a dependency, and no call.
     let calls =
         wiring.ties.iter().filter(|it| (EdgeFlags::VIRTUAL | EdgeFlags::NOT_ON_LOAD).contains(it.flags));
@@ -100,6 +96,20 @@ pub(crate) fn suspects<'a>(
     });
     let modelled = from_code.map(|it| (nodes.holding(it.to), it.flags.contains(EdgeFlags::VIRTUAL)));
     Suspects { suspects, escapes, modelled: modelled.collect() }
+}
+
+/// A template that nothing is seen to render may be rendered by a library, or by a name that is computed.
+fn templates(program: &Program<'_>, files: Files<'_>, wiring: &Wiring) -> Vec<Suspect> {
+    let template = |file: u32| files.facts.get(file as usize)?.template.as_ref();
+    let renders = wiring.ties.iter().filter(|it| template(it.to.file).is_some()).map(|it| program.source(it.from.file));
+    let renderers: FxHashMap<_, _> = renders.filter(|it| it.has_code).map(|it| (it.unit, it.rules.family)).collect();
+    let suspects = (0..program.file_count).filter_map(|file| {
+        let is_plain = template(file)?.is_plain();
+        let renderer = renderers.get(&program.source(file).unit).filter(|_| !is_plain);
+        let caller = UnseenCaller::new(Sign::Template, renderer.copied().unwrap_or_default());
+        Some(Suspect { node: NodeIndex(file), caller, condition: Condition::Unused })
+    });
+    suspects.collect()
 }
 
 /// Writes the ties that rest on a name alone.
@@ -147,6 +157,7 @@ impl Gatherer<'_, '_> {
             at: Some((FileIndex(file), Position { line: clue.lines[0], column: clue.lines[1] })),
             label: match clue.sign {
                 Sign::OutsideBase => SmolStr::new_static("escape: made with an outside base"),
+                Sign::Registered => SmolStr::new_static("escape: a field holds its type"),
                 Sign::Convention => SmolStr::new_static("escape: made with a method that libraries look for"),
                 _ => format_smolstr!("escape: handed to {}", clue.name),
             },

@@ -67,7 +67,8 @@ fn extract_with(readers: Readers, path: &str, bytes: &[u8]) -> FileFacts {
         let (path, lines) = (facts.path, facts.lines);
         facts = FileFacts { path, lines, problems: vec![problem], ..FileFacts::default() };
     }
-    facts.problems.extend(problems);
+    // Text in another encoding hides none of a template's tags.
+    facts.problems.extend(problems.into_iter().filter(|_| facts.template.is_none()));
     facts.namings = namings::search(&facts, &text);
     shorten_names(&mut facts);
     facts.problems.sort_by_key(|problem| problem.line);

@@ -34,6 +34,9 @@ impl Radius<'_> {
             };
             let caller = own.iter().filter(matters).min()?;
             let gap = unseen_caller(node, caller);
+            if caller.sign == Sign::Template && caller.name.is_empty() {
+                return Some(gap);
+            }
             Some(Gap {
                 services: services.iter().map(|&at| system.services[at].name.to_string()).collect(),
                 ..gap
@@ -93,7 +96,7 @@ fn describe(node: &StoredNode, UnseenCaller { sign, name, .. }: &UnseenCaller) -
             return format!("`{own}` hands reached code to `{name}`, which may call it at any time");
         }
         Sign::Template => {
-            return format!("`{}` may be rendered from outside the indexed code", path_of(node));
+            return format!("no known code renders or serves `{}`", path_of(node));
         }
         Sign::Overrides if name.is_empty() => "it overrides a method that is not indexed".to_owned(),
         Sign::Overrides => format!("it overrides a method of `{name}`"),

@@ -13,10 +13,14 @@ mod tokens;
 
 use std::sync::LazyLock;
 
-use blastline_model::{FileFacts, paths};
+use blastline_model::template::Part;
+use blastline_model::{FileFacts, Problem, paths};
 use regex::Regex;
 
 use self::reader::Reader;
+
+/// Different values and includes in one file. A template with more is generated.
+const MAX_TAGS: usize = 5000;
 
 static ACTION: LazyLock<Regex> = pattern!(r#"\{\{-?\s*(\.[A-Za-z]|end\s*-?\}\}|(define|template) ")"#);
 static MUSTACHE: LazyLock<Regex> = pattern!(r"\{\{~?[#>/!]\s*[\w-]|\{\{\{\s*\w");
@@ -38,5 +42,12 @@ pub(super) fn read(text: &str, facts: &mut FileFacts) {
     };
     let mut reader = Reader::new(text);
     read(&mut reader);
-    facts.template = Some(reader.finish());
+    let mut template = reader.finish();
+    let tags = template.parts.iter().map(|it| 1 + it.uses.len() + it.includes.len()).sum::<usize>();
+    if tags > MAX_TAGS {
+        template.parts = vec![Part::default()];
+        let reason = format!("not read: it uses or includes more than {MAX_TAGS} things");
+        facts.problems.push(Problem { line: 1, reason });
+    }
+    facts.template = Some(template);
 }

@@ -129,8 +129,9 @@ impl<'a> Reading<'_, '_, 'a> {
             let value = Value::object(class, Vec::new());
             let &(member, _) = self.member(&value, name).0.first()?;
             let score = others.iter().filter(|&&other| !self.member(&value, other).0.is_empty()).count();
-            // Outside values have fields of every name, so one field alone is no evidence.
-            (score > 0 || program.def(member).kind != NodeKind::Field).then_some((score, class))
+            // Outside values have fields of every name, so a field counts only with half of the other names.
+            let is_backed = score > 0 && 2 * score >= others.len();
+            (is_backed || program.def(member).kind != NodeKind::Field).then_some((score, class))
         });
         let scored: Vec<_> = scored.collect();
         let best = scored.iter().map(|it| it.0).max();
