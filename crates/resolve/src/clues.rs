@@ -286,8 +286,8 @@ impl<'a> Finder<'_, '_, 'a> {
                 clue.within = expression.within;
                 clue.lines = if is_written_here { [extent.first_line, extent.last_line] } else { [line; 2] };
                 if expression.within.is_none() && taker.opens_values {
- self.kept(taker.at, taker.name, def);
-}
+                    self.kept(taker.at, taker.name, def);
+                }
             }
             Value::Object(object) if self.is_own(object.class) && !self.is_passive(taker.name) => {
                 if !is_instance || taker.opens_values {

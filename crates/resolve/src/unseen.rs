@@ -101,8 +101,10 @@ pub(crate) fn suspects<'a>(
 /// A template that nothing is seen to render may be rendered by a library, or by a name that is computed.
 fn templates(program: &Program<'_>, files: Files<'_>, wiring: &Wiring) -> Vec<Suspect> {
     let template = |file: u32| files.facts.get(file as usize)?.template.as_ref();
-    let renders = wiring.ties.iter().filter(|it| template(it.to.file).is_some()).map(|it| program.source(it.from.file));
-    let renderers: FxHashMap<_, _> = renders.filter(|it| it.has_code).map(|it| (it.unit, it.rules.family)).collect();
+    let renders =
+        wiring.ties.iter().filter(|it| template(it.to.file).is_some()).map(|it| program.source(it.from.file));
+    let renderers: FxHashMap<_, _> =
+        renders.filter(|it| it.has_code).map(|it| (it.unit, it.rules.family)).collect();
     let suspects = (0..program.file_count).filter_map(|file| {
         let is_plain = template(file)?.is_plain();
         let renderer = renderers.get(&program.source(file).unit).filter(|_| !is_plain);

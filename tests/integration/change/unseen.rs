@@ -5,6 +5,7 @@ use crate::support::{Backend, on_both_stores};
 
 on_both_stores!(
     a_filter_in_a_shared_library_fails_the_gate,
+    an_edited_template_reaches_the_routes_that_render_it,
     a_template_that_starts_to_call_a_function_is_noticed
 );
 
@@ -179,7 +180,7 @@ export function unused() { return [1].map(() => 105); }
     ];
     let cases = [
         (101, "it is handed to `use` app.js 5"),
-        (102, "hands reached code to `on`, which may call it at any time app.js 6"),
+        (102, "it is handed to `on` app.js 6"),
         (103, ""),
         (104, "a file that is not read names it Price.vue 2"),
         (105, ""),
@@ -280,6 +281,77 @@ fn a_filter_in_a_shared_library_fails_the_gate(backend: Backend) {
     assert_eq!(outcome.code, Some(1), "{}", outcome.stdout);
     assert!(outcome.stdout.contains(why), "{}", outcome.stdout);
     assert!(!outcome.stdout.contains("nothing else"), "{}", outcome.stdout);
+}
+
+#[test]
+fn an_escape_ends_the_gap_only_while_a_request_is_served() {
+    let app = "\
+import vendor
+from flask import Flask
+app = Flask(__name__)
+
+class Short(vendor.Signer):
+    def signature(self):
+        return 101
+
+class Audit(vendor.Listener):
+    def on_event(self):
+        return 102
+
+@app.get('/sign')
+def sign():
+    return Short().sign()
+
+def main():
+    vendor.listen(Audit())
+";
+    let repo = Repo::indexed(Backend::Sqlite, &[("Dockerfile", "FROM scratch\n"), ("app.py", app)]);
+    let served = after_editing(&repo, "app.py", 101);
+    assert_eq!(served.reached(), ["GET /sign", "sign"]);
+    assert_eq!(unseen(&served), [""; 0]);
+    let why = "may be called from outside the indexed code: its type extends `Listener` app.py 10";
+    assert_eq!(unseen(&after_editing(&repo, "app.py", 102)), [format!("`Audit.on_event` {why}")]);
+    assert_eq!(repo.impact(&["signature", "--min-confidence", "0.6"]).reached(), [""; 0]);
+}
+
+fn an_edited_template_reaches_the_routes_that_render_it(backend: Backend) {
+    let app = "\
+from flask import Flask, render_template
+app = Flask(__name__)
+
+@app.get('/cart')
+def cart():
+    return render_template('cart.html')
+
+@app.get('/help')
+def help():
+    return render_template('help.html')
+";
+    let files = [
+        ("Dockerfile", "FROM scratch\n"),
+        ("app.py", app),
+        ("templates/cart.html", "{% include 'row.html' %}\n"),
+        ("templates/help.html", "<p>Ask</p>\n"),
+        ("templates/row.html", "<b>101</b>\n"),
+        ("templates/404.html", "<b>{{ path }} 102</b>\n"),
+        ("static/terms.html", "<b>103</b>\n"),
+    ];
+    let repo = Repo::indexed(backend, &files);
+    let routes =
+        |report: &Report| Vec::from_iter(report.reached().into_iter().filter(|it| it.contains("GET /")));
+    let row = after_editing(&repo, "templates/row.html", 101);
+    assert_eq!((routes(&row), row.gaps()), (vec!["GET /cart".to_owned()], String::new()));
+
+    let lost = after_editing(&repo, "templates/404.html", 102);
+    let why = "no known code renders or serves `templates/404.html` templates/404.html 1";
+    assert_eq!((unseen(&lost), lost.risk()), (vec![why.to_owned()], "medium"));
+
+    let plain = after_editing(&repo, "static/terms.html", 103);
+    assert_eq!((unseen(&plain).len(), plain.risk()), (1, "low"));
+
+    // The code is as it was, and its radius follows the template that changed.
+    repo.write("templates/help.html", "{% include 'row.html' %}\n");
+    assert_eq!(routes(&repo.impact(&["templates/row.html"])), ["GET /cart", "GET /help"]);
 }
 
 fn a_template_that_starts_to_call_a_function_is_noticed(backend: Backend) {

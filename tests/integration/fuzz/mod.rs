@@ -7,6 +7,7 @@ mod changes;
 mod mutate;
 mod scip;
 mod source;
+mod templates;
 mod traces;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

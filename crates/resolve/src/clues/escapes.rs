@@ -52,7 +52,8 @@ impl Finder<'_, '_, '_> {
             return;
         }
         // `schema.methods.check = function` adds to an outside object.
-        if let Some(object) = definition.attached_to.filter(|_| definition.parent.is_none()).map(|it| def.at(it))
+        if let Some(object) =
+            definition.attached_to.filter(|_| definition.parent.is_none()).map(|it| def.at(it))
             && matches!(self.evaluator.value(object), Value::Outside(it) if !it.package.is_empty())
         {
             self.kept(object, program.name_of(object).unwrap_or_default(), def);
