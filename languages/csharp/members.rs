@@ -55,6 +55,7 @@ pub(super) fn class<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
         _ => NodeKind::Class,
     };
     let def = cx.define(name, kind, node, modifiers(node) - Traits::STATIC);
+    cx.def(def).traits.set(Traits::ABSTRACT_TYPE, has_modifier(node, "abstract"));
     cx.decorate(def, attributes(node));
     let header = |cx: &mut Lowering<'t>| {
         constraints(cx, node);
@@ -88,6 +89,7 @@ pub(super) fn class<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
 pub(super) fn method<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let name = node.field("name");
     let mut traits = modifiers(node) - Traits::PARTIAL;
+    traits.set(Traits::RESTRICTED, node.parent().is_in("class_declaration") && !has_modifier(node, "public"));
     traits.set(Traits::CONSTRUCTOR, node.is("constructor_declaration"));
     traits.set(
         Traits::ENTRY_POINT,

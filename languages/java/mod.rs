@@ -153,7 +153,7 @@ fn class<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
         "enum_declaration" => NodeKind::Enum,
         _ => NodeKind::Class,
     };
-    let def = cx.define(name, kind, node, modifiers(node) & Traits::PRIVATE);
+    let def = cx.define(name, kind, node, modifiers(node) & (Traits::PRIVATE | Traits::ABSTRACT_TYPE));
     cx.decorate(def, annotations(node));
     let header = |cx: &mut Lowering<'t>| {
         for clause in node.parts(Kind("superclass super_interfaces extends_interfaces")) {

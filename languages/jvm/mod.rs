@@ -90,6 +90,7 @@ pub(super) fn modifiers(declaration: Node<'_>) -> Traits {
     let words = declaration.child("modifiers").into_iter().flat_map(Node::tokens);
     words.fold(Traits::empty(), |traits, word| match word.text().split('(').next().unwrap_or_default() {
         "static" => traits | Traits::STATIC,
+        "abstract" if declaration.is("class_declaration") => traits | Traits::ABSTRACT_TYPE,
         "private" => traits | Traits::PRIVATE,
         "override" | "@Override" => traits | Traits::OVERRIDE,
         name if name.starts_with('@') => traits | to_a_runner(name, declaration),

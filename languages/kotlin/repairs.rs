@@ -52,10 +52,12 @@ pub(super) fn file<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     cx.visit(node.children().filter(|child| !is_detached(child)))
 }
 
-/// `f<T>(x)` can come out as two comparisons.
+/// `f<T>(x)` and `f<T> { .. }` can come out as two comparisons.
 pub(super) fn binary<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let inner = node.field("left").filter(|left| left.has("<") && node.has(">"));
-    let arguments = node.field("right").filter(|right| right.is("parenthesized_expression"));
+    let arguments = node
+        .field("right")
+        .filter(|right| right.is_any("parenthesized_expression lambda_literal annotated_lambda"));
     let (Some(inner), Some(arguments)) = (inner, arguments) else {
         return cx.binary(node, &["?:", "-", "*", "/"]);
     };

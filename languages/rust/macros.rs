@@ -199,8 +199,7 @@ impl<'t, I: Iterator<Item = Node<'t>> + Clone> Reader<I> {
             is_name(it)
                 || it.first().is_some()
                 || it.kind().ends_with("literal")
-                || it.is("token_tree")
-                || it.is("metavariable")
+                || it.is_any("token_tree metavariable primitive_type")
         })?;
         let mut value = match token.kind() {
             "token_tree" | "token_repetition" => match &arguments(cx, Some(token))[..] {

@@ -18,6 +18,7 @@ pub(super) fn class<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
         Some(name) => cx.define(name, NodeKind::Class, node, Traits::empty()),
         None => cx.define_inline(node, NodeKind::Class, Traits::empty()),
     };
+    cx.def(def).traits.set(Traits::ABSTRACT_TYPE, node.is("abstract_class_declaration"));
     let exported = Some(node.parent()).filter(|parent| parent.is("export_statement"));
     cx.decorate(def, exported.into_iter().chain([node]).flat_map(|holder| holder.fields("decorator")));
     let header = |cx: &mut Lowering<'t>| {
@@ -119,7 +120,9 @@ pub(super) fn parameter<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     if let Some(class) =
         class.filter(|_| node.child("accessibility_modifier").is_some() || node.has("readonly"))
     {
-        cx.imply_field(class, pattern, declared, default.unwrap_or(ExprId::UNKNOWN));
+        let parameter = cx.within.and_then(|function| cx.def(function).parameters.last().copied());
+        let value = parameter.map_or(ExprId::UNKNOWN, |it| cx.push(Expr::Local(it), pattern));
+        cx.imply_field(class, pattern, declared, value);
     }
     ExprId::UNKNOWN
 }

@@ -9,6 +9,7 @@ mod about;
 mod declarations;
 mod forms;
 mod gifts;
+mod hooks;
 mod patterns;
 mod scopes;
 
@@ -17,7 +18,6 @@ use blastline_model::code::{
     TextId,
 };
 use blastline_model::graph::Position;
-use blastline_model::hooks::STARTING_WITH;
 use blastline_model::{NodeKind, Problem};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -282,37 +282,6 @@ impl<'t> Lowering<'t> {
     pub fn implicit(&mut self, object: ExprId, name: &str) -> ExprId {
         let (name, at) = (self.intern(name), self.code.expression(object).at);
         object.known().map_or(object, |object| self.push_at(Expr::Implicit { object, name }, at))
-    }
-
-    /// Notes that syntax calls one of an operand's [hooks](blastline_model::hooks), if it can have any.
-    pub fn hook(&mut self, operand: ExprId, names: &str) {
-        let is_plain = match self.form_of(operand) {
-            Expr::Cast { class, .. } => matches!(self.form_of(class), Expr::Builtin(_)),
-            form => matches!(form, Expr::Text(_) | Expr::Nothing | Expr::List(_) | Expr::Tuple(_)),
-        };
-        if !is_plain && !names.is_empty() && !self.in_type() {
-            self.implicit(operand, names);
-        }
-    }
-
-    /// Notes a use of the members that `name` may spell, if it is text that starts with a word.
-    pub fn computed_member(&mut self, object: ExprId, name: ExprId) {
-        let mut first = name;
-        while let Expr::Concat(pieces) = self.form_of(first) {
-            first = self.code.list(pieces).first().copied().unwrap_or(ExprId::UNKNOWN);
-        }
-        if let (Expr::Text(start), true) = (self.form_of(first), first != name)
-            && self.code.text(start).contains(char::is_alphabetic)
-        {
-            self.hook(object, &format!("{STARTING_WITH}{}", self.code.text(start)));
-        }
-    }
-
-    /// Notes that a value is turned into text.
-    pub fn stringify(&mut self, value: ExprId) {
-        if !matches!(self.form_of(value), Expr::Concat(_)) {
-            self.hook(value, self.language.rules.hooks.to_text);
-        }
     }
 
     /// As [`Self::implicit`], but a value that lacks the member passes through, as it does for `await`.

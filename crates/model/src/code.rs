@@ -284,6 +284,10 @@ bitflags::bitflags! {
         const CONDITIONAL = 1 << 28;
         /// A method that a tool writes. Its values name the definitions that it sets or runs.
         const GENERATED = 1 << 29;
+        /// A class's method that is not public.
+        const RESTRICTED = 1 << 30;
+        /// A class of which no instance can be made.
+        const ABSTRACT_TYPE = 1 << 31;
     }
 }
 

@@ -26,6 +26,7 @@
 //! Invariant: an evaluator serves one file and shares no cache with another, so what a file resolves
 //! to depends only on the program. A cycle or a chain that is too long gives `Unknown`, never a guess.
 
+mod call_sites;
 mod callers;
 mod calls;
 mod choice;
@@ -36,6 +37,7 @@ mod holders;
 mod libraries;
 mod members;
 mod names;
+mod own;
 mod stored;
 
 use std::rc::Rc;

@@ -87,12 +87,26 @@ impl<'a> Program<'a> {
         if !self.rules(function.file).dynamic_types || self.def(function).parameters.is_empty() {
             return Vec::new();
         }
-        // The answer rests on the function's body, and on those of the functions in it.
+        self.note_bodies(function);
+        let uses = self.reliance(function.file).map_or(&[][..], |it| it.uses(function.id));
+        uses.iter().map(|&id| function.at(id)).collect()
+    }
+
+    /// Whether a parameter is called, or has a member taken that could be one of the repository's. Only
+    /// then is it worth asking what the callers pass.
+    pub(crate) fn needs_callers(&self, function: Def, place: usize) -> bool {
+        self.note_bodies(function);
+        let demands =
+            self.reliance(function.file).map_or(&[][..], |it| it.demands(function.id, place as u16));
+        let mut demands = demands.iter().map(|&id| function.at(id));
+        demands.any(|at| self.name_of(at).is_none() || self.namesakes(at).is_some())
+    }
+
+    /// What is known of a function's parameters rests on its body, and on those of the functions in it.
+    fn note_bodies(&self, function: Def) {
         let later = self.source(function.file).definitions(function.file).skip(function.id.get() + 1);
         let inside = later.take_while(|(_, it)| it.extent.first_line <= self.def(function).extent.last_line);
         inside.map(|it| it.0).chain([function]).for_each(|def| _ = self.values(def));
-        let uses = self.reliance(function.file).map_or(&[][..], |it| it.uses(function.id));
-        uses.iter().map(|&id| function.at(id)).collect()
     }
 
     fn reliance(&self, file: u32) -> Option<&Reliance> {

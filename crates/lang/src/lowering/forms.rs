@@ -176,14 +176,6 @@ impl<'t> Lowering<'t> {
         value
     }
 
-    /// Notes the hook that the operator in `node` calls.
-    pub fn operator(&mut self, node: Node<'t>, left: ExprId) {
-        let token = node.tokens().find(|it| !it.is_named()).map_or("", Node::kind);
-        if let Some((_, names)) = self.language.operators.iter().find(|it| it.0 == token) {
-            self.hook(left, names);
-        }
-    }
-
     /// `+` joins text, and the operators in `choosing` give one of their operands.
     pub fn binary(&mut self, node: Node<'t>, choosing: &[&str]) -> ExprId {
         let operands = self.lower_all(node.children());

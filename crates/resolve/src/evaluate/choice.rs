@@ -44,6 +44,7 @@ impl<'a> Evaluator<'_, 'a> {
             Want::Type if kind == NodeKind::Module => 1,
             Want::Type => mismatch,
             Want::Call(_) if constructs && kind.is_type() => u8::from(is_only_a_type) * 2,
+            Want::Call(_) if constructs && kind.is_callable() && rules.separate_namespaces => mismatch,
             Want::Call(_) if kind.is_callable() && !definition.is(Traits::GETTER | Traits::SETTER) => {
                 u8::from(constructs)
             }

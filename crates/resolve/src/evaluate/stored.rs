@@ -42,12 +42,15 @@ impl<'a> Evaluator<'_, 'a> {
         let mut values: SmallVec<[Value<'a>; 2]> = SmallVec::new();
         for at in program.values(def).take(SAMPLED_ITEMS) {
             values.push(self.value(at));
-            if program.relies_on(at).is_some() {
+            if self.needs_agreement() && program.relies_on(at).is_some() {
                 values.push(self.given_at(at));
             }
         }
         let value = Value::union(values).widened();
-        if !program.rules(def.file).dynamic_types || program.source(def.file).is_prelude {
+        if !program.rules(def.file).dynamic_types
+            || program.source(def.file).is_prelude
+            || !self.follows_stores()
+        {
             return value;
         }
         let assignments = match definition.kind {
@@ -76,9 +79,8 @@ impl<'a> Evaluator<'_, 'a> {
 
     /// The values of those offers whose name means `holder`.
     fn accepted(&mut self, holder: Def, offers: Vec<Offer>) -> Vec<At> {
-        let is_for_it = |offer: &Offer| {
-            self.beyond().is_some_and(|it| it.meanings(offer.at).iter().any(|it| it.def() == Some(holder)))
-        };
+        let is_for_it =
+            |offer: &Offer| self.plain().meanings(offer.at).iter().any(|it| it.def() == Some(holder));
         offers.into_iter().filter(is_for_it).filter_map(|offer| offer.value).collect()
     }
 
