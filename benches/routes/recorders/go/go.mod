@@ -1,0 +1,3 @@
+module routerecorder
+
+go 1.24
