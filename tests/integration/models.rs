@@ -116,8 +116,42 @@ fn a_bad_model_is_an_error_with_file_line_and_cause() {
 }
 
 #[test]
+fn the_list_of_frameworks_is_that_of_the_models() {
+    const HEADING: &str = "## The models\n";
+    let listing = follow_the_manual(Backend::Sqlite).json(&["models"]);
+    let mut tables = std::collections::BTreeMap::<_, String>::new();
+    for model in listing["models"].as_array().unwrap().iter().filter(|it| it["built_in"] == true) {
+        let [name, file, description] =
+            ["name", "file", "description"].map(|key| model[key].as_str().unwrap());
+        let language = match model["languages"][0].as_str().unwrap() {
+            _ if model["languages"].as_array().unwrap().len() > 2 => "Several languages",
+            "csharp" => "C#",
+            "go" => "Go",
+            "java" | "kotlin" => "Java and Kotlin",
+            "javascript" | "typescript" => "JavaScript and TypeScript",
+            "python" => "Python",
+            "rust" => "Rust",
+            other => other,
+        };
+        *tables.entry(language).or_default() += &format!("| [{name}](../../{file}) | {description} |\n");
+    }
+    let tables = tables
+        .iter()
+        .map(|(language, rows)| format!("\n### {language}\n\n| Model | Covers |\n|---|---|\n{rows}"));
+    let (path, page) = ("docs/reference/frameworks.md", read("docs/reference/frameworks.md"));
+    let current = format!("{}{HEADING}{}", page.split(HEADING).next().unwrap(), String::from_iter(tables));
+    if std::env::var("INSTA_UPDATE").is_ok_and(|it| it == "always") {
+        std::fs::write(project_root().join(path), &current).unwrap();
+    }
+    assert!(current == read(path), "run this test with INSTA_UPDATE=always, to write the list in {path}");
+}
+
+#[test]
 fn the_schema_is_current_and_every_built_in_model_fits_it() {
-    let (sandbox, manual) = (follow_the_manual(Backend::Sqlite), read("docs/guides/models.md"));
+    let pages = std::fs::read_dir(project_root().join("docs/reference")).unwrap();
+    let pages = pages.map(|page| std::fs::read_to_string(page.unwrap().path()).unwrap());
+    let manual: String = pages.chain([read("docs/guides/models.md")]).collect();
+    let sandbox = follow_the_manual(Backend::Sqlite);
     let schema = sandbox.ok(&["models", "--schema"]);
     assert!(schema == read("models/schema.json"), "run `blastline models --schema > models/schema.json`");
     for key in sandbox.json(&["models", "--schema"])["properties"].as_object().unwrap().keys() {

@@ -37,7 +37,9 @@ impl Grammar {
 
     pub fn of(path: &str) -> Option<&'static Self> {
         Some(match path.rsplit_once('.')?.1 {
+            "cs" => &CSHARP,
             "go" => &GO,
+            "java" => &JAVA,
             "py" | "pyi" => &PYTHON,
             "rs" => &RUST,
             "ts" | "mts" | "cts" => &TYPESCRIPT,
@@ -46,6 +48,60 @@ impl Grammar {
         })
     }
 }
+
+static CSHARP: Grammar = Grammar {
+    language: || tree_sitter_c_sharp::LANGUAGE.into(),
+    calls: &[("invocation_expression", "function"), ("object_creation_expression", "type")],
+    members: &[
+        ("member_access_expression", "expression", "name"),
+        ("member_binding_expression", "name", "name"),
+        ("qualified_name", "qualifier", "name"),
+    ],
+    wrappers: &["parenthesized_expression"],
+    functions: &["method_declaration", "constructor_declaration", "local_function_statement"],
+    closures: &["lambda_expression", "anonymous_method_expression", "accessor_declaration"],
+    types: &[
+        "class_declaration",
+        "struct_declaration",
+        "interface_declaration",
+        "record_declaration",
+        "enum_declaration",
+        "delegate_declaration",
+    ],
+    declarations: &[
+        "variable_declarator",
+        "property_declaration",
+        "event_declaration",
+        "enum_member_declaration",
+    ],
+    imports: &["using_directive"],
+    has_constructors: true,
+    byte_columns: false,
+    omits_only_builtins: false,
+    has_library_locals: false,
+};
+
+static JAVA: Grammar = Grammar {
+    language: || tree_sitter_java::LANGUAGE.into(),
+    calls: &[("method_invocation", "name"), ("object_creation_expression", "type")],
+    members: &[("field_access", "object", "field")],
+    wrappers: &["generic_type"],
+    functions: &["method_declaration", "constructor_declaration", "compact_constructor_declaration"],
+    closures: &["lambda_expression", "static_initializer"],
+    types: &[
+        "class_declaration",
+        "interface_declaration",
+        "enum_declaration",
+        "record_declaration",
+        "annotation_type_declaration",
+    ],
+    declarations: &["variable_declarator", "enum_constant", "annotation_type_element_declaration"],
+    imports: &["import_declaration", "package_declaration"],
+    has_constructors: true,
+    byte_columns: false,
+    omits_only_builtins: false,
+    has_library_locals: false,
+};
 
 static GO: Grammar = Grammar {
     language: || tree_sitter_go::LANGUAGE.into(),

@@ -176,10 +176,21 @@ impl SourceFile {
         parent.child_by_field_name(receiver).filter(|_| parent.child_by_field_name(field) == Some(name))
     }
 
+    fn is_member(&self, node: Node<'_>) -> bool {
+        self.grammar.members.iter().any(|member| member.0 == node.kind())
+    }
+
     fn usage_and_shape(&self, chain: &[Node<'_>]) -> (Usage, String) {
         let mut depth = chain.len() - 1;
+        // In C#, `f<T>` is one name, and `a?.f` has its member in a node of its own.
+        depth -= usize::from(chain[depth - 1].kind() == "generic_name");
         let receiver = self.receiver(chain[depth], chain[depth - 1]);
         depth -= usize::from(receiver.is_some());
+        let is_last_of = |depth: usize, kind| {
+            depth > 1 && chain[depth - 1].kind() == kind && chain[depth].next_named_sibling().is_none()
+        };
+        depth -= usize::from(is_last_of(depth, "conditional_access_expression"));
+        depth -= usize::from(is_last_of(depth, "scoped_type_identifier"));
         while depth > 1
             && self.grammar.wrappers.contains(&chain[depth - 1].kind())
             && chain[depth - 1].named_child(0) == Some(chain[depth])
@@ -189,7 +200,9 @@ impl SourceFile {
         let (callee, holder) = (chain[depth], chain[depth.saturating_sub(1)]);
         let is = |field| holder.child_by_field_name(field) == Some(callee);
         let usage = match holder.kind() {
-            "decorator" => Usage::ImplicitCall,
+            "decorator" | "attribute" | "annotation" | "marker_annotation" if !self.is_member(holder) => {
+                Usage::ImplicitCall
+            }
             "jsx_opening_element" | "jsx_self_closing_element" if is("name") => {
                 // A lower-case tag is an element of the host, not a component.
                 let is_component = receiver.is_some() || self.text_of(callee).starts_with(char::is_uppercase);
@@ -217,7 +230,7 @@ impl SourceFile {
             "a name"
         } else if self.grammar.calls.iter().any(|call| call.0 == kind) {
             "a call"
-        } else if self.grammar.members.iter().any(|member| member.0 == kind) {
+        } else if self.is_member(receiver) {
             if text.split('.').next().is_some_and(is_self) { "a member of self" } else { "a member" }
         } else {
             kind
@@ -295,6 +308,10 @@ mod tests {
             ("a.go", "package a\nfunc f() { ^g[int](1) }", Some(Call)),
             ("a.go", "package a\nfunc f() { ^table[0](1, 2) }", Some(Reference)),
             ("a.go", "package a\n// ^f() is here\nfunc f() {}", None),
+            ("a.cs", "class A { void F() { a?.^G<T>(1); } }", Some(Call)),
+            ("a.cs", "class A { void F() { a.G<^T>(1); } }", Some(Reference)),
+            ("a.java", "class A { void f() { new a.^B<>(); } }", Some(Call)),
+            ("a.java", "class A { void f() { ^a.g(); } }", Some(Reference)),
             ("a.py", "run(^f)", Some(Reference)),
             ("a.py", "print(*^f(1))", Some(Call)),
             ("a.py", "@a.^b\ndef f(): pass", Some(ImplicitCall)),

@@ -67,7 +67,7 @@ pub struct Truth {
     mentions: BTreeMap<Place, Mentions>,
 }
 
-const CONSTRUCTORS: [&str; 3] = ["`<constructor>`().", "__init__().", "__new__()."];
+const CONSTRUCTORS: [&str; 5] = ["`<constructor>`", "__init__", "__new__", "`<init>`", "`.ctor`"];
 
 impl Truth {
     /// `read` gives the text of a file, by its path in the index.
@@ -85,7 +85,7 @@ impl Truth {
             .filter_map(|(path, _)| Some((path, Grammar::of(path)?)))
             .map(|(path, grammar)| SourceFile::parse(path, grammar, &read(path)?))
             .collect::<anyhow::Result<Vec<_>>>()?;
-        ensure!(!files.is_empty(), "the index covers no Go, JavaScript, Python, Rust or TypeScript file");
+        ensure!(!files.is_empty(), "the index covers no file in a language that this benchmark reads");
 
         let mut truth = Self { files, ..Self::default() };
         for file in 0..truth.files.len() {
@@ -162,13 +162,15 @@ impl Truth {
     }
 
     fn class_of_constructor(&self, symbol: SymbolId) -> Option<SymbolId> {
-        let class = CONSTRUCTORS.iter().find_map(|name| self.symbols[symbol.0].text.strip_suffix(name))?;
+        // Overloads are told apart inside the parentheses.
+        let (named, _) = self.symbols[symbol.0].text.strip_suffix(").")?.rsplit_once('(')?;
+        let class = CONSTRUCTORS.iter().find_map(|name| named.strip_suffix(name))?;
         self.ids.get(&(None, class.to_owned())).copied()
     }
 
     fn has_constructor(&self, class: SymbolId) -> bool {
         let class = &self.symbols[class.0].text;
-        CONSTRUCTORS.iter().any(|name| self.ids.contains_key(&(None, format!("{class}{name}"))))
+        CONSTRUCTORS.iter().any(|name| self.ids.contains_key(&(None, format!("{class}{name}()."))))
     }
 
     fn intern(&mut self, file: usize, text: &str) -> SymbolId {

@@ -243,6 +243,8 @@ impl Graph {
             Tie::Edge(EdgeKind::Overrides) => {
                 self.hops(hop.to).iter().any(|it| it.gate == Reach::Slot && it.tie != Tie::Serves)
             }
+            // A listener's edge back to its emitter only reports it.
+            Tie::Edge(_) if hop.yields == Reach::Last => false,
             // A method may name its receiver's type, which does not keep that in use.
             Tie::Edge(_) => self.node(hop.to).is_some_and(|user| user.owner != Some(node.vertex)),
             Tie::Serves | Tie::Needs => false,

@@ -51,5 +51,7 @@ pub fn end(route: &str) -> io::Result<()> {
     let program = env::current_exe()?.display().to_string();
     let path = env::var("ROUTE_RECORDING").map_err(io::Error::other)?;
     let mut out = fs::OpenOptions::new().create(true).append(true).open(path)?;
-    out.write_all(format!("{{\"route\": {route:?}, \"program\": {program:?}, \"ran\": {offsets:?}}}\n").as_bytes())
+    out.write_all(
+        format!("{{\"route\": {route:?}, \"program\": {program:?}, \"ran\": {offsets:?}}}\n").as_bytes(),
+    )
 }
