@@ -234,7 +234,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
                 Action::Callbacks(action) => self.type_calls_back(class, &base, rule, action),
                 Action::Templates(action) => self.type_renders(class, rule, action),
                 Action::Events(action) => self.listening_class(class, model, rule, action),
-                Action::Inject(_) => self.build(class, &rule.label),
+                Action::Inject(action) => self.injected_class(class, rule, action),
                 Action::Around(_) => self.act_around_type(class, model, rule),
                 Action::Settings(action) => self.settings_class(class, action),
                 Action::Operations(action) => self.act_on_operation_type(class, action),

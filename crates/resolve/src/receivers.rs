@@ -14,6 +14,7 @@ use rustc_hash::FxHashSet;
 
 use crate::evaluate::{Evaluator, Found, Meaning};
 use crate::program::{At, Def, Program};
+use crate::unwritten::Unwritten;
 use crate::value::{Object, Precision, Substitution, Value};
 
 /// A generic type with more descendants than this is not narrowed by its arguments.
@@ -50,13 +51,41 @@ impl Receivers {
             return EdgeFlags::OWN_RECEIVER;
         }
         let (classes, with_subtypes) = self.classes_of(evaluator, at, found.def).unwrap_or_default();
+        self.note(program, at, found.def, classes, with_subtypes)
+    }
+
+    /// Flags the calls of constructors that subtypes share, where the class that is made is named.
+    pub fn flag_constructions(&mut self, evaluator: &mut Evaluator<'_, '_>, calls: &mut [Unwritten<'_>]) {
+        let program = evaluator.program;
+        for call in calls.iter_mut().filter(|it| program.def(it.target).is(Traits::CONSTRUCTOR)) {
+            let is_shared =
+                program.owner(call.target).is_some_and(|it| !program.hierarchy.subtypes(it).is_empty());
+            if is_shared
+                && matches!(program.expression(call.at).role, Role::Callee(_))
+                && let [Meaning::Def(Found { def, .. })] = evaluator.meanings(call.at)[..]
+                && program.def(def).kind == NodeKind::Class
+            {
+                call.flags |=
+                    self.note(program, call.at, call.target, vec![program.hierarchy.whole(def)], false);
+            }
+        }
+    }
+
+    fn note(
+        &mut self,
+        program: &Program<'_>,
+        at: At,
+        method: Def,
+        classes: Vec<Def>,
+        with_subtypes: bool,
+    ) -> EdgeFlags {
         // Each class is written down as an edge to it, which takes a node other than the edge's source.
         let host = program.around(at).find(|&it| !program.def(it).is(Traits::HIDDEN));
         let host = host.map(|it| program.hierarchy.whole(it));
         if classes.is_empty() || classes.iter().any(|&it| Some(it) == host || is_hidden(program, it)) {
             return EdgeFlags::empty();
         }
-        let method = program.hierarchy.whole(found.def);
+        let method = program.hierarchy.whole(method);
         self.classes.extend(classes.into_iter().map(|class| ReceiverClass {
             at,
             method,

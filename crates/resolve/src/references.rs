@@ -107,6 +107,7 @@ pub(crate) fn resolve<'a>(program: &Program<'a>, file: u32) -> FileReferences<'a
         walker.digest(at, first);
     }
     walker.found.unwritten = unwritten::find(&mut walker.evaluator, file);
+    walker.found.receivers.flag_constructions(&mut walker.evaluator, &mut walker.found.unwritten);
     walker.found.clues = clues(&mut walker.evaluator, file);
     walker.found
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use strum::VariantNames;
 
 use super::Family;
-use crate::format::Arg;
+use crate::format::{Arg, OneOrMore};
 
 #[derive(Debug, Deserialize, JsonSchema, VariantNames)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -39,8 +39,11 @@ pub(crate) enum InjectAction {
         #[serde(default)]
         conditional: bool,
     },
-    /// An annotation on a method that a container runs before it hands the object out.
-    Initializes {},
+    /// A container runs the annotated method, or these methods of a class, before it hands the object out.
+    Initializes {
+        #[serde(default)]
+        methods: OneOrMore<String>,
+    },
 }
 
 impl Family for InjectAction {
@@ -48,7 +51,8 @@ impl Family for InjectAction {
         match self {
             Self::Provides { .. } => &["call", "annotation"],
             Self::Asks { .. } => &["call", "annotation", "subtype_of"],
-            Self::Qualifies { .. } | Self::Initializes {} => &["annotation"],
+            Self::Qualifies { .. } => &["annotation"],
+            Self::Initializes { .. } => &["annotation", "subtype_of"],
         }
     }
 }

@@ -163,12 +163,15 @@ impl<'a> Matcher<'_, 'a> {
             if passage.event.choices().iter().chain(wrapped).any(|it| self.is_instance(it, heard)) {
                 is_sent |= !self.is_test(passage.callee);
                 self.run_listener(passage.callee, listener, passage.knowledge == Knowledge::Sent);
-            } else if passage.knowledge != Knowledge::Sent && self.may_hold(&passage.event, heard) {
+            } else if passage.knowledge != Knowledge::Sent
+                && !self.is_test(passage.callee)
+                && self.may_hold(&passage.event, heard)
+            {
                 possible.push(passage);
             }
         }
         let is_vague = |it: &Passage<'a>| it.knowledge == Knowledge::Vague;
-        if possible.iter().any(|it| is_vague(it) && !self.is_test(it.callee)) {
+        if possible.iter().any(|it| is_vague(it)) {
             is_sent |= self.deliver_from_makers(listener, heard);
         }
         for passage in possible {

@@ -137,7 +137,12 @@ impl<'a> Matcher<'_, 'a> {
         let subtypes = wanted.map_or(&[][..], |it| program.hierarchy.subtypes(it));
         let subtypes: Vec<_> = subtypes.iter().copied().filter(|&it| !program.is_test(it)).collect();
         if !is_by_name && !chosen.iter().any(|it| it.is_keyed) {
-            let unexplained = subtypes.iter().filter(|&&it| self.may_be_provided_unseen(it));
+            // Beside a provider that is always there, a second one would make the ask ambiguous.
+            let may_be_absent = chosen.iter().all(|it| it.marks.is_conditional);
+            let is_marked = |class: Def| !program.def(class).decorators.is_empty();
+            let unexplained = subtypes
+                .iter()
+                .filter(|&&it| (may_be_absent || is_marked(it)) && self.may_be_provided_unseen(it));
             objects.extend(unexplained.map(|&it| Value::object(it, Vec::new())));
         }
         let classes: FxHashSet<_> = classes_among(&objects).collect();
@@ -153,7 +158,7 @@ impl<'a> Matcher<'_, 'a> {
         Some(Binding { socket: ask.socket, at: ask.at, rule, objects, is_complete, is_plain, makers })
     }
 
-    /// A class that no rule provides and no code makes is dead, or else provided by a file that is not read.
+    /// A class that no rule provides and no code makes is dead, or else provided in a way that is not read.
     fn may_be_provided_unseen(&self, class: Def) -> bool {
         let program = self.program;
         program.def(class).kind != NodeKind::Interface

@@ -7,6 +7,8 @@ use blastline_model::graph::EdgeFlags;
 use blastline_model::{EdgeKind, NodeKind};
 use blastline_resolve::evaluate::Meaning;
 use blastline_resolve::program::{At, Def};
+use blastline_resolve::seats::Seat;
+use blastline_resolve::value::Value;
 use smol_str::SmolStr;
 
 use crate::format::Action;
@@ -46,7 +48,7 @@ impl Matcher<'_, '_> {
     /// A constructor depends on its parameters' types and on the functions that it hands on, and every method
     /// need not. Where those are all or part of what it has, only a change to itself and to its needs goes on.
     fn tie_constructor(&mut self, constructor: Def, class: Def, rule: &SmolStr) {
-        let (program, mut work) = (self.program, self.work_of(constructor));
+        let (program, mut work) = (self.program, self.work_of(constructor, class));
         let Some(at) = work.start else { return };
         let flags = if work.computes && !work.defers { EdgeFlags::empty() } else { EdgeFlags::FROM_SEED };
         work.needs.retain(|_| work.defers);
@@ -76,15 +78,17 @@ impl Matcher<'_, '_> {
         }
     }
 
-    fn work_of(&mut self, constructor: Def) -> Work {
+    fn work_of(&mut self, constructor: Def, class: Def) -> Work {
         let (program, mut work) = (self.program, Work::default());
         let expressions = program.source(constructor.file).expressions(constructor.file);
         for (at, expression) in expressions.filter(|(_, it)| it.within == Some(constructor.id)) {
             work.start.get_or_insert(at);
             let named = match (expression.form, expression.role) {
+                _ if self.is_in_ask(at) => continue,
                 (Expr::Call { .. } | Expr::New { .. }, _) => {
-                    let rules = Call::at(program, at.into()).map(|it| self.matches(&it)).unwrap_or_default();
-                    work.computes |= !rules.iter().any(|it| matches!(it.1.action, Action::Inject(_)));
+                    let is_itself = matches!(expression.form, Expr::New { .. })
+                        && matches!(self.tracer.evaluator.value(at), Value::Object(it) if it.class == class);
+                    work.computes |= !is_itself;
                     continue;
                 }
                 (
@@ -105,5 +109,14 @@ impl Matcher<'_, '_> {
             }
         }
         work
+    }
+
+    /// Whether an expression is part of an annotation that only says what a parameter asks for.
+    fn is_in_ask(&mut self, at: At) -> bool {
+        let program = self.program;
+        let whole = |&it: &At| if let Seat::In(whole) = program.seat(it) { Some(it.to(whole)) } else { None };
+        let outermost = std::iter::successors(Some(at), whole).last().unwrap_or(at);
+        let call = Call::at(program, outermost.into()).filter(|it| it.decorates_parameter(program).is_some());
+        call.is_some_and(|it| self.matches(&it).iter().any(|it| matches!(it.1.action, Action::Inject(_))))
     }
 }

@@ -64,13 +64,19 @@ impl<'a> Matcher<'_, 'a> {
                 }
                 _ => self.injection.lookups.push((call.clone(), rule)),
             },
-            InjectAction::Initializes {} => {
+            InjectAction::Initializes { .. } => {
                 let method = decorated.and_then(|it| Some((it, program.owner(it)?, rule.label.clone())));
                 self.injection.initializers.extend(method);
             }
             // A qualifier is read from the definition that it stands on.
             InjectAction::Provides { .. } | InjectAction::Qualifies { .. } => {}
         }
+    }
+
+    pub(super) fn injected_class(&mut self, class: Def, rule: &'a Rule, action: &'a InjectAction) {
+        let InjectAction::Initializes { methods } = action else { return self.build(class, &rule.label) };
+        let found = methods.iter().flat_map(|name| self.program.members(class, name));
+        self.injection.initializers.extend(found.map(|it| (it, class, rule.label.clone())));
     }
 
     /// Notes that a container makes a class or calls a function. A constructor or a field stands for its class.

@@ -144,7 +144,8 @@ impl<'a> Matcher<'_, 'a> {
         match self.tracer.evaluator.value(point.at) {
             // Where types are no values, one is named by making an instance of it.
             Value::Object(it)
-                if self.program.invocation(point.at).is_some() && self.is_of_repository(it.class) =>
+                if matches!(self.program.form(point.at), Expr::Cast { .. } | Expr::New { .. })
+                    && self.is_of_repository(it.class) =>
             {
                 Some(Identity::Type(it.class))
             }

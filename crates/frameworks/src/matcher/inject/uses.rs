@@ -144,9 +144,11 @@ impl<'a> Matcher<'_, 'a> {
         let is_spared = |it: &Def| !program.is_test(*it) && run.iter().all(|(own, _)| own != it);
         let narrowed = declared.filter(|_| binding.is_complete && overrides.iter().any(is_spared));
         if let Some(method) = narrowed {
-            self.wiring
-                .dispatches
-                .insert((at, method), Dispatch::On(classes_among(&binding.objects).collect()));
+            // A class that has the member without overriding it is accounted for by its tie alone.
+            let apart = run.iter().filter(|(member, _)| *member != method && !overrides.contains(member));
+            let apart: Vec<_> = apart.flat_map(|(_, object)| classes_among(object)).collect();
+            let classes = classes_among(&binding.objects).filter(|it| !apart.contains(it));
+            self.wiring.dispatches.insert((at, method), Dispatch::On(classes.collect()));
         }
         for (member, object) in run {
             if Some(member) != declared && (narrowed.is_some() || !overrides.contains(&member)) {
