@@ -99,6 +99,17 @@ impl<'a> Matcher<'_, 'a> {
                     self.run_on(Holder::around(self.program, made), made, &[class], rule, how);
                 }
             }
+            CallbackAction::CallsBack(how) if how.for_type_argument => {
+                let (program, at) = (self.program, (class.file, self.program.def(class).extent.name));
+                let selected: Vec<_> = rule.selector.subtype_of.iter().map(|it| it.last.clone()).collect();
+                for base in program.bases(class).filter(|_| !program.is_test(class)) {
+                    for subject in self.classes_declared(Some(base), &selected) {
+                        for &(member, _) in self.members_run(class, how).iter() {
+                            self.tie_once((subject.into(), at), (member, false), rule);
+                        }
+                    }
+                }
+            }
             CallbackAction::CallsBack(how) => {
                 let (program, at) = (self.program, (class.file, self.program.def(class).extent.name));
                 let above = self.own_lineage(class);

@@ -43,6 +43,9 @@ pub(crate) struct CallsBack {
     /// With `subtype_of` alone: whether the members run where an instance is made, and not for all of the
     /// type's users.
     pub when_made: bool,
+    /// With `subtype_of` alone: whether they run for the users of the base's type argument instead, as those
+    /// of a `Validator<Order>` do for the users of `Order`.
+    pub for_type_argument: bool,
     /// Also selects the call on a parameter with no type, if that has one of these names.
     pub on_untyped: OneOrMore<String>,
     /// The members that run. A last `*` stands for any ending.

@@ -104,7 +104,7 @@ impl<'a> Matcher<'_, 'a> {
 
     /// The evaluator drops the arguments of an outside generic type, as in `Page<Order>`, so these are read
     /// as they are written. With `wrappers`, only what is inside one of them counts.
-    fn classes_declared(&mut self, declared: Option<At>, wrappers: &[String]) -> Vec<Def> {
+    pub(super) fn classes_declared(&mut self, declared: Option<At>, wrappers: &[String]) -> Vec<Def> {
         let (program, mut classes) = (self.program, Vec::new());
         let mut pending = Vec::from_iter(declared.map(|at| (at, wrappers.is_empty())));
         for _ in 0..MAX_POINTS {
