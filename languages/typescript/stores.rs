@@ -15,15 +15,7 @@ const MAX_WRAPPERS: usize = 8;
 pub(super) fn typed<'t>(cx: &mut Lowering<'t>, call: ExprId, node: Node<'t>) -> ExprId {
     let is_held = node.is_in("variable_declarator export_statement") && node.file_has("zustand");
     let Some((maker, state)) = is_held.then(|| state(cx, call)).flatten() else { return call };
-    // Each action is a node, so that its code does not count as the store's.
-    let Expr::Record(entries) = cx.form_of(state) else { return call };
-    for entry in cx.code.list(entries).to_vec() {
-        if let Expr::Entry { value, .. } = cx.form_of(entry)
-            && let Expr::Definition(action) = cx.form_of(value)
-        {
-            cx.def(action).traits -= Traits::HIDDEN;
-        }
-    }
+    show_actions(cx, state);
     cx.in_role(Role::Plumbing, |cx| {
         let class = cx.push(Expr::TypeOf(state), node);
         for (parameter, name) in
@@ -34,6 +26,18 @@ pub(super) fn typed<'t>(cx: &mut Lowering<'t>, call: ExprId, node: Node<'t>) -> 
         let store = cx.builtin("$Store", &[class], node);
         cx.cast(call, store, node)
     })
+}
+
+/// Makes each action a node, so that its code does not count as the store's.
+fn show_actions(cx: &mut Lowering<'_>, part: ExprId) {
+    match cx.form_of(part) {
+        Expr::Record(entries) => {
+            cx.code.list(entries).to_vec().into_iter().for_each(|it| show_actions(cx, it))
+        }
+        Expr::Entry { value, .. } => show_actions(cx, value),
+        Expr::Definition(action) => cx.def(action).traits -= Traits::HIDDEN,
+        _ => {}
+    }
 }
 
 /// The function that makes a store's state, and the record that it returns.

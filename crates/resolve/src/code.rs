@@ -101,7 +101,8 @@ impl<'w, 'a> Writer<'w, 'a> {
             let Some(target) = self.nodes.of(it.target) else { continue };
             let notes = vec![smol_str::format_smolstr!("{}: {}", source.language, it.rule)];
             let relation = self.relation_at(it.at, it.kind, target, it.flags);
-            self.builder.relate(Relation { notes, ..relation });
+            let provenance = if it.is_assumed { Provenance::AstAssumed } else { relation.provenance };
+            self.builder.relate(Relation { notes, provenance, ..relation });
         }
         // `dispatch::narrow` reads these and takes them out again.
         for it in &found.receivers.classes {

@@ -36,11 +36,21 @@ pub(crate) struct Unwritten<'a> {
     pub rule: &'a str,
     /// Whether the target was stored somewhere, so that it runs without the code that it is written in.
     pub is_stored: bool,
+    /// Whether it is one of several that may run, among which the known types do not choose.
+    pub is_assumed: bool,
 }
 
 impl<'a> Unwritten<'a> {
     fn call(at: At, target: Def, rule: &'a str) -> Self {
-        Self { at, kind: EdgeKind::Calls, target, flags: EdgeFlags::empty(), rule, is_stored: false }
+        Self {
+            at,
+            kind: EdgeKind::Calls,
+            target,
+            flags: EdgeFlags::empty(),
+            rule,
+            is_stored: false,
+            is_assumed: false,
+        }
     }
 
     /// Whether the call at `at` gives its arguments to the target, for all who call the code around it.
@@ -207,7 +217,13 @@ fn hook<'a>(
                     || program.def(def).kind.is_callable() && program.def(def).is(Traits::EXTENSION);
                 is_method && block.is_none_or(|it| it.disambiguator.ends_with(interface))
             };
-            let mut run = evaluator.member_or_extension(choice, name, Want::Anything, at);
+            // Whether an extension of a standard type is meant depends on the other operand.
+            let mut run = match choice {
+                Value::Object(it) if is_own(program, it.class) => {
+                    evaluator.member_or_extension(choice, name, Want::Anything, at)
+                }
+                _ => evaluator.member(choice, name, Want::Anything),
+            };
             run.retain(|it| it.def().is_some_and(is_meant));
             add(program, at, &run, name, edges);
             if !run.is_empty() {

@@ -73,9 +73,7 @@ impl Lister<'_, '_> {
                     self.call(id, callee, arguments);
                     self.addition(callee, arguments);
                 }
-                (Expr::New { class, arguments }, _) if self.cx.language.rules.dynamic_types => {
-                    self.call(id, class, arguments)
-                }
+                (Expr::New { class, arguments }, _) => self.call(id, class, arguments),
                 (Expr::Entry { key, value }, Role::FieldOf(_)) if self.matters(value) => {
                     self.add(Way::Assignment, key, id, value)
                 }
@@ -103,7 +101,8 @@ impl Lister<'_, '_> {
             Expr::Local(local) => {
                 let binding = self.cx.code.binding(local);
                 let is_function = |it: ExprId| matches!(self.cx.form_of(it), Expr::Definition(_));
-                binding.kind == BindingKind::Alias || binding.declared.is_some_and(is_function)
+                let is_named = |it: ExprId| matches!(self.cx.form_of(it), Expr::Name(_)) || is_function(it);
+                binding.value.is_some_and(is_named) || binding.declared.is_some_and(is_function)
             }
             _ => false,
         }

@@ -193,10 +193,10 @@ impl<'a> Evaluator<'_, 'a> {
         functions
     }
 
-    /// A constructor's parameter sets the field of its name, and without one a keyword argument does.
+    /// A constructor's parameter sets the field of its name, and without one an argument does.
     fn add_constructor_arguments(&mut self, field: Def, sources: &mut Vec<At>) {
         let (program, name) = (self.program, self.program.def(field).name.as_str());
-        let Some(class) = program.owner(field).filter(|_| program.rules(field.file).dynamic_types) else {
+        let Some(class) = program.owner(field) else {
             return;
         };
         let constructor =
@@ -214,7 +214,8 @@ impl<'a> Evaluator<'_, 'a> {
         }
         let fields =
             program.hierarchy.own_members(class).filter(|&it| program.def(it).kind == NodeKind::Field);
-        let is_plain = constructor.is_none() && program.def(class).bases.is_empty();
+        let is_plain = constructor.is_none()
+            && (program.def(class).bases.is_empty() || program.def(class).kind == NodeKind::Struct);
         let own_place = fields.take_while(|&it| it != field).count();
         for offer in program.offers(Way::Argument, &program.def(class).name, class) {
             let Some((callee, arguments)) = program.invocation(offer.at) else { continue };

@@ -59,7 +59,10 @@ pub(super) fn find<'a>(evaluator: &mut Evaluator<'_, 'a>, file: u32, found: &mut
             _ => continue,
         };
         let run = functions(evaluator, conversion, &from, &to, file);
-        found.extend(run.into_iter().map(|def| Unwritten::call(at, def, conversion.runs)));
+        let is_assumed = run.len() > 1;
+        found.extend(
+            run.into_iter().map(|def| Unwritten { is_assumed, ..Unwritten::call(at, def, conversion.runs) }),
+        );
     }
 }
 

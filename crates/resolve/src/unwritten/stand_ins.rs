@@ -65,13 +65,23 @@ fn store<'a>(evaluator: &mut Evaluator<'_, 'a>, at: At, variable: Def, edges: &m
         return;
     }
     let picked = picked(evaluator, at);
-    for entry in program.items(state.file, entries) {
-        if let Expr::Entry { value, .. } = program.form(entry)
-            && let Expr::Definition(action) = program.form(entry.to(value))
-            && picked.as_ref().is_none_or(|names| names.contains(&program.name_of(entry)))
-        {
-            let used = Unwritten::call(at, entry.def(action), "store");
-            edges.push(Unwritten { kind: EdgeKind::References, ..used });
+    let mut pending: Vec<_> = program.items(state.file, entries).collect();
+    let is_picked = |entry: &At| picked.as_ref().is_none_or(|names| names.contains(&program.name_of(*entry)));
+    pending.retain(is_picked);
+    while let Some(entry) = pending.pop() {
+        let Expr::Entry { value, .. } = program.form(entry) else { continue };
+        match program.form(entry.to(value)) {
+            Expr::Definition(action) => {
+                let used = Unwritten::call(at, entry.def(action), "store");
+                edges.push(Unwritten { kind: EdgeKind::References, ..used });
+            }
+            // Of a group of actions, a selector takes some, or else all.
+            Expr::Record(group) => {
+                let group = program.items(entry.file, group);
+                let takes_some = group.clone().any(|it| is_picked(&it));
+                pending.extend(group.filter(|it| !takes_some || is_picked(it)));
+            }
+            _ => {}
         }
     }
 }
@@ -101,9 +111,13 @@ fn picked<'a>(evaluator: &mut Evaluator<'_, 'a>, at: At) -> Option<Vec<Option<&'
     for part in body.take_while(|&it| program.around(it).any(|def| def == selector) || it == first) {
         match program.form(part) {
             Expr::Local(local) if local == state => _ = member_taken(program, part)?,
-            Expr::Member { object, .. } if program.form(part.to(object)) == Expr::Local(state) => {
-                names.push(program.name_of(part))
-            }
+            Expr::Member { object, .. } if program.form(part.to(object)) == Expr::Local(state) => names
+                .extend(
+                    [Some(part), member_taken(program, part)]
+                        .into_iter()
+                        .flatten()
+                        .map(|it| program.name_of(it)),
+                ),
             _ => {}
         }
     }
