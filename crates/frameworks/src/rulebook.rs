@@ -95,6 +95,12 @@ impl<'a> Rulebook<'a> {
         self.rules.contains_key(&(program.rules(file).family, name))
     }
 
+    /// The rules that select anything of this name, wherever it comes from.
+    pub fn named(&self, program: &Program<'_>, file: u32, name: &'a str) -> Vec<(&'a Model, &'a Rule)> {
+        let entries = self.rules.get(&(program.rules(file).family, name));
+        entries.into_iter().flatten().map(|&(model, rule, _)| (model, rule)).collect()
+    }
+
     /// A cheap test that most callees fail. An import may have renamed one.
     pub fn may_match(&self, program: &Program<'a>, callee: At) -> bool {
         let (file, name) = (callee.file, program.name_of(callee).unwrap_or_default());

@@ -179,7 +179,7 @@ export function unused() { return [1].map(() => 105); }
         ("Price.vue", "<template>\n  <b>{{ formatPrice(total) }}</b>\n</template>\n"),
     ];
     let cases = [
-        (101, "it is handed to `use` app.js 5"),
+        (101, ""),
         (102, "it is handed to `on` app.js 6"),
         (103, ""),
         (104, "a file that is not read names it Price.vue 2"),

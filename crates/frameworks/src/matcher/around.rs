@@ -85,20 +85,17 @@ impl<'a> Matcher<'_, 'a> {
     pub(super) fn around_values(&mut self, file: u32) {
         let (program, source, rules) = (self.program, self.program.source(file), self.rules);
         for (def, definition) in source.definitions(file).filter(|(_, it)| it.parent.is_none()) {
-            if !rules.has(program, file, &definition.name) {
-                continue;
-            }
-            let Some(at) = program.values(def).next() else { continue };
-            for model in rules.models(program, file) {
-                let is_named =
-                    |rule: &&Rule| rule.selector.variable.iter().any(|it| it.last == definition.name);
-                for rule in model.rules.iter().filter(is_named) {
+            for (model, rule) in rules.named(program, file, &definition.name) {
+                if let Some(at) = program.values(def).next().filter(|_| !rule.selector.variable.is_empty()) {
                     self.note(model, rule.line, at);
                     self.add_registration(Selected::Variable(def), at, model, rule);
                 }
             }
         }
         for (at, expression) in source.expressions(file) {
+            if let Role::Callee(call) = expression.role {
+                self.generated_registration(at.to(call));
+            }
             let is_used = matches!(expression.role, Role::Value | Role::Written)
                 && matches!(expression.form, Expr::Name(_) | Expr::Member { .. });
             if !is_used || !program.name_of(at).is_some_and(|name| rules.has(program, file, name)) {
@@ -114,6 +111,21 @@ impl<'a> Matcher<'_, 'a> {
                         self.add_registration(Selected::Object, at, model, rule);
                     }
                 }
+            }
+        }
+    }
+
+    fn generated_registration(&mut self, at: At) {
+        let (program, rules) = (self.program, self.rules);
+        let Some(call) = Call::at(program, at.into()).filter(|it| self.may_match(it)) else { return };
+        let class = call.receiver(program).and_then(|it| program.name_of(it.at));
+        let Some((class, name)) = class.zip(program.name_of(call.callee)) else { return };
+        for (model, rule) in rules.named(program, at.file, name) {
+            if let Action::Around(AroundAction::Wraps(wraps)) = &rule.action
+                && wraps.generated_suffix.as_ref().is_some_and(|it| class.ends_with(it))
+            {
+                self.note(model, rule.line, call.callee);
+                self.act_around(&call, model, rule);
             }
         }
     }

@@ -92,8 +92,18 @@ impl<'a> Matcher<'_, 'a> {
         }
         outsides.extend(self.on_implied_receiver(call).unwrap_or_default());
         outsides.extend(self.implied_callees(call));
+        outsides.extend(self.behind_namesake(call));
         outsides.splice(0..0, self.on_injected(call));
         own.into_iter().chain(outsides.into_iter().map(Subject::Outside)).collect()
+    }
+
+    /// An extension that calls its own name on a library's type most often adapts that library's overload.
+    fn behind_namesake(&mut self, call: &Call) -> Vec<Outside<'a>> {
+        let (program, name) = (self.program, self.program.name_of(call.callee).unwrap_or_default());
+        let mut around = program.around(call.callee).map(|it| program.def(it));
+        let is_own_name = around.any(|it| it.is(Traits::EXTENSION) && it.name == name);
+        let receivers = call.receiver(program).filter(|_| is_own_name).map(|it| self.outsides(&it));
+        receivers.iter().flatten().map(|it| it.then(name)).collect()
     }
 
     /// The calls on a line, for the author of a model.

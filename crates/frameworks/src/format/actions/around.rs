@@ -16,7 +16,8 @@ pub(crate) enum AroundAction {
     /// Runs some functions or objects, its wrappers, around endpoints.
     Wraps(Box<Wraps>),
     /// Gives a name to some wrappers, by which a `wraps` rule asks for them. The name is the one that `name`
-    /// holds, else `default_name`, else that of the selected variable or object.
+    /// holds, else `default_name`, else that of the selected variable or object. Without `with`, a call's
+    /// wrapper is the definition that it stands in.
     Policy { name: Option<Arg>, default_name: Option<String>, with: Option<Arg> },
     /// Starts an application. Where a folder holds several, each one's wrappers spare the endpoints that only
     /// the others import.
@@ -77,6 +78,8 @@ pub(crate) struct Wraps {
     pub bound_by: OneOrMore<String>,
     /// With `around = "arguments"`: how the names of calls end that make a client, and so cover nothing.
     pub client_suffix: Option<String>,
+    /// `call` also selects that function of any type whose name ends so, as generated code has no package.
+    pub generated_suffix: Option<String>,
 }
 
 /// Which endpoints a wrapper runs for.
@@ -115,7 +118,7 @@ impl Family for AroundAction {
     fn selector_keys(&self) -> &'static [&'static str] {
         match self {
             Self::Wraps(_) => &["call", "annotation", "object", "variable", "subtype_of"],
-            Self::Policy { .. } => &["call", "object", "variable"],
+            Self::Policy { .. } => &["call", "object", "variable", "subtype_of"],
             Self::Application {} => &["call"],
             Self::Advice { .. } | Self::Pointcut { .. } => &["annotation"],
         }

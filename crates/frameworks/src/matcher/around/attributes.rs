@@ -11,7 +11,7 @@ use super::layers::Reading;
 use super::services::Units;
 use super::wrappers::Sought;
 use super::{Registration, Selected};
-use crate::flow::Point;
+use crate::flow::{HOLE, Point};
 use crate::format::actions::around::{AroundAction, Wraps};
 use crate::matcher::Matcher;
 use crate::matcher::calls::Call;
@@ -22,11 +22,22 @@ const MAX_NESTING: u8 = 4;
 /// Some values, and the wrappers among them.
 type Listed = (Vec<Point>, Vec<Def>);
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    Unnamed,
+    /// The name is part of its wrapper's.
+    Spelled,
+    Named,
+}
+
 pub(super) struct Policy<'a> {
-    name: String,
+    /// `None` where the library makes the name up, most often from the wrapper's own.
+    name: Option<String>,
     values: Vec<Point>,
     /// The setting that holds it, if one does.
     variable: Option<Def>,
+    /// A wrapper that no value names.
+    wrapper: Option<Def>,
     /// The units that can ask for it.
     units: Units<'a>,
     /// What it was found to hold: as a whole, and under each key.
@@ -52,26 +63,50 @@ impl<'a> Matcher<'_, 'a> {
                 Some(call) if name.is_some() => {
                     for call in self.instances_for(call, &[name.as_ref()]) {
                         let values = self.pick(&call, with);
-                        each.extend(self.texts(&call, name).into_iter().map(|it| (it.text, values.clone())));
+                        let texts = self.texts(&call, name).into_iter().map(|it| it.text);
+                        let mut names: Vec<_> = texts.filter(|it| !it.contains(HOLE)).map(Some).collect();
+                        names.extend(names.is_empty().then_some(None));
+                        each.extend(names.into_iter().map(|name| (name, values.clone())));
                     }
                 }
                 _ => {
                     let name = default_name.as_deref().or(own_name).unwrap_or_default();
-                    each.push((name.to_owned(), self.given_values(it, with.as_ref())));
+                    each.push((Some(name.to_owned()), self.given_values(it, with.as_ref())));
                 }
             }
+            let wrapper = match it.selected {
+                Selected::Type(class) => Some(class),
+                Selected::Call(_) if with.is_none() => program.around(it.at).next(),
+                _ => None,
+            };
             let units = self.units_running(it.at, &cover.services);
             for (name, values) in each {
                 policies.push(Policy {
                     name,
                     values,
                     variable,
+                    wrapper,
                     units: units.clone(),
                     known: FxHashMap::default(),
                 });
             }
         }
         policies
+    }
+
+    /// How surely a name means a policy, if it may at all.
+    fn policy_fit(&self, policy: &Policy<'a>, name: &str) -> Option<Fit> {
+        let program = self.program;
+        let Some(own) = &policy.name else {
+            let made = policy
+                .values
+                .iter()
+                .filter_map(|it| program.name_of(program.invocation(it.at).map_or(it.at, |it| it.0)));
+            let mut spellings = made.chain(policy.wrapper.map(|it| program.def(it).name.as_str()));
+            let holds_name = spellings.any(|it| it.to_lowercase().contains(&name.to_lowercase()));
+            return Some(if holds_name { Fit::Spelled } else { Fit::Unnamed });
+        };
+        (own == name).then_some(Fit::Named)
     }
 
     /// What the policies of a name hold, or hold under `key`, for the code of a registration.
@@ -84,7 +119,12 @@ impl<'a> Matcher<'_, 'a> {
     ) -> Listed {
         let (unit, mut all) = (self.program.source(user.at.file).unit_folder, Listed::default());
         let sought = Sought { model: user.model, members: &[] };
-        for policy in policies.iter_mut().filter(|it| it.name == name && it.units.contains(unit)) {
+        let fits: Vec<_> =
+            policies.iter().map(|it| self.policy_fit(it, name).filter(|_| it.units.contains(unit))).collect();
+        let best = fits.iter().flatten().max();
+        for (policy, _) in
+            policies.iter_mut().zip(&fits).filter(|(_, fit)| best.is_some() && fit.as_ref() == best)
+        {
             let (values, wrappers) = policy.known.entry(key).or_insert_with(|| {
                 let values = match (key, policy.variable) {
                     (Some(key), Some(variable)) => self.values_keyed_in(variable, key),
@@ -99,6 +139,7 @@ impl<'a> Matcher<'_, 'a> {
                     }
                 }
                 wrappers.extend(policy.variable.filter(|_| !values.is_empty()));
+                wrappers.extend(policy.wrapper);
                 (values, wrappers)
             });
             all.0.extend(values.iter().cloned());

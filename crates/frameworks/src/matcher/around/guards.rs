@@ -12,10 +12,8 @@ use smol_str::SmolStr;
 
 use super::cover::View;
 use crate::flow::Point;
-use crate::format::Covers;
 use crate::matcher::Matcher;
 use crate::matcher::calls::Call;
-use crate::matcher::routers::Middleware;
 
 impl<'a> Matcher<'_, 'a> {
     /// The guards among some wrappers, and among the library's values that are listed beside them.
@@ -71,21 +69,7 @@ impl<'a> Matcher<'_, 'a> {
         }
         // The routes of a resource share one call.
         let Some(placement) = view.placements.first() else { return notes };
-        let mut calls = Vec::new();
-        for &(router, entered) in &placement.routers {
-            calls.push(entered);
-            let middleware = self.routers.all.get(&router).into_iter().flat_map(|it| &it.middleware);
-            let runs = |it: &&Middleware| {
-                let is_in_order = match it.covers {
-                    Covers::All => true,
-                    Covers::Later => self.may_precede(it.at, entered),
-                    Covers::Earlier => self.may_precede(entered, it.at),
-                };
-                is_in_order && it.paths.has_path(&placement.path)
-            };
-            calls.extend(middleware.filter(runs).map(|it| it.at));
-        }
-        for call in calls.into_iter().filter_map(|at| Call::at(program, at.into())) {
+        for call in self.calls_around(placement).into_iter().filter_map(|at| Call::at(program, at.into())) {
             for argument in call.arguments(program).collect::<Vec<_>>() {
                 let name = self.outside_name(argument.at);
                 notes.extend(name.and_then(|name| Some(stance_of(name)?.note(name))));

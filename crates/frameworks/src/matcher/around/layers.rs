@@ -85,6 +85,7 @@ impl<'a> Matcher<'_, 'a> {
         let holders = match (wraps.around, &it.selected) {
             _ if !bindings.is_empty() => bindings,
             (Around::Definition, &Selected::Type(class)) => vec![class],
+            (Around::Definition, _) if self.cover_as_argument(it.at, layer, cover) => return,
             (Around::Definition, _) => self.holders_of(it, &cover.layers[layer].defs),
             (Around::Class, _) => Vec::from_iter(program.around(it.at).find_map(|def| program.owner(def))),
             (Around::TypeArgument, &Selected::Type(class)) => self.type_arguments_of(class),

@@ -2,12 +2,14 @@
 
 use blastline_model::graph::Position;
 use blastline_resolve::program::{At, Def};
+use blastline_resolve::seats::Seat;
 use rustc_hash::FxHashMap;
 
-use crate::format::Model;
+use super::cover::Cover;
+use crate::format::{Covers, Model};
 use crate::matcher::Matcher;
 use crate::matcher::calls::Call;
-use crate::matcher::routers::RouterId;
+use crate::matcher::routers::{Middleware, RouterId};
 
 const MAX_ROUTERS: usize = 64;
 
@@ -58,6 +60,43 @@ impl<'a> Matcher<'_, 'a> {
             Some(route) => Receiver::Route(route.point.at),
             None => Receiver::Routers(self.receivers(call, model)),
         }
+    }
+
+    /// Makes a layer cover the routes that a call adds, mounts or gives middleware to, if the code at `at` is
+    /// one of that call's arguments. False if it is not.
+    pub(super) fn cover_as_argument(&self, at: At, layer: usize, cover: &mut Cover<'a>) -> bool {
+        let Seat::In(call) = self.program.seat(at) else { return false };
+        if !Call::at(self.program, at.to(call).into())
+            .is_some_and(|it| it.decorates(self.program).is_none() && self.may_match(&it))
+        {
+            return false;
+        }
+        let mut is_argument = false;
+        for view in &mut cover.views {
+            if view.placements.iter().any(|it| self.calls_around(it).contains(&at.to(call))) {
+                view.layers.push(layer);
+                is_argument = true;
+            }
+        }
+        is_argument
+    }
+
+    /// The calls that add a route, mount its routers, and give those the middleware that runs for it.
+    pub(super) fn calls_around(&self, placement: &Placement) -> Vec<At> {
+        let mut calls = Vec::new();
+        for &(router, entered) in &placement.routers {
+            let middleware = self.routers.all.get(&router).into_iter().flat_map(|it| &it.middleware);
+            let runs = |it: &&Middleware| {
+                let is_in_order = match it.covers {
+                    Covers::All => true,
+                    Covers::Later => self.may_precede(it.at, entered),
+                    Covers::Earlier => self.may_precede(entered, it.at),
+                };
+                is_in_order && it.paths.has_path(&placement.path)
+            };
+            calls.extend(middleware.filter(runs).map(|it| it.at).chain([entered]));
+        }
+        calls
     }
 
     /// Order tells only within one function.
