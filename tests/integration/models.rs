@@ -116,6 +116,22 @@ fn a_bad_model_is_an_error_with_file_line_and_cause() {
 }
 
 #[test]
+fn the_built_in_declarations_parse_and_a_broken_one_names_its_line() {
+    let add =
+        |text: &str| blastline_frameworks::Models::default().add("m.toml", text, &blastline_source::CATALOG);
+    let files = project_root().join("models").read_dir().unwrap();
+    let texts = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
+    let declaring: Vec<_> = texts.filter(|text| text.contains("\ndeclarations = ")).collect();
+    assert!(!declaring.is_empty());
+    for text in declaring {
+        add(&text).unwrap();
+    }
+    let broken =
+        "name = 'm'\nlanguages = 'python'\npackages = 'm'\ndeclarations = '''\nclass A: ...\nclass (\n'''";
+    assert_eq!(add(broken).unwrap_err().line, 6);
+}
+
+#[test]
 fn the_list_of_frameworks_is_that_of_the_models() {
     const HEADING: &str = "## The models\n";
     let listing = follow_the_manual(Backend::Sqlite).json(&["models"]);

@@ -12,8 +12,10 @@ mod usage;
 
 use blastline_graph::words::{count, list};
 use blastline_graph::{System, View};
+use blastline_model::EdgeKind;
 use blastline_model::report::{Change, Node, Site, Traffic};
-use blastline_model::stored::{StoredEdge, StoredNode};
+use blastline_model::stored::{StoredEdge, StoredNode, Tie};
+use blastline_model::template::is_template;
 
 pub use self::contracts::{BrokenRpc, of_contract, of_lost_key};
 pub use self::endpoints::{Removal, removals};
@@ -29,6 +31,22 @@ const MAX_EVIDENCE: usize = 25;
 pub struct Use {
     pub user: StoredNode,
     pub edge: StoredEdge,
+}
+
+impl Use {
+    /// Whether the user's text names what it uses, and so breaks when that goes. A library that calls a hook,
+    /// or serialises every field, does as well without it.
+    pub fn is_by_name(&self) -> bool {
+        let is_access = self.edge.tie == Tie::Edge(EdgeKind::Accesses);
+        let names = |rule: &str| match rule.rsplit(": ").next() {
+            Some("reads" | "writes") => is_access,
+            kind => kind == Some("names"),
+        };
+        let rules = &self.edge.evidence.notes;
+        rules.is_empty()
+            || rules.iter().any(|it| names(it))
+            || self.user.file.as_deref().is_some_and(is_template)
+    }
 }
 
 impl Finding {

@@ -115,3 +115,17 @@ fn a_field_that_goes_with_its_column_breaks_the_code_that_is_left() {
         assert_eq!(repo.schema_findings(path, removal), expected, "{query}");
     }
 }
+
+#[test]
+fn a_library_that_takes_every_field_and_hook_is_no_user_left_behind() {
+    let (field, hook) = ("    area = models.IntegerField()\n", "    def save(self):\n        pass\n");
+    let model = format!("from django.db import models\nclass Plot(models.Model):\n    id = 1\n{field}{hook}");
+    let forms = "from django import forms\nfrom farm.models import Plot\n\
+        class PlotForm(forms.ModelForm):\n    class Meta:\n        model = Plot\n        fields = '__all__'\n\
+        def add():\n    Plot.objects.create()\n";
+    let files = [("farm/__init__.py", ""), ("farm/models.py", &model), ("farm/forms.py", forms)];
+    let report = Repo::new(Backend::Sqlite, &files)
+        .after(&[("farm/models.py", field, ""), ("farm/models.py", hook, "")]);
+    assert!(["PlotForm", "add"].iter().all(|name| report.reached().iter().any(|it| it == name)));
+    assert_eq!(report.findings(), NOTHING);
+}

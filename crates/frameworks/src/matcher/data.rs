@@ -17,6 +17,7 @@
 //! What one file says of an entity may be completed by another. So rules only gather, and `finish_data` makes
 //! the edges.
 
+mod clients;
 mod entities;
 mod generated;
 mod migrations;
@@ -50,6 +51,8 @@ pub(super) struct Data<'a> {
     queries: Vec<queries::Pending<'a>>,
     hooks: Vec<queries::Listener>,
     steps: Vec<migrations::Step<'a>>,
+    /// The name patterns that migrations gave fields, by name. They outlast the fields.
+    former: FxHashMap<&'a str, &'a [String]>,
     generated: generated::Modules<'a>,
 }
 
@@ -105,6 +108,7 @@ impl<'a> Matcher<'_, 'a> {
         self.collections_in(file);
         self.overridden_queries_in(file);
         self.generated_uses_in(file);
+        self.generated_clients_in(file);
         self.handed_migrations_in(file);
     }
 

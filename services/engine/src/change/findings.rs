@@ -174,7 +174,8 @@ impl ChangeViews {
         if breaking.is_empty() {
             return Ok(BTreeMap::new());
         }
-        let before = uses(self.base().reader, breaking.keys().copied().collect()).await?;
+        let mut before = uses(self.base().reader, breaking.keys().copied().collect()).await?;
+        before.retain(|(_, it)| it.is_by_name());
 
         // A user is not left behind if the name now leads somewhere else: to where it moved, or to a base class.
         let names: FxHashSet<_> = before.iter().map(|(used, _)| breaking[used].1.to_string()).collect();

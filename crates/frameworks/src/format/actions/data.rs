@@ -128,6 +128,8 @@ pub(crate) struct Mapping {
     pub table_names: OneOrMore<String>,
     /// The same, for a field's column.
     pub column_names: OneOrMore<String>,
+    /// Whether the patterns also apply to the names that rules pick.
+    pub respells_names: bool,
     /// The members that give an entity's table its name, as in `Meta.db_table`.
     pub table_members: OneOrMore<String>,
     /// The members that mark an entity without a table of its own.
@@ -150,6 +152,8 @@ pub(crate) struct Mapping {
     pub conditions: OneOrMore<String>,
     /// What its migrations call the parameter through which the library is handed to them, with no import.
     pub migration_parameters: OneOrMore<String>,
+    /// The names of its generated clients, which count wherever they are imported from.
+    pub client_types: OneOrMore<String>,
     /// If given, `maps` selects a macro that generates a module for a table, which has these members.
     pub generated_members: OneOrMore<String>,
 }

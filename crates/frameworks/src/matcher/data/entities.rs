@@ -103,6 +103,9 @@ impl<'a> Matcher<'_, 'a> {
 
     pub(super) fn stores(&mut self, call: &Call, column: &'a Column) {
         let program = self.program;
+        if !column.names.is_empty() {
+            self.note_former(call.point.at, &column.names);
+        }
         let field = if column.field.is_some() {
             self.pick(call, column.field.as_ref()).iter().find_map(|it| self.field_read_by(it.at))
         } else {

@@ -188,7 +188,25 @@ impl<'a> Matcher<'_, 'a> {
         let owners = entity.map(|it| self.with_bases(it)).unwrap_or_default();
         let field = owners.into_iter().find_map(|owner| program.members(owner, name).first().copied());
         let columns = field.and_then(|field| self.columns_of(field, &step.cause.model.mapping));
-        columns.unwrap_or_else(|| names::spelled(&step.rule.field_names, name, ""))
+        let former = self.data.former.get(name).copied().filter(|_| !step.rule.field_names.is_empty());
+        let patterns = [&step.rule.field_names[..], former.unwrap_or_default()].concat();
+        columns.unwrap_or_else(|| names::spelled(&patterns, name, ""))
+    }
+
+    /// A migration declares a field beside its name: in a pair, or as another argument of its step.
+    pub(super) fn note_former(&mut self, declaration: At, patterns: &'a [String]) {
+        let program = self.program;
+        let whole = |at: &At| if let Seat::In(id) = program.seat(*at) { Some(at.to(id)) } else { None };
+        let parts =
+            std::iter::successors(whole(&declaration), whole).take(2).find_map(|at| match program.form(at) {
+                Expr::Tuple(parts) | Expr::Call { arguments: parts, .. } => Some(parts),
+                _ => None,
+            });
+        for part in parts.into_iter().flat_map(|parts| program.items(declaration.file, parts)) {
+            if let Some(name) = self.literal(&part.into()) {
+                self.data.former.insert(name, patterns);
+            }
+        }
     }
 }
 

@@ -41,6 +41,7 @@ impl<'a> Matcher<'_, 'a> {
         let member = mapping.table_members.iter().find_map(|path| self.member_at(def, path));
         let value = member.and_then(|member| program.values(member).next());
         match table.or_else(|| self.literal(&value?.into()).map(names::bare)) {
+            Some(table) if mapping.respells_names => names::spelled(&mapping.table_names, table, ""),
             Some(table) => vec![table.to_lowercase()],
             None if mapping.abstract_members.iter().any(|path| self.member_at(def, path).is_some()) => {
                 Vec::new()
@@ -100,6 +101,7 @@ impl<'a> Matcher<'_, 'a> {
         let patterns = if storage.patterns.is_empty() { &mapping.column_names[..] } else { storage.patterns };
         Some(match storage.name.or_else(|| self.column_named(&keyed?.into(), mapping)) {
             _ if storage.is_absent => Vec::new(),
+            Some(name) if mapping.respells_names => names::spelled(&mapping.column_names, name, ""),
             Some(name) => vec![name.to_lowercase()],
             None => names::spelled(patterns, &definition.name, ""),
         })
