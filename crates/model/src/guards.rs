@@ -52,8 +52,19 @@ const DEMANDED: &[&str] =
 /// Words that lift a guard: alone, and beside a guard's words.
 const OPENING: &[&str] = &["anonymous", "permit", "public"];
 const NEGATING: &[&str] = &["disable", "exempt", "ignore", "no", "not", "optional", "skip"];
-/// Words of names that only document a guard, or set one up.
-const DESCRIBING: &[&str] = &["bearer", "docs", "response", "schema", "serializer", "swagger", "urls"];
+/// Words of names that only document a guard, or hold routes.
+const DESCRIBING: &[&str] = &[
+    "bearer",
+    "docs",
+    "blueprint",
+    "response",
+    "router",
+    "routes",
+    "schema",
+    "serializer",
+    "swagger",
+    "urls",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stance {
@@ -89,7 +100,7 @@ pub fn stance_of(name: &str) -> Option<Stance> {
     let describes = has(DESCRIBING) || words.first().is_some_and(|it| it == "api") && !has(DEMANDED);
     if describes {
         None
-    } else if has(OPENING) || guards && has(NEGATING) || words == ["allow", "any"] {
+    } else if has(OPENING) && words.len() <= 2 || guards && has(NEGATING) || words == ["allow", "any"] {
         Some(Stance::Opens)
     } else {
         guards.then_some(Stance::Guards)
@@ -128,7 +139,16 @@ mod tests {
         for name in ["AllowAnonymous", "csrf_exempt", "login_not_required", "AllowAny"] {
             assert_eq!(stance_of(name), Some(Stance::Opens), "{name}");
         }
-        for name in ["get_author", "ApiBearerAuth", "login", "get_session", "require_POST", "RequestLogger"] {
+        for name in [
+            "get_author",
+            "ApiBearerAuth",
+            "login",
+            "get_session",
+            "require_POST",
+            "RequestLogger",
+            "admin_router",
+            "get_public_group",
+        ] {
             assert_eq!(stance_of(name), None, "{name}");
         }
     }

@@ -218,3 +218,17 @@ fn a_break_of_a_described_api_needs_no_known_caller() {
         assert!(if reason.is_empty() { found.is_empty() } else { is_named }, "{new}: {found}");
     }
 }
+
+#[test]
+fn a_getter_that_is_now_generated_leaves_no_caller_behind() {
+    let getter = "    String getCity() { return city; }\n";
+    let owner =
+        format!("class Owner {{\n    private String city;\n{getter}    int age() {{ return 1; }}\n}}\n");
+    let user = "class Mail {\n    String to(Owner owner) { return owner.getCity() + owner.age(); }\n}\n";
+    let repo = Repo::indexed(Backend::Sqlite, &[("Owner.java", &owner), ("Mail.java", user)]);
+    let generated = ("Owner.java", "class Owner", "@lombok.Getter\nclass Owner");
+    assert_eq!(repo.after(&[generated, ("Owner.java", getter, "")]).findings(), NOTHING);
+    assert_eq!(repo.after(&[("Owner.java", getter, "")]).findings(), ["medium callers_not_updated"]);
+    let report = repo.after(&[generated, ("Owner.java", "int age() { return 1; }", "")]);
+    assert_eq!(report.findings(), ["medium callers_not_updated"]);
+}

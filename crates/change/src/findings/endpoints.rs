@@ -4,7 +4,7 @@
 //! path's parameter removes nothing, and a wider route that would now swallow its requests does not
 //! stand in for it.
 
-use blastline_graph::{System, View, same_operation};
+use blastline_graph::{Request, System, View, same_operation};
 use blastline_model::report::Change;
 use blastline_model::stored::{StoredNode, Vertex};
 use blastline_model::{ANY_METHOD, EdgeKind, NodeKind};
@@ -81,10 +81,24 @@ pub fn removals<'a>(base: &'a System, head: &'a System, repo: u32, edits: &[Edit
     let endpoints = gone.map(|node| {
         let answered = base.requests.iter().filter(|it| it.targets.contains(&node.vertex));
         let answered: FxHashSet<_> = answered.map(|it| &base.nodes[&it.stand_in].id).collect();
+        // With a proxy's rule edited or gone, the same request may arrive at the endpoint's new path or service.
+        let takes_over = |target: &Vertex| {
+            let (was, is) =
+                (base.endpoints[&node.vertex].route(), head.endpoints.get(target).and_then(|it| it.route()));
+            head.nodes.get(target).is_some_and(|it| !is_removed(it))
+                && (successor(node).is_some_and(|it| it.vertex == *target) || was.is_some() && was == is)
+        };
+        let is_rerouted = |request: &Request| {
+            let id = &head.nodes[&request.stand_in].id;
+            let was =
+                base.requests.iter().filter(|it| base.nodes[&it.stand_in].id == *id).flat_map(|it| &it.via);
+            was.filter_map(|it| base.nodes.get(it)).any(|rule| by_old_id.contains_key(&rule.id))
+        };
         let still = head
             .requests
             .iter()
-            .filter(|it| !it.users.is_empty() && answered.contains(&head.nodes[&it.stand_in].id));
+            .filter(|it| !it.users.is_empty() && answered.contains(&head.nodes[&it.stand_in].id))
+            .filter(|it| !is_rerouted(it) || !it.targets.iter().any(takes_over));
         Removal {
             node,
             renamed_to: successor(node).filter(|new| new.name != node.name),

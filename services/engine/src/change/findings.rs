@@ -210,7 +210,41 @@ impl ChangeViews {
         for found in stale.values_mut().flatten() {
             found.user = now.get(&found.user.id).unwrap_or(&found.user).clone();
         }
+        self.drop_redirected(&mut stale).await?;
         Ok(stale)
+    }
+
+    /// A use is not stale if it now leads to a field that the change edits, or whose type it edits: the
+    /// removed accessor is then taken to be generated.
+    async fn drop_redirected(&mut self, stale: &mut BTreeMap<usize, Vec<Use>>) -> Result<()> {
+        if stale.is_empty() {
+            return Ok(());
+        }
+        let users: FxHashSet<_> = stale.values().flatten().map(|it| it.user.vertex).collect();
+        let edited: FxHashSet<_> = self.head.nodes.values().map(|it| it.vertex).collect();
+        let reader = self.head().reader;
+        let mut edges = reader.edges_at(users.iter().copied().collect()).await?;
+        edges.retain(|it| users.contains(&it.source) && NAMING.iter().any(|&kind| it.tie == Tie::Edge(kind)));
+        let targets = reader.nodes(edges.iter().map(|it| it.target).collect()).await?;
+        let is_edited =
+            |it: &StoredNode| it.owner.into_iter().chain([it.vertex]).any(|it| edited.contains(&it));
+        let fields: FxHashSet<_> = targets
+            .iter()
+            .filter(|it| it.kind == NodeKind::Field && is_edited(it))
+            .map(|it| it.vertex)
+            .collect();
+        let to_fields = edges.iter().filter(|it| fields.contains(&it.target) && it.evidence.notes.is_empty());
+        let sites: FxHashSet<_> =
+            to_fields.flat_map(|it| it.evidence.sites.iter().map(|site| (it.source, site))).collect();
+        let is_redirected = |it: &Use| {
+            let own = &it.edge.evidence.sites;
+            !own.is_empty() && own.iter().all(|site| sites.contains(&(it.user.vertex, site)))
+        };
+        stale.retain(|&at, uses| {
+            uses.retain(|it| self.edits[at].change != Change::Removed || !is_redirected(it));
+            !uses.is_empty()
+        });
+        Ok(())
     }
 }
 
