@@ -139,3 +139,13 @@ fn a_proxy_s_rule_is_medium_and_a_route_behind_it_is_in_use() {
     let renamed = repo.after(&[("stock/app.py", "'/items'", "'/goods'")]);
     assert_eq!((kinds(&renamed), renamed.risk()), (vec!["removed_endpoint_in_use".to_owned()], "high"));
 }
+
+#[test]
+fn an_edit_of_imported_data_reaches_its_users_alone() {
+    let code = "import zones from './zones.json';\nimport days from './days.json';\n\
+                export const zoneOf = (stop) => zones[stop];\nexport const dayOf = (day) => days[day];\n";
+    let files = [("lookup.js", code), ("zones.json", "{\"harbour\": 1}\n"), ("days.json", "{\"may\": 1}\n")];
+    let reached =
+        Repo::indexed(Backend::Sqlite, &files).after(&[("zones.json", "1", "2")]).reached().join(" ");
+    assert!(reached.contains("zoneOf") && !reached.contains("dayOf"), "{reached}");
+}

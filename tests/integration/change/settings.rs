@@ -1,4 +1,4 @@
-//! Changed settings files, which the graph does not cover.
+//! Changed settings whose readers the graph does not show.
 
 use super::{NOTHING, Report, shop};
 use crate::support::Backend;
@@ -6,9 +6,10 @@ use crate::support::Backend;
 #[test]
 fn a_changed_settings_file_names_its_service_and_a_tool_s_does_not() {
     let cases: [(&str, &str, &[&str]); 16] = [
-        ("stock/src/main/resources/application.properties", "path=/v1\n", &["stock"]),
-        ("stock/application-prod.yml", "path: /v1\n", &["stock"]),
-        ("stock/appsettings.Production.json", "{\"path\": \"/v1\"}\n", &["stock"]),
+        // These three are read, so they reach the endpoints of `stock`, which `orders` calls.
+        ("stock/src/main/resources/application.properties", "path=/v1\n", &["orders", "stock"]),
+        ("stock/application-prod.yml", "path: /v1\n", &["orders", "stock"]),
+        ("stock/appsettings.Production.json", "{\"path\": \"/v1\"}\n", &["orders", "stock"]),
         ("stock/settings.toml", "path = '/v1'\n", &["stock"]),
         ("stock/uwsgi.ini", "[uwsgi]\nmount = /v1\n", &["stock"]),
         ("stock/WEB-INF/web.xml", "<path>/v1</path>\n", &["stock"]),

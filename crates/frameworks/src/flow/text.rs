@@ -1,6 +1,6 @@
 //! Spells out strings: through constants, concatenation, templates and formatting calls.
 
-use blastline_model::code::Expr;
+use blastline_model::code::{Expr, Traits};
 use blastline_resolve::program::{At, Def, receiver};
 use blastline_resolve::value::Value;
 
@@ -81,6 +81,9 @@ impl<'a> Tracer<'_, 'a> {
         let code = program.code(at.file);
         if let Some(annotation) = self.annotated_parameter(at) {
             return self.spell(&annotation.into());
+        }
+        if let Some(parts) = self.joined_parts(point) {
+            return self.join_path(&parts);
         }
         match (program.form(at), self.step(point, true)) {
             (Expr::Text(text), _) => self.expand(at.file, code.text(text)),
@@ -237,6 +240,21 @@ impl<'a> Tracer<'_, 'a> {
             }
             _ => Vec::new(),
         }
+    }
+
+    /// The arguments of one of the repository's functions that joins any number of parts into a URL. Its
+    /// body is a loop, which cannot be followed, so its name must say so.
+    fn joined_parts(&mut self, call: &Point) -> Option<Vec<Point>> {
+        let program = self.program;
+        let (callee, arguments) = program.invocation(call.at)?;
+        let name = program.name_of(callee)?.to_ascii_lowercase();
+        let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
+        if !has(&["join", "combine"]) || !has(&["url", "uri", "path"]) {
+            return None;
+        }
+        let function = self.evaluator.meanings(callee).first()?.def()?;
+        let is_own = program.def(function).is(Traits::VARIADIC) && !program.source(function.file).is_prelude;
+        is_own.then(|| program.items(call.at.file, arguments).map(|it| call.to(it)).collect())
     }
 
     /// Whether a receiver only says where a function is, as a package or a type does.

@@ -1,6 +1,6 @@
 //! The keys of settings files that code reads, and the settings that are kept in code.
 
-use blastline_model::code::{BindingKind, Expr, Role};
+use blastline_model::code::{Expr, Role};
 use blastline_model::graph::Position;
 use blastline_model::settings::placeholders;
 use blastline_model::{EdgeKind, Key, Need};
@@ -135,21 +135,23 @@ impl<'a> Matcher<'_, 'a> {
         setters.variables.iter().for_each(|&it| self.tie(at, EdgeKind::References, it, setters.rule));
     }
 
-    /// A parameter's setting is also read by the fields that it is stored in.
+    /// A parameter's setting is read by the fields that it is stored in, and by its function if that does more.
     pub(super) fn note_read(&mut self, call: &Call, rule: Option<&Rule>, name: &str, is_required: bool) {
         let (program, at) = (self.program, call.outermost());
-        let mut readers = Vec::new();
+        let (mut readers, mut uses) = (Vec::new(), 0);
         if let Some((function, place)) = call.decorates_parameter(program) {
-            let wanted = BindingKind::Parameter { function: function.id, place: place as u16 };
-            for &(target, value) in &program.code(function.file).assignments {
-                let is_it = matches!(program.form(function.at(value)), Expr::Local(it) if program.binding(function.file, it).kind == wanted);
-                let fields =
-                    is_it.then(|| self.tracer.evaluator.meanings(function.at(target))).unwrap_or_default();
-                readers.extend(fields.iter().filter_map(|it| it.def()).map(Holder::from));
+            let (code, wanted) = (program.code(function.file), program.def(function).parameters.get(place));
+            let is_it = |form: Expr| matches!(form, Expr::Local(it) if Some(&it) == wanted);
+            uses = code.expressions.iter().filter(|it| is_it(it.form)).count();
+            for &(target, _) in code.assignments.iter().filter(|it| is_it(code.expression(it.1).form)) {
+                let fields = self.tracer.evaluator.meanings(function.at(target));
+                readers.extend(fields.iter().find_map(|it| it.def()).map(Holder::from));
             }
         }
-        let annotated = call.decorates(program).or(call.decorates_parameter(program).map(|it| it.0));
-        readers.push(annotated.map_or(Holder::around(program, at), Holder::from));
+        if readers.is_empty() || readers.len() < uses {
+            let annotated = call.decorates(program).or(call.decorates_parameter(program).map(|it| it.0));
+            readers.push(annotated.map_or(Holder::around(program, at), Holder::from));
+        }
         for reader in readers {
             self.note_reader(reader, program.expression(at).at, rule, name, is_required);
         }

@@ -19,7 +19,8 @@ const MAX_VALUE_BYTES: usize = 256;
 
 /// As a key's last word, these name an account. Elsewhere they may name a service or a topic.
 const ACCOUNTS: Words = Words("auth login user username");
-const SECRETS: Words = Words("cert cookie dsn key keys license pass* pin pw pwd salt signature");
+const SECRETS: Words =
+    Words("cert cookie dsn key keys license pass passcode passphrase pin pw pwd salt signature");
 /// These give a secret away even inside a longer word, as in `clientsecret`.
 const SURE_SECRETS: [&str; 6] = ["apikey", "credential", "passw", "privatekey", "secret", "token"];
 const HOSTS: Words = Words("addr address endpoint host hostname server service uri url");

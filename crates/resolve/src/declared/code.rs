@@ -1,6 +1,7 @@
 //! What declarations need to know about the code that is already in the graph.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use blastline_model::graph::{CodeGraph, Node, NodeFlags, NodeIndex, Outcome, UnitIndex};
 use blastline_model::{EdgeKind, Flow, Key, Need, NodeKind, Port};
@@ -12,7 +13,7 @@ pub(super) struct Code {
     relation_count: usize,
     /// Pairs of a definition and what it uses, sorted.
     uses: OnceCell<Vec<(NodeIndex, NodeIndex)>>,
-    libraries: OnceCell<FxHashSet<(UnitIndex, UnitIndex)>>,
+    libraries: OnceCell<BTreeSet<(UnitIndex, UnitIndex)>>,
     start_up: OnceCell<FxHashSet<NodeIndex>>,
     serving: OnceCell<FxHashSet<NodeIndex>>,
 }
@@ -86,7 +87,9 @@ impl Code {
         let (mut seen, mut pending) = (FxHashSet::default(), vec![unit]);
         while let Some(user) = pending.pop() {
             if seen.insert(user) {
-                pending.extend(direct.iter().filter(|pair| pair.0 == user).map(|pair| pair.1));
+                pending.extend(
+                    direct.range((user, UnitIndex(0))..=(user, UnitIndex(u32::MAX))).map(|pair| pair.1),
+                );
             }
         }
         seen

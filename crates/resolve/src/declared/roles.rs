@@ -31,7 +31,9 @@ pub(super) fn settle(inventory: &Inventory<'_>, running: &Running, code: &Code, 
     for (facts, file) in inventory.files.iter().zip(&graph.files) {
         let Some(unit) = graph.node(file.node).unit else { continue };
         let declared = &facts.declarations;
-        with_code.extend(facts.code.as_ref().map(|_| unit));
+        let is_program =
+            |code: &&blastline_model::code::Code| !code.is_script && !is_chore(paths::folder(&facts.path));
+        with_code.extend(facts.code.as_ref().filter(is_program).map(|_| unit));
         marked.extend(facts.manifest.as_ref().map(|_| unit));
         let is_own =
             declared.builds_image && graph.units[unit.get()].folder == units::described_folder(facts);

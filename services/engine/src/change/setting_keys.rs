@@ -1,4 +1,4 @@
-//! Reads from both views what the findings about settings rest on.
+//! Changed settings and data: what they edit, and what the findings about them rest on.
 
 use blastline_change::findings::settings::{Sides, Surroundings};
 use blastline_change::{ChangedFile, Edit, Finding, coverage};
@@ -28,6 +28,33 @@ pub(super) fn uncover(mut files: Vec<ChangedFile>, edits: &[Edit], sides: [&Seen
 }
 
 impl ChangeViews {
+    /// A data file has no definitions to differ. One that code imports is itself the edit.
+    pub(super) async fn add_imported_data(&mut self) -> Result<()> {
+        let data = self.files.iter().filter(|it| it.uncovered.as_deref() == Some(coverage::DATA));
+        let known: FxHashSet<_> = self.base.nodes.values().filter_map(|it| it.file.as_deref()).collect();
+        let ids = data
+            .filter(|it| !known.contains(it.path.as_str()))
+            .map(|it| format!("{}:{}", self.repo, it.path));
+        let ids: Vec<_> = ids.collect();
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let repo = self.number;
+        let before = self.base().reader.nodes_with_ids(repo, ids.clone()).await?;
+        let after = self.head().reader.nodes_with_ids(repo, ids).await?;
+        let vertices = before.iter().map(|it| it.vertex).collect();
+        let uses = self.base().reader.edges_to(EdgeKind::References, vertices).await?;
+        let used: FxHashSet<_> = uses.iter().map(|edge| edge.target).collect();
+        for old in before.into_iter().filter(|it| used.contains(&it.vertex)) {
+            let new = after.iter().find(|it| it.id == old.id);
+            let change = if new.is_some() { Change::Body } else { Change::Removed };
+            self.edits.push(Edit::new(change, Some(&old.id), new.map(|it| &it.id)));
+            self.head.nodes.extend(new.map(|it| (it.id.clone(), it.clone())));
+            self.base.nodes.insert(old.id.clone(), old);
+        }
+        Ok(())
+    }
+
     pub(super) async fn missing_settings(&mut self) -> Result<Vec<Finding>> {
         let edited = |kind, change| {
             let nodes = self

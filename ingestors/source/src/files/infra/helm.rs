@@ -150,6 +150,11 @@ fn as_yaml(chart: &str, text: &str) -> String {
             _ => {}
         }
     }
-    let lines = yaml.lines().map(|line| if matches!(line.trim(), "$" | "$: $") { "" } else { line });
+    let lines = yaml.lines().map(|line| match line.trim_end() {
+        // An object needs a name, and most often has its chart's.
+        "  name: $" => format!("  name: {chart}"),
+        line if matches!(line.trim_start(), "$" | "$: $") => String::new(),
+        line => line.to_owned(),
+    });
     lines.collect::<Vec<_>>().join("\n")
 }

@@ -121,7 +121,9 @@ fn declare(facts: &mut FileFacts, documents: &[Value]) {
     for (document, mut keys) in documents.iter().zip(keys) {
         // A gateway's rule stands for the keys that it is written in.
         let mut rules = Declarations::default();
-        proxies::gateways::read(document, &mut rules);
+        if keys.iter().any(|key| key.name.to_ascii_lowercase().contains("routes")) {
+            proxies::gateways::read(document, &mut rules);
+        }
         keys.retain(|key| !rules.resources.iter().any(|rule| is_part(key, rule)));
         let names_profile = |key: &&Key<'_>| {
             key.name.ends_with(".activate.on-profile")
