@@ -218,7 +218,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
                 Action::Around(_) => self.act_around(call, model, rule),
                 Action::Routes(action) => self.act_on_routes(call, model, rule, action),
                 Action::Settings(action) => self.act_on_settings(call, rule, action),
-                Action::Operations(action) => self.act_on_operations(call, model, action),
+                Action::Operations(action) => self.act_on_operations(call, model, rule, action),
                 Action::Work(action) => self.act_on_work(call, model, action),
             }
         }

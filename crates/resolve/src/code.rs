@@ -23,6 +23,7 @@ pub(crate) struct Writer<'w, 'a> {
     pub builder: &'w mut GraphBuilder,
     registrations: &'w FxHashSet<At>,
     inert: &'w FxHashSet<At>,
+    inert_records: &'w FxHashSet<At>,
     dispatches: &'w FxHashMap<(At, Def), Dispatch>,
     /// Where calls leave for another service, which accounts for them even if their stubs are missing.
     departures: FxHashSet<(u32, Position)>,
@@ -42,6 +43,7 @@ impl<'w, 'a> Writer<'w, 'a> {
             builder,
             registrations: &wiring.registrations,
             inert: &wiring.inert,
+            inert_records: &wiring.inert_records,
             dispatches: &wiring.dispatches,
             departures,
         }
@@ -92,10 +94,8 @@ impl<'w, 'a> Writer<'w, 'a> {
         found.references.iter().for_each(|reference| self.reference(reference));
         self.builder.graph.sites[first_site..].sort_by_key(|site| site.position);
         for &(at, kind, def) in &found.implied {
-            self.nodes
-                .of(def)
-                .into_iter()
-                .for_each(|target| self.relate_at(at, kind, target, EdgeFlags::empty()));
+            let flags = if self.inert_records.contains(&at) { EdgeFlags::INERT } else { EdgeFlags::empty() };
+            self.nodes.of(def).into_iter().for_each(|target| self.relate_at(at, kind, target, flags));
         }
         for it in &found.unwritten {
             let Some(target) = self.nodes.of(it.target) else { continue };

@@ -10,6 +10,9 @@ use crate::source::Source;
 const STUB_WORDS: &[&str] =
     &["pb", "pb2", "proto", "protos", "genproto", "gen", "generated", "grpc", "stubs"];
 
+/// Parts of the names of the libraries that stubs import.
+const RUNTIME_WORDS: &[&str] = &["grpc", "proto", "connectrpc", "bufbuild", "twirp", "tonic", "prost"];
+
 #[derive(Default)]
 pub struct Contracts<'a> {
     /// Messages, enums and services, by their own names.
@@ -49,9 +52,17 @@ impl<'a> Contracts<'a> {
         });
         let mut types = source.code.definitions.iter().filter(|it| it.kind.is_type());
         let defines_message = types.any(|it| self.by_name.contains_key(it.name.as_str()));
+        // Much else is generated into a folder such as `gen`, and stubs show themselves by their runtime.
+        let is_of_rpc = |text: &str| RUNTIME_WORDS.iter().any(|it| text.to_ascii_lowercase().contains(it));
+        let is_in_stubs = || {
+            let imports = source.code.imports;
+            looks_generated(source.path)
+                && (imports.is_empty()
+                    || is_of_rpc(source.path)
+                    || imports.iter().any(|it| is_of_rpc(&it.specifier)))
+        };
         !source.rules.declares_contracts
-            && (has_stub_name
-                || source.code.is_generated && (defines_message || looks_generated(source.path)))
+            && (has_stub_name || source.code.is_generated && (defines_message || is_in_stubs()))
     }
 }
 

@@ -189,6 +189,8 @@ pub struct Wiring {
     pub registrations: FxHashSet<At>,
     /// Names that hand something to a table of endpoints, which stand for it. No change travels through them.
     pub inert: FxHashSet<At>,
+    /// Records that are handed to such a table. Whoever hands one over does not run the functions in it.
+    pub inert_records: FxHashSet<At>,
     pub gaps: Vec<(At, GapCause, String)>,
 }
 
@@ -199,6 +201,7 @@ impl Wiring {
         let mut add =
             |file, found| ledger.add(Subject::Own(program.source(file).identity), Stage::Nodes, found);
         self.registrations.iter().for_each(|at| add(at.file, digest(&at.id)));
+        self.inert_records.iter().for_each(|at| add(at.file, digest(&(at.id, false))));
         self.inert.iter().for_each(|at| add(at.file, digest(&(at.id, true))));
         for ((at, method), dispatch) in &self.dispatches {
             let method = (program.source(method.file).identity, program.def(*method).signature);

@@ -6,6 +6,7 @@ mod gateways;
 mod generated;
 mod jobs;
 mod message_types;
+mod offered;
 mod operations;
 mod reading;
 mod registries;
@@ -17,6 +18,7 @@ use blastline_model::graph::Position;
 use blastline_model::{Key, NodeKind};
 use blastline_resolve::program::Def;
 
+pub(super) use self::offered::Member;
 use super::calls::Call;
 use super::{Endpoint, Matcher};
 use crate::flow::Tracer;
@@ -106,7 +108,6 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     pub(super) fn finish_remote(&mut self) {
-        self.generated_among_stubs();
         self.generated_at_build_time();
         self.finish_requests();
         self.finish_tasks();

@@ -38,6 +38,8 @@ pub(crate) enum OperationAction {
     ProcedureGroup { members: Arg },
     /// Makes a client of the group whose type is its type argument. Its members are the procedures.
     ProcedureClient {},
+    /// Answers requests for the procedures, so that the route which it stands in depends on them all.
+    ProcedureServer {},
     /// Serves the procedures that have a route, under `prefix` or else under the path that it is mounted at.
     ProcedureRoutes { prefix: Option<Arg> },
     /// Resolves one GraphQL field, by default that of the name of the function that it decorates, or of the

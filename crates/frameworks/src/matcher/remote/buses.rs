@@ -10,7 +10,7 @@
 //! class Ship : IHandler<OrderPaid> { Handle(OrderPaid e) }                    consumes OrderPaid
 //! ```
 
-use blastline_model::code::Traits;
+use blastline_model::code::{Role, Traits};
 use blastline_model::graph::GapCause;
 use blastline_resolve::program::{At, Def};
 use rustc_hash::FxHashSet;
@@ -62,8 +62,12 @@ impl<'a> Matcher<'_, 'a> {
     ) {
         let (program, points) = (self.program, self.pick(call, handler));
         let handlers: Vec<_> = self.handlers(&points, model).all().chain(call.decorates(program)).collect();
-        let given = self.pick(call, message).first().map(|it| self.declared_argument(it.at).unwrap_or(it.at));
-        let class = given.or_else(|| *parameter_types(program, *handlers.first()?).first()?);
+        let class = match self.pick(call, message).first().map(|it| it.at) {
+            Some(at) if program.expression(at).role == Role::Type || self.is_own_type(at) => Some(at),
+            Some(value) => self.declared_argument(value),
+            None => handlers.first().and_then(|&it| *parameter_types(program, it).first()?),
+        };
+        let class = class.map(|it| self.message_in(it));
         let is_handled = !handlers.is_empty() || handler.is_none();
         if let Some(name) = class.and_then(|it| program.name_of(it)).filter(|_| is_handled) {
             self.receive_message(call.point.at, system, name, handlers);

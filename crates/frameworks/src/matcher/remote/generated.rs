@@ -12,8 +12,8 @@ use std::collections::BTreeMap;
 use blastline_model::code::{Expr, Role};
 use blastline_model::declared::Target;
 use blastline_model::{EdgeKind, Key, Need};
-use blastline_resolve::contracts::{looks_generated, squeezed};
-use blastline_resolve::program::{At, Def, Program};
+use blastline_resolve::contracts::squeezed;
+use blastline_resolve::program::{At, Program};
 use blastline_resolve::value::Value;
 
 use super::reading::{literals, mentions};
@@ -22,9 +22,6 @@ use crate::format::Model;
 use crate::matcher::calls::Call;
 use crate::matcher::paths::VERBS;
 use crate::matcher::{Matcher, paths};
-
-/// How many calls inside a file of stubs are given the request of the function that they call.
-const MAX_RELAYS: usize = 32;
 
 /// What generators append to an operation's name, squeezed.
 const VARIANTS: [&str; 5] = ["", "async", "withhttpinfo", "withresponse", "raw"];
@@ -90,39 +87,7 @@ impl<'a> Matcher<'_, 'a> {
             self.remote.generated.push(file);
             let key = Key::Http { method: method.to_owned(), path: address.path };
             let need = Need { hints: vec!["base".to_owned()], ..Need::from(key) };
-            for at in self.with_relays(mark) {
-                self.leave(at, EdgeKind::Requests, need.clone());
-            }
-        }
-    }
-
-    /// No change travels between the functions of a file of stubs, so each that leads to a request makes it.
-    fn with_relays(&self, start: At) -> Vec<At> {
-        let (program, mut found, mut next) = (self.program, vec![start], 0);
-        while let Some(&at) =
-            found.get(next).filter(|_| program.source(start.file).is_stub && next < MAX_RELAYS)
-        {
-            let around: Option<Def> = program.around(at).next();
-            let callers = around.into_iter().flat_map(|it| self.tracer.usage.callers(it)).copied();
-            found.extend(callers.filter(|it| program.source(it.file).is_stub).take(MAX_RELAYS));
-            next += 1;
-        }
-        found
-    }
-
-    /// Generated code in a folder such as `gen` counts as stubs, which are not visited.
-    pub(super) fn generated_among_stubs(&mut self) {
-        for (file, source) in self.program.files().filter(|(_, source)| source.is_stub) {
-            if !source
-                .code
-                .imports
-                .iter()
-                .any(|it| looks_generated(&it.specifier) || it.specifier.contains("proto"))
-            {
-                for (model, conventions) in self.conventions(file) {
-                    self.generated_operations(file, model, &conventions.generated_clients);
-                }
-            }
+            self.leave(mark, EdgeKind::Requests, need);
         }
     }
 

@@ -13,7 +13,7 @@ use blastline_resolve::program::{At, Def};
 use super::reading::{annotated_by, place_of, public_methods};
 use crate::flow::HOLE;
 use crate::format::actions::operations::OperationAction;
-use crate::format::{Arg, Model};
+use crate::format::{Arg, Model, Rule};
 use crate::matcher::calls::Call;
 use crate::matcher::{Matcher, paths};
 
@@ -37,6 +37,7 @@ impl<'a> Matcher<'_, 'a> {
         &mut self,
         call: &Call,
         model: &'a Model,
+        rule: &'a Rule,
         action: &'a OperationAction,
     ) {
         match action {
@@ -50,9 +51,12 @@ impl<'a> Matcher<'_, 'a> {
             | OperationAction::ProcedureGroup { .. }
             | OperationAction::ProcedureClient {}
             | OperationAction::ProcedureRoutes { .. } => self.note_procedures(call, model, action),
+            OperationAction::ProcedureServer {} => {
+                self.remote.operations.procedures.servers.push((call.point.at, rule))
+            }
             OperationAction::Resolver { .. } => self.resolve_field(call, model, action),
             OperationAction::ResolverClass { .. } => self.resolve_by_classes(call, action),
-            OperationAction::ResolverTable { .. } => self.resolve_by_table(call, model, action),
+            OperationAction::ResolverTable { .. } => self.resolve_by_table(call, model, rule, action),
             // It is read from the resolvers that use it.
             OperationAction::ResolverType { .. } => {}
         }

@@ -43,6 +43,8 @@ struct Job {
     /// Where its function is given; nowhere if a decorator registers it.
     given: Vec<Point>,
     decorated: Option<Def>,
+    /// Where the record that holds it is handed over.
+    record: Option<At>,
 }
 
 impl<'a> Matcher<'_, 'a> {
@@ -108,6 +110,7 @@ impl<'a> Matcher<'_, 'a> {
                 let name = job.names.iter().find(|it| triggered.contains(*it)).or(job.names.first());
                 let handlers = self.handlers(&job.given, model).all().chain(job.decorated).collect();
                 job.given.iter().for_each(|it| self.make_inert(it.at));
+                self.wiring.inert_records.extend(job.record);
                 taken.extend(name.cloned());
                 self.receive_message(job.at, SYSTEM, name.map_or("", String::as_str), handlers);
             }
@@ -200,7 +203,13 @@ impl<'a> Matcher<'_, 'a> {
         let (given, decorated) = (functions(self, rest), call.decorates(program));
         if !given.is_empty() || decorated.is_some() {
             let names = known(self, std::slice::from_ref(first));
-            return Vec::from_iter((names.len() == 1).then_some(Job { at, names, given, decorated }));
+            return Vec::from_iter((names.len() == 1).then_some(Job {
+                at,
+                names,
+                given,
+                decorated,
+                record: None,
+            }));
         }
         let mut jobs = Vec::new();
         for argument in &arguments {
@@ -212,12 +221,18 @@ impl<'a> Matcher<'_, 'a> {
                 if given.len() > 1 && given.len() == entries.len() {
                     jobs.extend(given.into_iter().map(|it| {
                         let names = Vec::from_iter(program.name_of(it.at).map(str::to_owned));
-                        Job { at: it.at, names, given: vec![it], decorated: None }
+                        Job { at: it.at, names, given: vec![it], decorated: None, record: Some(record.at) }
                     }));
                 } else if let Some(at) = given.first().map(|it| it.at) {
                     let names = self.name_entries(record, 1);
                     let names = known(self, &names);
-                    jobs.extend((!names.is_empty()).then_some(Job { at, names, given, decorated: None }));
+                    jobs.extend((!names.is_empty()).then_some(Job {
+                        at,
+                        names,
+                        given,
+                        decorated: None,
+                        record: Some(record.at),
+                    }));
                 }
             }
         }

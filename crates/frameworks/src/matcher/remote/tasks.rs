@@ -28,6 +28,8 @@ pub(super) struct Tasks<'a> {
     declared: Vec<Task<'a>>,
     /// Where each function is enqueued, with what names it unless it is declared.
     enqueued: Vec<(At, &'a str, Def, NamedAfter)>,
+    /// Tasks that are enqueued by the dotted path of their function, each with its system.
+    paths: Vec<(&'a str, String)>,
 }
 
 pub(super) fn name_after(program: &Program<'_>, def: Def, named_after: NamedAfter) -> String {
@@ -125,6 +127,9 @@ impl<'a> Matcher<'_, 'a> {
                     true => self.gap(at, GapCause::Destination, &format!("a task's name ({system})")),
                     false => self.send_message(at, system, &name.text),
                 }
+                if matches!(named_after, NamedAfter::Module) && !self.is_test(at) {
+                    self.remote.tasks.paths.push((system, name.text));
+                }
             }
         }
     }
@@ -175,7 +180,8 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     pub(super) fn finish_tasks(&mut self) {
-        let (program, Tasks { declared, enqueued }) = (self.program, std::mem::take(&mut self.remote.tasks));
+        let (program, Tasks { declared, enqueued, paths }) =
+            (self.program, std::mem::take(&mut self.remote.tasks));
         let mut by_def = FxHashMap::<Def, Vec<&Task<'a>>>::default();
         declared.iter().for_each(|task| by_def.entry(task.def).or_default().push(task));
         for (at, system, def, named_after) in enqueued {
@@ -186,6 +192,7 @@ impl<'a> Matcher<'_, 'a> {
             }
             self.send_message(at, system, &name);
         }
+        self.consume_by_path(&paths);
         let mut senders: Vec<&str> = declared.iter().flat_map(|it| it.senders).map(String::as_str).collect();
         senders.sort_unstable();
         senders.dedup();
@@ -199,6 +206,21 @@ impl<'a> Matcher<'_, 'a> {
             for task in sent.and_then(|it| by_def.get(&it)).into_iter().flatten() {
                 if task.senders.iter().any(|it| it == name) {
                     self.send_message(at, task.system, &task.name);
+                }
+            }
+        }
+    }
+
+    fn consume_by_path(&mut self, paths: &[(&'a str, String)]) {
+        let (program, mut by_name) = (self.program, FxHashMap::<&str, Vec<_>>::default());
+        for it in paths {
+            by_name.entry(it.1.rsplit('.').next().unwrap_or_default()).or_default().push(it);
+        }
+        let files = program.files().filter(|_| !paths.is_empty());
+        for (def, definition) in files.flat_map(|(file, source)| source.definitions(file)) {
+            for (system, path) in by_name.get(definition.name.as_str()).into_iter().flatten().copied() {
+                if definition.parent.is_none() && name_after(program, def, NamedAfter::Module) == *path {
+                    self.consume_at(place_of(program, def), topic(system, path), &[def]);
                 }
             }
         }

@@ -19,7 +19,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::rpc;
 use crate::flow::{HOLE, Point};
 use crate::format::actions::operations::OperationAction;
-use crate::format::{Arg, Model};
+use crate::format::{Arg, Model, Rule};
 use crate::matcher::calls::Call;
 use crate::matcher::remote::reading::{mentions, type_arguments};
 use crate::matcher::{Matcher, paths};
@@ -37,6 +37,7 @@ pub(super) struct Procedures<'a> {
     groups: Vec<(Call, &'a Arg)>,
     /// The paths under which procedures are also routes.
     prefixes: Vec<String>,
+    pub servers: Vec<(At, &'a Rule)>,
 }
 
 /// A value in a group.
@@ -129,6 +130,10 @@ impl<'a> Matcher<'_, 'a> {
             let routes = routes.into_iter().map(|key| (NodeKind::Route, key));
             for (kind, key) in routes.chain([(NodeKind::Rpc, rpc(service, &name))]) {
                 self.add_entry_point(kind, key, place, &handlers).middleware.extend(&needs);
+            }
+            // Spans name the one route that all procedures share, so its traffic must be reached too.
+            for &(server, rule) in &procedures.servers {
+                handlers.iter().for_each(|&it| self.tie(server, EdgeKind::References, it, rule));
             }
             served.insert(name, (*model, service.as_str()));
         }

@@ -1,7 +1,7 @@
 //! The functions that resolve GraphQL fields: decorated ones, a class's methods, or those in a table.
 
-use blastline_model::NodeKind;
 use blastline_model::code::{DEFAULT_EXPORT, Expr, WHOLE_MODULE};
+use blastline_model::{EdgeKind, NodeKind};
 use blastline_resolve::evaluate::Want;
 use blastline_resolve::modules::ModuleId;
 use blastline_resolve::program::{At, Def};
@@ -11,7 +11,7 @@ use blastline_resolve::value::Value;
 use super::queries::capitalised;
 use crate::flow::{HOLE, Origin, Point};
 use crate::format::actions::operations::OperationAction;
-use crate::format::{Action, Arg, Model};
+use crate::format::{Action, Arg, Model, Rule};
 use crate::matcher::Matcher;
 use crate::matcher::calls::Call;
 use crate::matcher::remote::reading::public_methods;
@@ -161,7 +161,13 @@ impl<'a> Matcher<'_, 'a> {
         }
     }
 
-    pub(super) fn resolve_by_table(&mut self, call: &Call, model: &'a Model, action: &'a OperationAction) {
+    pub(super) fn resolve_by_table(
+        &mut self,
+        call: &Call,
+        model: &'a Model,
+        rule: &Rule,
+        action: &'a OperationAction,
+    ) {
         let OperationAction::ResolverTable { of_type, parent, table } = action else { return };
         let (program, tables) = (self.program, self.pick(call, table));
         let mut types = Vec::new();
@@ -186,7 +192,9 @@ impl<'a> Matcher<'_, 'a> {
                 {
                     points = vec![entry];
                 }
-                let handlers = self.handlers(&points, model).all().collect();
+                let handlers: Vec<_> = self.handlers(&points, model).all().collect();
+                // The server depends on each, though the table, which other resolvers may use, does not.
+                handlers.iter().for_each(|&it| self.tie(call.point.at, EdgeKind::References, it, rule));
                 points.iter().for_each(|it| self.make_inert(it.at));
                 self.add_resolver(&of_type, field.to_owned(), handlers);
             }
