@@ -41,6 +41,8 @@ pub(crate) struct Routing {
     pub blocks_import: bool,
     /// Whether a call with no receiver is made on the class around it, which is a router and a handler.
     pub classes_are_routers: bool,
+    /// What precedes the `version` of a router or a route.
+    pub version_prefix: String,
     /// The field that holds the prefix of a class's annotated routes.
     pub prefix_member: Option<String>,
     /// The property that is assigned the prefix of all of a service's routes.

@@ -24,6 +24,8 @@ struct Composed {
     /// Where it entered the current router.
     entered: At,
     is_whole: bool,
+    /// What comes before all its prefixes.
+    outermost: Option<String>,
 }
 
 struct Served<'r> {
@@ -79,17 +81,24 @@ impl Matcher<'_, '_> {
     fn served<'r>(&mut self, route: &'r Route) -> Vec<Served<'r>> {
         let (path, methods, middleware) =
             (route.path.clone(), route.methods.clone(), route.middleware.clone());
-        let start = Composed { path, methods, middleware, entered: route.call, is_whole: false };
-        let (file, mut composed, mut served) =
-            (self.program.source(route.place.0).path, Vec::new(), Vec::new());
+        let start = Composed {
+            path,
+            methods,
+            middleware,
+            entered: route.call,
+            is_whole: false,
+            outermost: route.outermost.clone(),
+        };
+        let (source, mut composed, mut served) = (self.program.source(route.place.0), Vec::new(), Vec::new());
         self.compose(route.router, start, &mut Vec::new(), &mut composed);
         for one in composed.into_iter().filter(|it| !(route.needs_path && it.path.is_empty())) {
             for method in or_empty(&one.methods).map(|it| if it.is_empty() { ANY_METHOD } else { it }) {
                 let blankets =
-                    self.routers.blankets.iter().filter(|it| it.covers(route, file, method, &one.path));
+                    self.routers.blankets.iter().filter(|it| it.covers(route, source, method, &one.path));
                 let middleware: Vec<_> =
                     one.middleware.iter().chain(blankets.flat_map(|it| &it.defs)).copied().collect();
-                for path in self.served_paths(route, method, &one.path) {
+                let whole = paths::join(one.outermost.as_deref().unwrap_or_default(), &one.path);
+                for path in self.served_paths(route, method, &whole) {
                     served.push(Served {
                         route,
                         method: method.to_owned(),
@@ -143,6 +152,7 @@ impl Matcher<'_, '_> {
         if route.methods.is_empty() {
             route.methods.clone_from(&router.methods);
         }
+        route.outermost = route.outermost.take().or(router.outermost.clone());
         if router.has_no_trailing_slash {
             route.path.truncate(route.path.trim_end_matches('/').len());
         }
@@ -185,6 +195,7 @@ impl Matcher<'_, '_> {
                         entered: mount.at,
                         is_whole,
                         methods: route.methods.clone(),
+                        outermost: route.outermost.clone(),
                     },
                     through,
                     served,

@@ -49,15 +49,17 @@ impl<'a> Matcher<'_, 'a> {
         let is_text = |this: &mut Self| {
             this.texts_at(std::slice::from_ref(point), None).iter().any(|it| it.text.starts_with('/'))
         };
-        let is_function = match self.tracer.evaluator.value(point.at) {
-            Value::Object(object)
-                if self.program.def(object.class).name == self.program.rules(point.at.file).builtins.text =>
-            {
-                return false;
-            }
-            value => matches!(value, Value::Function(..)),
-        };
+        let value = self.tracer.evaluator.value(point.at);
+        if self.is_text(&value, point) {
+            return false;
+        }
+        let is_function = matches!(value, Value::Function(..));
         !self.handlers(std::slice::from_ref(point), model).inner.is_empty() && (is_function || !is_text(self))
+    }
+
+    fn is_text(&self, value: &Value<'a>, point: &Point) -> bool {
+        let text = self.program.rules(point.at.file).builtins.text;
+        matches!(value, Value::Object(object) if self.program.def(object.class).name == text)
     }
 
     /// The function of the repository's that a call runs.
@@ -99,6 +101,13 @@ impl<'a> Matcher<'_, 'a> {
                 return found.inner.extend((!functions.is_empty()).then_some(def));
             }
             BackStep::From(points) | BackStep::Held(_, points) | BackStep::Open(_, points) => points,
+            // One list of handlers may be appended to another.
+            BackStep::End
+                if matches!(program.form(point.at), Expr::Concat(_)) && !self.is_text(&value, point) =>
+            {
+                let Expr::Concat(parts) = program.form(point.at) else { return };
+                program.items(point.at.file, parts).map(|it| point.to(it)).collect()
+            }
             BackStep::End => match (self.tracer.items_written(point), Call::at(program, point.clone())) {
                 (Some(items), _) => match self.member_in_pair(&items, model) {
                     Some(member) => return found.inner.push(member),

@@ -154,6 +154,8 @@ impl<'a> Matcher<'_, 'a> {
         self.routers.add_middleware(id, Middleware::for_all(defs, at));
         self.routers.all.entry(id).or_default().has_no_trailing_slash =
             self.route_flag(call, new.trailing_slash.as_ref()) == Some(false);
+        self.routers.all.entry(id).or_default().outermost =
+            self.version_segment(call, new.version.as_ref(), model);
         for named in new.name.as_ref().map(|it| self.routers_named(call, it)).unwrap_or_default() {
             self.routers.mount(named, Mount::on(id, "", at));
         }

@@ -33,6 +33,8 @@ pub(super) struct Router {
     /// Those that it is given afterwards, which replace them.
     pub later_prefixes: Vec<String>,
     pub has_no_trailing_slash: bool,
+    /// The segment that its version puts before all prefixes.
+    pub outermost: Option<String>,
     /// The routers whose middleware is its own too.
     pub shares: Vec<RouterId>,
     pub methods: Vec<String>,

@@ -56,6 +56,8 @@ pub(super) struct Route {
     pub class: Option<Def>,
     /// The version that its annotations give. An empty one says that it has none.
     pub version: Option<String>,
+    /// The segment that its call's version puts before all prefixes.
+    pub outermost: Option<String>,
 }
 
 impl Route {
@@ -74,6 +76,7 @@ impl Route {
             middleware: Vec::new(),
             class: None,
             version: None,
+            outermost: None,
         }
     }
 }

@@ -132,6 +132,8 @@ pub(crate) struct NewRouter {
     pub prefix: Option<Arg>,
     /// A type whose `route_path`, after those of the types around it, is the prefix.
     pub prefix_of: Option<Arg>,
+    /// A version, which comes before all its prefixes, after `routing.version_prefix`.
+    pub version: Option<Arg>,
     /// Limits its routes.
     pub method: Option<Verb>,
     pub middleware: Option<Arg>,
@@ -166,6 +168,8 @@ pub(crate) struct NewRoute {
     /// A type whose `route_path`, after those of the types around it, is the path.
     pub path_of: Option<Arg>,
     pub prefix: Option<Arg>,
+    /// A version, which comes before all its prefixes, after `routing.version_prefix`.
+    pub version: Option<Arg>,
     /// With none given, the arguments of a call of this call's result.
     pub handler: Option<Arg>,
     pub middleware: Option<Arg>,

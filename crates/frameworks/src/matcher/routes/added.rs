@@ -164,6 +164,7 @@ impl<'a> Matcher<'_, 'a> {
         ]
         .concat();
         route.handlers = found.inner;
+        route.outermost = self.version_segment(row, new.version.as_ref(), model);
         route.needs_path = new.path.is_none();
         route.holds_line =
             decorated.is_none_or(|def| program.def(def).extent.name.line != route.place.1.line);

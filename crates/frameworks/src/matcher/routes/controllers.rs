@@ -1,6 +1,7 @@
 //! The routes of annotated methods, under each class that serves them.
 
-use blastline_model::{EdgeKind, Key, Need};
+use blastline_model::code::Traits;
+use blastline_model::{EdgeKind, Key, Need, NodeKind};
 use blastline_resolve::program::Def;
 use blastline_resolve::value::Value;
 
@@ -68,10 +69,7 @@ impl<'a> Matcher<'_, 'a> {
                 && !is_same(it)
                 && !subtype.is_some_and(|it| is_named && self.is_only_a_base(it))
         });
-        if found.is_empty()
-            || is_shared
-            || !own.prefixes().is_empty() && !(is_named && self.is_only_a_base(class))
-        {
+        if found.is_empty() || is_shared || !own.prefixes().is_empty() && !self.is_only_a_base(class) {
             found.push((Some(class), own));
         }
         found
@@ -79,7 +77,8 @@ impl<'a> Matcher<'_, 'a> {
 
     /// Whether a class is there only to be derived from.
     pub(super) fn is_only_a_base(&self, class: Def) -> bool {
-        self.program.hierarchy.subtypes(class).iter().any(|&it| !self.program.is_test(it))
+        let definition = self.program.def(class);
+        definition.is(Traits::ABSTRACT_TYPE) || definition.kind == NodeKind::Interface
     }
 
     /// Mounts the class that a method returns under the method's path. One with a path of its own is served there.

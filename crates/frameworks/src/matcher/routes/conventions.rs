@@ -91,7 +91,11 @@ impl<'a> Matcher<'_, 'a> {
             let has_own = templates.iter().any(|it| it.unit == unit);
             for method in self.members_had(class) {
                 let (definition, code) = (program.def(method), program.code(method.file));
-                let is_closed = Traits::STATIC | Traits::PRIVATE | Traits::CONSTRUCTOR | Traits::GETTER;
+                let is_closed = Traits::STATIC
+                    | Traits::PRIVATE
+                    | Traits::RESTRICTED
+                    | Traits::CONSTRUCTOR
+                    | Traits::GETTER;
                 if !definition.kind.is_callable()
                     || definition.is(is_closed)
                     || self.overrides_outside(method, class)

@@ -2,7 +2,7 @@
 
 use blastline_model::code::Expr;
 use blastline_model::paths::inside;
-use blastline_resolve::program::{Def, Scope};
+use blastline_resolve::program::{Def, Scope, Source};
 
 use super::unknown::unmarked;
 use super::{Route, shaped};
@@ -49,6 +49,8 @@ impl Selection {
 /// Middleware for a framework's routes in a folder, whatever routers they are on.
 pub(in crate::matcher) struct Blanket {
     pub model: ModelId,
+    /// The family of languages whose other routes it also covers, since they are mounted on the framework's.
+    pub family: Option<&'static str>,
     pub folder: String,
     pub routes: Vec<Selection>,
     pub except: Vec<Selection>,
@@ -57,13 +59,14 @@ pub(in crate::matcher) struct Blanket {
 
 impl Blanket {
     pub fn over(model: &Model, folder: &str, routes: Vec<Selection>, defs: Vec<Def>) -> Self {
-        Self { model: model.id, folder: folder.to_owned(), routes, except: Vec::new(), defs }
+        Self { model: model.id, family: None, folder: folder.to_owned(), routes, except: Vec::new(), defs }
     }
 
-    pub fn covers(&self, route: &Route, file: &str, method: &str, path: &str) -> bool {
+    pub fn covers(&self, route: &Route, source: &Source<'_>, method: &str, path: &str) -> bool {
         let has = |it: &Selection| it.has(route, method, path);
-        self.model == route.model
-            && inside(&self.folder, file).is_some()
+        (self.model == route.model
+            || self.family == Some(source.rules.family) && self.folder == source.unit_folder)
+            && inside(&self.folder, source.path).is_some()
             && (self.routes.is_empty() || self.routes.iter().any(has))
             && !self.except.iter().any(|it| has(it) && it.method.is_none_or(|it| it == method))
     }
@@ -138,7 +141,8 @@ impl<'a> Matcher<'_, 'a> {
                 let listed: Vec<_> = names.iter().filter_map(|name| self.dotted(name)?.def()).collect();
                 let defs =
                     listed.into_iter().flat_map(|def| self.with_hooks(def, &[])).chain([list]).collect();
-                self.routers.blankets.push(Blanket::over(model, source.unit_folder, Vec::new(), defs));
+                let blanket = Blanket::over(model, source.unit_folder, Vec::new(), defs);
+                self.routers.blankets.push(Blanket { family: Some(source.rules.family), ..blanket });
             }
         }
     }

@@ -17,7 +17,7 @@ use crate::format::{Action, Arg, Model};
 use crate::matcher::Matcher;
 use crate::matcher::calls::Call;
 use crate::matcher::routers::RouterId;
-use crate::rulebook::belongs;
+use crate::rulebook::{Subject, belongs};
 
 const MAX_RESULTS: usize = 4;
 
@@ -190,8 +190,11 @@ impl<'a> Matcher<'_, 'a> {
             // A library's type may be allocated with no call.
             Expr::Cast { .. } => {
                 let id = RouterId::MadeAt(at, None);
-                let is_library = matches!(self.tracer.evaluator.value(at), Value::Outside(it) if belongs(model, it.package));
-                let is_router = is_library && trust || self.routers.all.contains_key(&id);
+                let Value::Outside(class) = self.tracer.evaluator.value(at) else { return Vec::new() };
+                let rules =
+                    self.rules.select(&mut self.tracer.evaluator, &Subject::Outside((*class).clone()));
+                let is_router =
+                    rules.iter().any(|it| matches!(it.1.action, Action::Routes(RouteAction::Router(_))));
                 return Vec::from_iter(is_router.then_some(id));
             }
             Expr::This | Expr::Super => match self.assumed_receiver(source) {

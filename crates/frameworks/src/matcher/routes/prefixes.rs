@@ -87,6 +87,17 @@ impl<'a> Matcher<'_, 'a> {
         self.routers.prefixes.versioning.insert(unit, (prefix.unwrap_or(rule.text.clone()), defaults));
     }
 
+    /// The segment that a router's or a route's `version` puts at the start of its paths.
+    pub(in crate::matcher) fn version_segment(
+        &mut self,
+        call: &Call,
+        version: Option<&Arg>,
+        model: &Model,
+    ) -> Option<String> {
+        let (version, prefix) = (self.texts(call, version).pop()?.text, &model.routing.version_prefix);
+        Some(format!("{prefix}{}", version.trim_start_matches(prefix.as_str()).replace(HOLE, "{version}")))
+    }
+
     pub(super) fn assigned_prefix(&mut self, file: u32, model: &'a Model) {
         let (program, Some(name)) = (self.program, model.routing.prefix_property.as_deref()) else { return };
         for &(target, value) in &program.code(file).assignments {
