@@ -129,3 +129,19 @@ fn a_library_that_takes_every_field_and_hook_is_no_user_left_behind() {
     assert!(["PlotForm", "add"].iter().all(|name| report.reached().iter().any(|it| it == name)));
     assert_eq!(report.findings(), NOTHING);
 }
+
+#[test]
+fn a_column_counts_when_it_leaves_its_table_and_not_when_its_step_is_folded_away() {
+    let step = "    op.add_column('plots', sa.Column('area'))\n";
+    let revision = format!("from alembic import op\ndef upgrade():\n    op.create_table('plots')\n{step}");
+    let files = [
+        ("alembic/versions/a1.py", revision.as_str()),
+        ("alembic/versions/b2.py", "def fill(db):\n    db.run('UPDATE tools SET spare = 1')\n"),
+        ("schema.sql", "CREATE TABLE tools (\n  spare int,\n  weight int,\n  id int\n);\n"),
+        ("app.py", "def show(db):\n    db.run('SELECT p.area, t.weight FROM plots p, tools t')\n"),
+    ];
+    let repo = Repo::new(Backend::Sqlite, &files);
+    assert_eq!(repo.after(&[("alembic/versions/a1.py", step, "")]).findings(), NOTHING);
+    assert_eq!(repo.after(&[("schema.sql", "  spare int,\n", "")]).findings(), NOTHING);
+    assert_eq!(repo.after(&[("schema.sql", "  weight int,\n", "")]).findings(), BREAKS);
+}

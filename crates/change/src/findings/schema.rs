@@ -138,7 +138,12 @@ pub fn losses(before: &[Declared], after: &[Declared]) -> (Vec<Loss>, Vec<Rebuil
     }
     let tables: FxHashSet<_> = after.iter().map(|it| (&it.node.file, it.table())).collect();
     let files: FxHashSet<_> = after.iter().map(|it| &it.node.file).collect();
-    for gone in lacking(before, after).into_iter().filter(|it| !it.drops()) {
+    // A step that added a column may only have been folded into another, which need not list its columns.
+    let whole: FxHashSet<_> =
+        before.iter().filter(|it| it.node.kind == NodeKind::Table).map(|it| it.node.vertex).collect();
+    let is_declaration =
+        |it: &&Declared| !it.drops() && it.node.owner.is_none_or(|owner| whole.contains(&owner));
+    for gone in lacking(before, after).into_iter().filter(is_declaration) {
         let is_column = gone.node.kind == NodeKind::Column;
         if files.contains(&gone.node.file) && is_column == tables.contains(&(&gone.node.file, gone.table())) {
             losses.push(Loss { what: gone.clone(), by: None, renamed_to: None });
@@ -156,8 +161,12 @@ fn is_copy(table: &Declared, of: &Declared) -> bool {
 /// the user's own file declares.
 pub fn is_current(user: &StoredNode, schema: &[StoredNode]) -> bool {
     let path = user.file.as_deref().unwrap_or_default();
-    let is_migration =
-        |part: &str| paths::stem(part).to_lowercase().split(['_', '-']).any(|it| it.starts_with("migrat"));
+    let is_migration = |part: &str| {
+        paths::stem(part)
+            .to_lowercase()
+            .split(['_', '-'])
+            .any(|it| it.starts_with("migrat") || it == "alembic")
+    };
     let migrates = |it: &StoredNode| {
         it.kind == NodeKind::Migration
             && it.file == user.file
