@@ -21,6 +21,8 @@ services:
       COLOUR: blue
       BAKED: again
       UNREAD: one
+      SIZE: ${LARGEST}
+      SHAPE: ${ROUNDEST:-egg}
 ";
 const DEPLOYMENT: &str = "\
 apiVersion: v1
@@ -69,6 +71,7 @@ fn repo() -> Repo {
             ("stock/Dockerfile", "FROM python\nENV BAKED=in\n"),
             ("stock/app.py", APP),
             ("compose.yaml", COMPOSE),
+            (".env", "LARGEST=9\nROUNDEST=ball\n"),
             ("deploy/stock.yaml", DEPLOYMENT),
             ("fares/Dockerfile", "FROM eclipse-temurin\n"),
             ("fares/src/main/java/Fares.java", FARES),
@@ -94,6 +97,7 @@ fn a_setting_is_missing_only_where_nothing_stands_in_for_it() {
     for edit in [
         ("compose.yaml", "      REGION: north\n", ""),
         ("compose.yaml", "REGION", "AREA"),
+        (".env", "LARGEST=9\n", ""),
         ("deploy/stock.yaml", "  ZONE: west\n", ""),
         ("deploy/stock.yaml", "  LIMIT: '3'\n", ""),
         ("deploy/stock.yaml", "          envFrom: [{configMapRef: {name: shared}}]\n", ""),
@@ -113,6 +117,7 @@ fn a_setting_is_missing_only_where_nothing_stands_in_for_it() {
         ("deploy/stock.yaml", "            - {name: REGION, value: east}\n", ""),
         (SETTINGS, "  tram: 3\n", ""),
         (PROFILE, "  ferry: 5\n", ""),
+        (".env", "ROUNDEST=ball\n", ""),
     ] {
         assert_eq!(kinds(&repo.after(&[edit])), NOTHING, "{edit:?}");
     }

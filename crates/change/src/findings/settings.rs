@@ -55,13 +55,20 @@ impl Surroundings {
         ends.collect()
     }
 
-    /// The code and the keys that read a key, and the variables that take it from a ConfigMap or Secret.
+    /// The code and the keys that read a key, and what takes its value.
     pub fn readers(&self, key: &StoredNode) -> Vec<&StoredNode> {
-        let takers = self.beside(key, EdgeKind::DependsOn, true).into_iter();
-        let takers = takers
-            .filter(|(it, _)| it.kind == NodeKind::ConfigKey && key.owner.is_some() && it.owner != key.owner);
-        let all = self.beside(key, EdgeKind::References, true).into_iter().chain(takers);
+        let all = self.beside(key, EdgeKind::References, true).into_iter().chain(self.takers(key));
         all.map(|(node, _)| node).filter(|it| !it.is_test()).collect()
+    }
+
+    /// The variables and workloads that take a key, with no default, from a ConfigMap, a Secret or `.env`.
+    fn takers(&self, key: &StoredNode) -> Vec<(&StoredNode, &StoredEdge)> {
+        let mut takers = self.beside(key, EdgeKind::DependsOn, true);
+        takers.retain(|(it, _)| {
+            matches!(it.kind, NodeKind::ConfigKey | NodeKind::Workload)
+                && (key.owner.is_some() || key.language == "dotenv")
+        });
+        takers
     }
 
     fn workloads(&self, key: &StoredNode) -> BTreeSet<&str> {
@@ -74,8 +81,9 @@ impl Surroundings {
 pub struct Sides<'a> {
     pub base: (&'a System, &'a Surroundings),
     pub head: (&'a System, &'a Surroundings),
-    /// The ids of what the change adds, and of what it removes.
+    /// The ids of what the change adds, edits and removes.
     pub added: FxHashSet<&'a str>,
+    pub edited: FxHashSet<&'a str>,
     pub removed: FxHashSet<&'a str>,
 }
 
@@ -93,10 +101,12 @@ impl Sides<'_> {
             return None;
         }
         let name = plain(&key.name);
+        // `.env.local` and the like only override it.
+        let shared = paths::join(paths::folder(key.file.as_deref()?), ".env");
         let stands_in = |other: &StoredNode| {
             let is_in_place = match had_workloads {
                 true => !head.workloads(other).is_disjoint(&workloads),
-                false => other.file == key.file,
+                false => other.file == key.file || other.file.as_deref() == shared.as_deref(),
             };
             other.kind == NodeKind::ConfigKey
                 && plain(&other.name) == name
@@ -104,24 +114,22 @@ impl Sides<'_> {
                     || other.flags.contains(NodeFlags::DEFAULT_SETTING)
                     || self.added.contains(other.id.as_str()))
         };
-        let mut uses = Vec::new();
+        let (mut uses, takers) = (Vec::new(), base.takers(key));
         for reader in base.readers(key).into_iter().filter_map(|it| head.node(&it.id)) {
             let needs = head.beside(reader, EdgeKind::DependsOn, false);
             let mut sources =
                 head.beside(reader, EdgeKind::References, false).into_iter().chain(needs.iter().copied());
-            // A variable whose key is gone is left with what held that key.
-            let is_need = |(it, _): &&(&StoredNode, &StoredEdge)| match it.kind {
-                NodeKind::StandIn => plain(&it.name) == name,
-                kind => kind == NodeKind::Config && reader.kind == NodeKind::ConfigKey,
-            };
-            if !sources.any(|(it, _)| stands_in(it)) {
-                uses.extend(
-                    needs
-                        .iter()
-                        .filter(is_need)
-                        .map(|&(_, edge)| Use { user: reader.clone(), edge: edge.clone() }),
-                );
+            if sources.any(|(it, _)| stands_in(it)) {
+                continue;
             }
+            let reads =
+                needs.iter().filter(|(it, _)| it.kind == NodeKind::StandIn && plain(&it.name) == name);
+            // What takes a key has no edge once that is gone. If it is not edited, it takes it still.
+            let is_left = self.removed.contains(key.id.as_str()) && !self.edited.contains(reader.id.as_str());
+            let takes = takers.iter().filter(|(it, _)| is_left && it.id == reader.id);
+            uses.extend(
+                reads.chain(takes).map(|&(_, edge)| Use { user: reader.clone(), edge: edge.clone() }),
+            );
         }
         let readers = callers(self.head.0, &uses);
         let verb = if readers.len() == 1 { "reads" } else { "read" };

@@ -81,11 +81,13 @@ impl ChangeViews {
         let (ids, repo) = (readers.chain(&keys).map(|it| it.id.to_string()).collect(), self.number);
         let starts = self.head().reader.nodes_with_ids(repo, ids).await?;
         let head = surroundings(self.head().reader, starts, 2).await?;
-        let ids = |change| self.edits.iter().filter(|it| it.change == change).map(Edit::id).collect();
+        let ids =
+            |change| FxHashSet::from_iter(self.edits.iter().filter(|it| it.change == change).map(Edit::id));
         let sides = Sides {
             base: (&self.base.system, &base),
             head: (&self.head.system, &head),
             added: ids(Change::Added),
+            edited: &ids(Change::Body) | &ids(Change::Signature),
             removed: ids(Change::Removed),
         };
         Ok(keys.iter().filter_map(|key| sides.missing(key)).collect())

@@ -143,7 +143,8 @@ impl Service<'_> {
             match value {
                 Some(text) => settings::refer_to_variables(self.out, key, (text, at.first_line), variable),
                 None => {
-                    self.out.refer(key, EdgeKind::DependsOn, variable(name), at.first_line).role = Role::Value
+                    self.out.refer(key, EdgeKind::References, variable(name), at.first_line).role =
+                        Role::Value
                 }
             }
         }

@@ -41,7 +41,7 @@ pub(super) fn add_key(
     out.add(Resource { owner, setting: Some(setting), ..Resource::new(NodeKind::ConfigKey, name, extent) })
 }
 
-/// Makes `from` depend on each variable that `text` interpolates.
+/// Makes `from` depend on each variable that `text` interpolates, or only refer to one that has a default.
 pub(super) fn refer_to_variables(
     out: &mut Declarations,
     from: ResourceIndex,
@@ -52,7 +52,8 @@ pub(super) fn refer_to_variables(
     for found in VARIABLE.captures_iter(text) {
         let Some(name) = found.get(1).or(found.get(3)).or(found.get(4)) else { continue };
         let role = if found.get_match().start() == host_start { Role::Value } else { Role::Plain };
-        out.refer(from, EdgeKind::DependsOn, address(name.as_str()), line).role = role;
+        let kind = if found.get(2).is_some() { EdgeKind::References } else { EdgeKind::DependsOn };
+        out.refer(from, kind, address(name.as_str()), line).role = role;
     }
 }
 

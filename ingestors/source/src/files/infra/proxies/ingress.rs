@@ -1,10 +1,12 @@
 //! The Kubernetes objects that route requests: Ingress, Gateway API's HTTPRoute and Istio's VirtualService.
+//! A ConfigMap may hold a proxy's whole file.
 
 use blastline_model::declared::{Declarations, ResourceIndex};
 use blastline_model::forward::Forward;
+use blastline_model::graph::Extent;
 
-use super::{add, rewrite, traefik};
-use crate::files::document::Value;
+use super::{add, envoy, nginx, rewrite, traefik};
+use crate::files::document::{self, Value};
 
 /// `neighbours` holds the objects of the same file.
 pub(in crate::files::infra) fn read(
@@ -22,7 +24,26 @@ pub(in crate::files::infra) fn read(
             spec["http"].items().iter().for_each(|rule| virtual_service(spec, rule, &mut add))
         }
         Some("IngressRoute") => traefik::add_object(object, neighbours, owner, out),
+        Some("ConfigMap") => {
+            object["data"].entries().for_each(|(name, file)| embedded(name, file, owner, out))
+        }
         _ => {}
+    }
+}
+
+/// A proxy's file that a ConfigMap holds as a block of text.
+fn embedded(name: &str, file: &Value, owner: ResourceIndex, out: &mut Declarations) {
+    let Some(text) = file.text().filter(|_| file.last_line > file.first_line) else { return };
+    let first = out.resources.len();
+    if name.contains(".conf") {
+        nginx::add_rules(text, out);
+    } else if text.contains("static_resources:") {
+        envoy::read(name, &document::yaml(text, &mut Vec::new()), out);
+    }
+    let moved = |line: u32| (line + file.first_line).min(file.last_line);
+    for rule in &mut out.resources[first..] {
+        rule.extent = Extent::lines(moved(rule.extent.first_line), moved(rule.extent.last_line));
+        rule.owner = Some(owner);
     }
 }
 

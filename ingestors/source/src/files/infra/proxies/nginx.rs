@@ -33,6 +33,13 @@ struct Surroundings<'a> {
 type Upstreams<'a> = FxHashMap<&'a str, Vec<&'a str>>;
 
 pub(in crate::files) fn read(text: &str, facts: &mut FileFacts) {
+    add_rules(text, &mut facts.declarations);
+    if !facts.declarations.resources.is_empty() {
+        facts.language = "nginx".into();
+    }
+}
+
+pub(super) fn add_rules(text: &str, out: &mut Declarations) {
     if !text.contains("_pass") {
         return;
     }
@@ -45,10 +52,7 @@ pub(in crate::files) fn read(text: &str, facts: &mut FileFacts) {
         )),
         _ => None,
     });
-    block(&root, Surroundings::default(), &upstreams.collect(), &mut facts.declarations);
-    if !facts.declarations.resources.is_empty() {
-        facts.language = "nginx".into();
-    }
+    block(&root, Surroundings::default(), &upstreams.collect(), out);
 }
 
 fn parse(text: &str) -> Directive<'_> {
