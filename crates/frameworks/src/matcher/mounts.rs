@@ -26,6 +26,11 @@ impl<'a> Matcher<'_, 'a> {
         match action {
             RouteAction::JoinSteps { next } => Some(self.router_of_steps(call, model, next, false)),
             RouteAction::HandleSteps { handler } => Some(self.router_of_steps(call, model, handler, true)),
+            RouteAction::PrefixedRouter { router, .. }
+                if self.pick(call, router).iter().all(|it| self.routers_at(it, model, false).is_empty()) =>
+            {
+                None
+            }
             RouteAction::Router(_)
             | RouteAction::Group(_)
             | RouteAction::PrefixedRouter { .. }
@@ -42,7 +47,7 @@ impl<'a> Matcher<'_, 'a> {
     ) -> Vec<RouterId> {
         let (at, new) = (call.point.at, action.new_router());
         let args = match action {
-            RouteAction::PrefixedRouter { prefix, .. } => [Some(prefix)],
+            RouteAction::PrefixedRouter { prefix, .. } => [prefix.as_ref()],
             RouteAction::AllowMethods { method } => [method.arg()],
             _ => [new.and_then(|it| it.prefix.as_ref())],
         };
@@ -93,7 +98,7 @@ impl<'a> Matcher<'_, 'a> {
         let (at, new) = (call.point.at, action.new_router());
         let (prefix, verb, children) = match (action, new) {
             (_, Some(new)) => (new.prefix.as_ref(), new.method.as_ref(), new.routes.as_ref()),
-            (RouteAction::PrefixedRouter { prefix, router }, _) => (Some(prefix), None, Some(router)),
+            (RouteAction::PrefixedRouter { prefix, router, .. }, _) => (prefix.as_ref(), None, Some(router)),
             (RouteAction::AllowMethods { method }, _) => (None, Some(method), None),
             _ => return id,
         };
@@ -132,6 +137,10 @@ impl<'a> Matcher<'_, 'a> {
                 parents.push(self.global_router(model, at));
             }
             parents.into_iter().for_each(|parent| self.routers.mount(id, Mount::on(parent, "", at)));
+        }
+        if let RouteAction::PrefixedRouter { middleware, .. } = action {
+            let defs = self.middleware(call, middleware.as_ref(), model);
+            self.routers.add_middleware(id, Middleware::for_all(defs, at));
         }
         if let Some(new) = new {
             self.furnish(id, call, model, new);

@@ -75,8 +75,8 @@ pub(crate) enum RouteAction {
         #[serde(default)]
         routes_alone: bool,
     },
-    /// Gives `router` back, under a prefix.
-    PrefixedRouter { prefix: Arg, router: Arg },
+    /// Gives `router` back, under a prefix or behind middleware. Given a handler, it only wraps that.
+    PrefixedRouter { prefix: Option<Arg>, router: Arg, middleware: Option<Arg> },
     /// Adds a route for each of a class's conventional methods.
     Resource {
         path: Arg,

@@ -39,7 +39,13 @@ impl<'a> Matcher<'_, 'a> {
                     None if program.invocation(call.callee).is_some() => {
                         wrappers.extend(self.handlers(&[call.point.to(call.callee)], model).all());
                     }
-                    None => {}
+                    // A library's chain may hold them, as in `chain(a, b).then(mux)`.
+                    None => {
+                        let chain =
+                            call.receiver(program).filter(|it| self.routers_at(it, model, false).is_empty());
+                        let chain = chain.map(|it| self.tracer.sources(&it)).unwrap_or_default();
+                        wrappers.extend(self.handlers(&chain, model).all());
+                    }
                 }
             }
         }
