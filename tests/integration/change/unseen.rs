@@ -41,7 +41,7 @@ fn assert_gaps(files: &[(&str, &str)], cases: &[(&str, u32, &str)]) {
 fn in_python() {
     let models = "\
 from django.db import models
-from django.db.models.signals import post_save, pre_save
+from django.db.models.signals import post_delete, pre_delete
 from django.dispatch import receiver
 
 class Stamped:
@@ -56,14 +56,14 @@ class Order(Stamped, models.Model):
     def net_total(self):
         return 104
 
-@receiver(post_save)
+@receiver(post_delete)
 def audit(sender):
     return 105
 
 def stamp(sender):
     return 106
 
-pre_save.connect(stamp)
+pre_delete.connect(stamp)
 
 def unused(rows):
     return sorted(rows, key=lambda row: 107)
@@ -214,7 +214,7 @@ public class Timing {
         ("Cart.razor", "<p>@Prices.Rounded()</p>\n"),
     ];
     let cases = [
-        (101, "its type extends `IRequestHandler` Shop.cs 5"),
+        (101, "its type extends `IRequestHandler` Shop.cs 6"),
         (102, "its type extends `IRequestHandler` Shop.cs 6"),
         (103, ""),
         (104, "a file that is not read names it Cart.razor 1"),

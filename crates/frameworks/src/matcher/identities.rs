@@ -161,8 +161,14 @@ impl<'a> Matcher<'_, 'a> {
 
     /// Makes the code around `at` call a method, on an object of one of these classes if any are given.
     pub(super) fn call_on(&mut self, at: At, method: Def, classes: &[Def], rule: &SmolStr) {
-        let flags = if classes.is_empty() { EdgeFlags::VIRTUAL } else { EdgeFlags::KNOWN_RECEIVER };
-        if !classes.is_empty()
+        let hierarchy = &self.program.hierarchy;
+        let is_shared = self.program.owner(method).is_some_and(|it| !hierarchy.subtypes(it).is_empty());
+        let flags = match classes {
+            _ if !is_shared => EdgeFlags::empty(),
+            [] => EdgeFlags::VIRTUAL,
+            _ => EdgeFlags::KNOWN_RECEIVER,
+        };
+        if flags == EdgeFlags::KNOWN_RECEIVER
             && let Dispatch::On(known) =
                 self.wiring.dispatches.entry((at, method)).or_insert(Dispatch::On(Vec::new()))
         {

@@ -6,14 +6,12 @@ use blastline_model::code::{Expr, Role, Traits};
 use blastline_model::graph::EdgeFlags;
 use blastline_model::{EdgeKind, NodeKind};
 use blastline_resolve::evaluate::Meaning;
-use blastline_resolve::program::{At, Def};
+use blastline_resolve::program::{At, Def, Program};
 use blastline_resolve::seats::Seat;
 use blastline_resolve::value::Value;
 use smol_str::SmolStr;
 
-use crate::format::Action;
 use crate::matcher::Matcher;
-use crate::matcher::calls::Call;
 
 /// What a constructor's own code does.
 #[derive(Default)]
@@ -84,7 +82,7 @@ impl Matcher<'_, '_> {
         for (at, expression) in expressions.filter(|(_, it)| it.within == Some(constructor.id)) {
             work.start.get_or_insert(at);
             let named = match (expression.form, expression.role) {
-                _ if self.is_in_ask(at) => continue,
+                _ if annotates_parameter(program, at) => continue,
                 (Expr::Call { .. } | Expr::New { .. }, _) => {
                     let is_itself = matches!(expression.form, Expr::New { .. })
                         && matches!(self.tracer.evaluator.value(at), Value::Object(it) if it.class == class);
@@ -110,13 +108,10 @@ impl Matcher<'_, '_> {
         }
         work
     }
+}
 
-    /// Whether an expression is part of an annotation that only says what a parameter asks for.
-    fn is_in_ask(&mut self, at: At) -> bool {
-        let program = self.program;
-        let whole = |&it: &At| if let Seat::In(whole) = program.seat(it) { Some(it.to(whole)) } else { None };
-        let outermost = std::iter::successors(Some(at), whole).last().unwrap_or(at);
-        let call = Call::at(program, outermost.into()).filter(|it| it.decorates_parameter(program).is_some());
-        call.is_some_and(|it| self.matches(&it).iter().any(|it| matches!(it.1.action, Action::Inject(_))))
-    }
+/// Whether an expression is part of a parameter's annotation, which says what the parameter is given.
+fn annotates_parameter(program: &Program<'_>, at: At) -> bool {
+    let whole = |&it: &At| if let Seat::In(whole) = program.seat(it) { Some(it.to(whole)) } else { None };
+    std::iter::successors(Some(at), whole).any(|it| matches!(program.seat(it), Seat::DecoratesParameter(..)))
 }
