@@ -32,13 +32,14 @@ class Outcome:
         return 1 - len(self.lost) / len(self.ran_for)
 
 
-def read_recording(path: Path) -> dict[str, set[Route]]:
+def read_recording(path: Path, left_out: set[Route]) -> dict[str, set[Route]]:
     """The routes that ran each function, by its `file:line`."""
     routes: dict[str, set[Route]] = defaultdict(set)
     for line in filter(str.strip, path.read_text(encoding="utf-8-sig").splitlines()):
         request = json.loads(line)
-        for function in request["ran"]:
-            routes[function].add(route_named(request["route"]))
+        if (route := route_named(request["route"])) not in left_out:
+            for function in request["ran"]:
+                routes[function].add(route)
     return routes
 
 
@@ -60,15 +61,17 @@ def main() -> None:
     parser.add_argument("recording", type=Path, help="what a program of recorders/ wrote")
     parser.add_argument("--misses", action="store_true", help="first list what was lost")
     options = parser.parse_args()
-    ran = read_recording(options.recording)
-    if not ran:
-        parser.error(f"{options.recording} holds no function")
-    routes = set().union(*ran.values())
 
     with tempfile.TemporaryDirectory() as store, ThreadPoolExecutor(2) as pool:
         graph = Graph(options.binary, options.checkout, Path(store))
         graph.ask("index", ".")
-        found = served(routes, routes_among(graph.ask("export")["nodes"]))
+        nodes = graph.ask("export")["nodes"]
+        of_tests = {route_named(it["name"]) for it in nodes if it["kind"] == "route" and it["test"]}
+        ran = read_recording(options.recording, of_tests - routes_among(nodes))
+        if not ran:
+            parser.error(f"{options.recording} holds no function")
+        routes = set().union(*ran.values())
+        found = served(routes, routes_among(nodes))
 
         def judge(function: str) -> Outcome:
             report = graph.ask("impact", function)
