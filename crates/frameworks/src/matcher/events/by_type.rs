@@ -171,7 +171,7 @@ impl<'a> Matcher<'_, 'a> {
             }
         }
         let is_vague = |it: &Passage<'a>| it.knowledge == Knowledge::Vague;
-        if possible.iter().any(|it| is_vague(it)) {
+        if possible.iter().copied().any(is_vague) {
             is_sent |= self.deliver_from_makers(listener, heard);
         }
         for passage in possible {

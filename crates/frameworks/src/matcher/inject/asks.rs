@@ -5,9 +5,8 @@ use blastline_model::code::{BindingId, Traits};
 use blastline_resolve::frameworks::Holder;
 use blastline_resolve::program::{At, Def};
 use blastline_resolve::value::Value;
-use smol_str::SmolStr;
 
-use super::provisions::Marks;
+use super::marks::Marks;
 use crate::format::Action;
 use crate::format::actions::inject::InjectAction;
 use crate::matcher::Matcher;
@@ -53,20 +52,19 @@ impl<'a> Matcher<'_, 'a> {
         if self.injection.provisions.is_empty() {
             return asks;
         }
-        let built: Vec<(Def, SmolStr)> = self.injection.built.clone().into_iter().collect();
-        for (def, _) in built {
+        for def in Vec::from_iter(self.injection.built.keys().copied()) {
             if program.def(def).kind.is_type() {
                 self.asks_of_class(def, &mut asks);
             } else {
                 self.asks_of_function(def, false, &mut asks);
             }
         }
-        for function in std::mem::take(&mut self.injection.partly_built).into_keys() {
+        for function in std::mem::take(&mut self.injection.partly_built) {
             if !self.injection.built.contains_key(&function) {
                 self.asks_of_function(function, true, &mut asks);
             }
         }
-        for (call, _) in std::mem::take(&mut self.injection.lookups) {
+        for call in std::mem::take(&mut self.injection.lookups) {
             let (socket, calls) = (Socket::Lookup(call.point.at), std::slice::from_ref(&call));
             asks.extend(self.ask(socket, call.callee, None, calls).map(|it| it.0));
         }
@@ -114,10 +112,9 @@ impl<'a> Matcher<'_, 'a> {
         let (program, code) = (self.program, self.program.code(function.file));
         let is_sure = self.is_left_to_container(function);
         // A qualifier on a setter is its parameter's. On a factory it names what that makes.
-        let is_factory = |it: &Call| {
-            matches!(program.def(function).values[..], [_, ..]) || it.decorates(program).is_none()
-        };
-        let shared: Vec<_> = self.decorators(function).into_iter().filter(|it| !is_factory(it)).collect();
+        let is_setter =
+            program.def(function).values.is_empty() && !program.def(function).is(Traits::ABSTRACT);
+        let shared = if is_setter { self.decorators(function) } else { Vec::new() };
         for &parameter in &program.def(function).parameters {
             let binding = code.binding(parameter);
             let own = code.list(binding.decorators).iter();

@@ -18,10 +18,11 @@
 mod asks;
 mod choice;
 mod constructors;
+mod marks;
 mod provisions;
 mod uses;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use blastline_model::code::Traits;
 use blastline_resolve::program::{At, Def};
@@ -41,9 +42,9 @@ pub(super) struct Injection<'a> {
     /// Each with the rule that says so.
     built: BTreeMap<Def, SmolStr>,
     /// The functions of which only some parameters are filled.
-    partly_built: BTreeMap<Def, SmolStr>,
+    partly_built: BTreeSet<Def>,
     /// The calls that ask.
-    lookups: Vec<(Call, &'a Rule)>,
+    lookups: Vec<Call>,
     /// Factories and methods that run before an object of a class is handed out.
     initializers: Vec<(Def, Def, SmolStr)>,
 }
@@ -59,10 +60,8 @@ impl<'a> Matcher<'_, 'a> {
                 (_, Some((function, _))) if program.def(function).is(Traits::CONSTRUCTOR) => {
                     self.build(function, &rule.label)
                 }
-                (_, Some((function, _))) => {
-                    _ = self.injection.partly_built.insert(function, rule.label.clone())
-                }
-                _ => self.injection.lookups.push((call.clone(), rule)),
+                (_, Some((function, _))) => _ = self.injection.partly_built.insert(function),
+                _ => self.injection.lookups.push(call.clone()),
             },
             InjectAction::Initializes { .. } => {
                 let method = decorated.and_then(|it| Some((it, program.owner(it)?, rule.label.clone())));
