@@ -43,7 +43,7 @@ pub(super) fn define<'t>(
             {
                 definition.traits |= Traits::TEST
             }
-            name if INERT_ATTRIBUTES.contains(&name) => {}
+            _ if INERT_ATTRIBUTES.contains(&path.text()) => {}
             _ if kind != NodeKind::Function => super::attributes::named_functions(cx, def, attribute),
             _ => decorate(cx, def, path, attribute),
         }
