@@ -26,6 +26,7 @@ fn modifiers(node: Node<'_>) -> Traits {
         .filter(|(keyword, _)| has_modifier(node, keyword))
         .map(|it| it.1)
         .collect::<Traits>();
+    traits.set(Traits::EXPLICIT, node.child("explicit_interface_specifier").is_some());
     let names = || attributes(node).filter_map(|attribute| attribute.field("name")).map(Node::text);
     let hooks = ["SetUp", "TearDown", "Initialize", "Cleanup"];
     traits.set(Traits::SET_UP, names().any(|name| hooks.iter().any(|hook| name.ends_with(hook))));
@@ -129,6 +130,7 @@ pub(super) fn method<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
             (cx.def(def).attached_to, cx.def(def).traits) = (class, traits | Traits::EXTENSION);
             cx.skip_parameter(first);
         }
+        attach(cx, def, node);
         cx.visit(node.child("constructor_initializer"));
     });
     if node
@@ -138,6 +140,26 @@ pub(super) fn method<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
         cx.def(def).traits |= Traits::VARIADIC;
     }
     value
+}
+
+/// Reads the interface that a member names, or the receiver that the `extension` block around it does.
+fn attach<'t>(cx: &mut Lowering<'t>, def: DefId, member: Node<'t>) {
+    let interface = member.child("explicit_interface_specifier").and_then(Node::first);
+    interface.into_iter().for_each(|it| _ = cx.lower_type(it));
+    let block = member.parent().parent();
+    let Some(receiver) = block.child("receiver_parameter") else { return };
+    cx.visit(block.child("type_parameter_list"));
+    constraints(cx, block);
+    let class = cx.declared_type(receiver, Field("type"));
+    cx.local(
+        receiver.field("name").map_or("", Node::text),
+        BindingKind::Variable,
+        class,
+        None,
+        receiver.end(),
+    );
+    cx.def(def).attached_to = class;
+    cx.def(def).traits |= Traits::EXTENSION;
 }
 
 /// A delegate is another name for a function type.
@@ -183,8 +205,11 @@ pub(super) fn property<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
         traits | modifiers(node),
     );
     cx.decorate(def, attributes(node));
-    cx.variable(def, node, node.field("type"), value);
     cx.inside(def, node, |cx| {
+        attach(cx, def, node);
+        cx.def(def).declared = cx.declared_type(node, Field("type"));
+        let given = cx.lower_optional(value);
+        cx.def(def).values.extend(given.known());
         cx.visit(node.field("parameters").into_iter().flat_map(|list| list.all("parameter")));
         let declared = cx.def(def).declared;
         cx.local("value", BindingKind::Variable, declared, None, 0);

@@ -100,6 +100,8 @@ pub(crate) static CSHARP: Language = Language {
             promise: "Task",
             index: "_index",
             element: "_element",
+            call: "Invoke",
+            rebind: &["", "Invoke"],
             ..Builtins::NONE
         },
         testing: Some(&testing::TESTING),
@@ -199,6 +201,7 @@ static FORMS: &[(&str, Form)] = &[
         Form::Hook(members::method),
     ),
     ("property_declaration indexer_declaration event_declaration", Form::Hook(members::property)),
+    ("extension_declaration", Form::Hook(|cx, node| cx.visit(node.child("extension_body")))),
     ("enum_member_declaration", Form::Hook(members::enum_member)),
 ];
 
@@ -228,6 +231,7 @@ fn namespace<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
 
 fn using<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     let Some(target) = node.part(Last) else { return ExprId::UNKNOWN };
+    let first_import = cx.code.imports.len();
     let alias = node.field("name").filter(|&name| name != target);
     let value = match (target.field("qualifier"), target.field("name")) {
         (Some(namespace), Some(name)) if alias.is_some() || node.has("static") => {
@@ -238,6 +242,13 @@ fn using<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
         _ if node.has("static") => cx.in_role(Role::Plumbing, |cx| cx.lower(target)),
         _ => cx.import(target.text().trim_start_matches("global::"), ImportStyle::Static, node),
     };
+    let blocks = cx.enclosing().map(|it| cx.code.definition(it).name.as_str());
+    let mut around: Vec<_> = blocks.chain([cx.code.package.as_str()]).filter(|it| !it.is_empty()).collect();
+    around.reverse();
+    let (namespace, is_rooted) = (around.join("."), target.text().starts_with("global::"));
+    if let Some(import) = cx.code.imports.get_mut(first_import).filter(|_| !is_rooted) {
+        import.namespace = namespace.into();
+    }
     match alias {
         Some(alias) => cx.alias(alias.text(), value),
         None => cx.glob(value).unit_wide = node.has("global"),

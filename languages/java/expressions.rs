@@ -17,6 +17,15 @@ pub(super) fn call<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     cx.call(callee, &arguments, node)
 }
 
+/// `Outer.this` is an instance of `Outer`.
+pub(super) fn field<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
+    let object = cx.lower_field(node, "object");
+    match node.field("field") {
+        Some(this) if this.is("this") => cx.cast(ExprId::UNKNOWN, object, node),
+        name => name.map_or(ExprId::UNKNOWN, |name| cx.member(object, name)),
+    }
+}
+
 pub(super) fn qualified_type<'t>(cx: &mut Lowering<'t>, node: Node<'t>) -> ExprId {
     cx.in_role(Role::Type, |cx| {
         let outer = cx.lower_optional(node.first());

@@ -80,7 +80,7 @@ static FORMS: &[(&str, Form)] = &[
     ("string_fragment multiline_string_fragment escape_sequence", Form::Characters),
     ("break_statement continue_statement module_declaration receiver_parameter", Form::Skip),
     ("labeled_statement", Form::Hook(|cx, node| cx.lower_optional(node.part(Last)))),
-    ("field_access", Form::Member { object: Field("object"), name: Field("field") }),
+    ("field_access", Form::Hook(expressions::field)),
     ("scoped_identifier", Form::Member { object: Field("scope"), name: Field("name") }),
     ("scoped_type_identifier", Form::Hook(expressions::qualified_type)),
     ("method_reference", Form::Hook(expressions::method_reference)),

@@ -392,8 +392,16 @@ impl<'t> Lowering<'t> {
     pub fn import(&mut self, specifier: &str, style: ImportStyle, node: Node<'t>) -> ExprId {
         let (specifier, at) = (specifier.into(), node.at());
         let (names, expression) = (Vec::new(), ExprId::new(self.code.expressions.len()));
-        let import =
-            Import { specifier, at, style, type_only: false, names, binds_package_name: false, expression };
+        let import = Import {
+            specifier,
+            at,
+            style,
+            type_only: false,
+            names,
+            binds_package_name: false,
+            namespace: SmolStr::default(),
+            expression,
+        };
         self.code.imports.push(import);
         self.push(Expr::Import(ImportId::new(self.code.imports.len() - 1)), node)
     }

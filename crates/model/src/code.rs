@@ -277,6 +277,8 @@ bitflags::bitflags! {
         const INITIALIZER = 1 << 19;
         /// Seen everywhere without an import, by its name and a `!`, as a macro is.
         const GLOBAL = 1 << 20;
+        /// A member that is seen only through the interface that it implements.
+        const EXPLICIT = 1 << 21;
         /// A method that says that it overrides another.
         const OVERRIDE = 1 << 25;
         const SET_UP = 1 << 26;
@@ -381,6 +383,8 @@ pub struct Import {
     pub names: Vec<SmolStr>,
     /// Whether it binds the package under the name that the package declares for itself.
     pub binds_package_name: bool,
+    /// The namespace that it is written in. It is sought there first, and then further out.
+    pub namespace: SmolStr,
     /// The expression that stands for the imported module.
     pub expression: ExprId,
 }

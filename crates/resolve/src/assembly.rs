@@ -23,7 +23,11 @@ pub(crate) fn merge_namesakes(program: &mut Program<'_>) {
             let definition = program.def(def);
             let siblings = || defs.iter().copied().filter(|&it| same_home(it, def));
             let whole = if definition.is(Traits::PARTIAL) {
-                let types = || siblings().filter(|&it| program.def(it).kind.is_type());
+                let arity = |def: Def| {
+                    program.rules(def.file).overloads.then(|| program.def(def).type_parameters.len())
+                };
+                let types =
+                    || siblings().filter(|&it| program.def(it).kind.is_type() && arity(it) == arity(def));
                 types().find(|&it| !program.def(it).is(Traits::PARTIAL)).or(types().next())
             } else if definition.is(Traits::ABSTRACT) && !program.rules(def.file).overloads {
                 let twins = || {

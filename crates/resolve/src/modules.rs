@@ -14,7 +14,7 @@
 //! Namespaces   A.java, b/B.kt in `package com.shop`   `com`, with the child `shop`, which has both
 //! ```
 
-use blastline_model::code::DefId;
+use blastline_model::code::{DefId, Import};
 use blastline_model::rules::{Modules, Place};
 use blastline_model::{NodeKind, paths};
 use rustc_hash::FxHashMap;
@@ -73,6 +73,16 @@ impl<'a> ModuleTable<'a> {
             Some(id) => self.inline.get(&Def { file, id }).copied(),
             None => self.of_file[file as usize],
         }
+    }
+
+    pub fn import(&self, repository: &Repository<'_>, from: &Source<'_>, import: &Import) -> Target {
+        let innermost = Some(import.namespace.as_str()).filter(|it| !it.is_empty());
+        let around = std::iter::successors(innermost, |&it| Some(it.rsplit_once('.')?.0));
+        let mut nearer =
+            around.map(|it| self.locate(repository, from, &format!("{it}.{}", import.specifier)));
+        nearer
+            .find(|&it| it != Target::Outside)
+            .unwrap_or_else(|| self.locate(repository, from, &import.specifier))
     }
 
     /// Follows the places that the language proposes for an import.

@@ -73,8 +73,7 @@ impl<'a> Program<'a> {
         let modules = ModuleTable::new(&sources);
         sources.par_iter_mut().for_each(|source| {
             let imports = source.code.imports.iter();
-            source.imports =
-                imports.map(|import| modules.locate(&repository, source, &import.specifier)).collect();
+            source.imports = imports.map(|import| modules.import(&repository, source, import)).collect();
         });
         let contracts = Contracts::new(&sources);
         sources.iter_mut().for_each(|source| source.is_stub = contracts.made(source));

@@ -1,11 +1,11 @@
 //! Where each expression of a file stands, for the lookups that go from a part to its whole.
 
-use blastline_model::code::{BindingKind, Code, DefId, Expr, ExprId};
+use blastline_model::code::{BindingKind, Code, DefId, Expr, ExprId, Role};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Seat {
     Nowhere,
-    /// An argument, an entry, an item, a branch or the object of a member, in this expression.
+    /// An argument, an entry, an item, a branch, a generic type or the object of a member, in this expression.
     In(ExprId),
     /// The value of something declared to be of this type.
     Declared(ExprId),
@@ -48,6 +48,9 @@ impl Seats {
             let whole = Seat::In(ExprId::new(place));
             match expression.form {
                 Expr::Cast { value, class } => put(value, Seat::Declared(class)),
+                Expr::Apply { generic, .. } if !matches!(code.expression(generic).role, Role::Callee(_)) => {
+                    put(generic, whole)
+                }
                 Expr::Entry { value: part, .. } | Expr::Member { object: part, .. } => put(part, whole),
                 Expr::Call { arguments: parts, .. }
                 | Expr::New { arguments: parts, .. }

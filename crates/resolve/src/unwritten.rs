@@ -55,7 +55,7 @@ impl<'a> Unwritten<'a> {
 
     /// Whether the call at `at` gives its arguments to the target, for all who call the code around it.
     pub fn passes_arguments(&self) -> bool {
-        !self.flags.contains(EdgeFlags::LAST_STEP)
+        !self.flags.contains(EdgeFlags::LAST_STEP) && !self.is_assumed
     }
 }
 
@@ -151,6 +151,13 @@ fn invocation<'a>(evaluator: &mut Evaluator<'_, 'a>, call: At, edges: &mut Edges
             .filter_map(Meaning::def)
             .any(|it| program.hierarchy.whole(it) == whole)
     };
+    if rules.overloads
+        && matches!(form, Expr::Name(_) | Expr::Member { .. })
+        && evaluator.meanings(callee)[..] == [Meaning::Ambiguous]
+    {
+        add(program, callee, &evaluator.tied_overloads(callee, call), "overload", edges);
+        edges.iter_mut().for_each(|it| it.is_assumed = true);
+    }
     for choice in evaluator.value(callee).choices() {
         match choice {
             Value::Type(instance) => {

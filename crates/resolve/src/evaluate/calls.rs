@@ -68,7 +68,7 @@ impl<'a> Evaluator<'_, 'a> {
     /// The methods that calling a class may run in place of a constructor.
     pub(crate) fn static_call(&mut self, class: &Value<'a>, call: At) -> Meanings<'a> {
         let (program, rules) = (self.program, self.program.rules(call.file));
-        if !rules.overloads || rules.builtins.call.is_empty() {
+        if !rules.overloads || !rules.calls_construct || rules.builtins.call.is_empty() {
             return Meanings::new();
         }
         let mut methods = self.member(class, rules.builtins.call, Want::Call(call));

@@ -9,10 +9,12 @@ use super::{Evaluator, Meaning, Meanings};
 use crate::layout::nearness;
 use crate::modules::Target;
 use crate::program::{At, Def, Program};
+use crate::seats::Seat;
 use crate::value::{MAX_CHOICES, Value};
 
 /// A name with more possible targets than this is ambiguous.
 const MAX_TARGETS: usize = 6;
+const MAX_TIED: usize = 12;
 /// The score of a value of exactly the wanted type. It exceeds any type's number of ancestors.
 const EXACT_FIT: u8 = 100;
 
@@ -70,6 +72,7 @@ impl<'a> Evaluator<'_, 'a> {
     fn is_overloadable(&self, def: Def) -> bool {
         (self.program.rules(def.file).overloads || self.implements_in_block(def))
             && self.program.def(def).kind.is_callable()
+            && !self.program.def(def).is(Traits::GETTER)
     }
 
     /// Whether it is in a block that implements an interface. One type may do so for several type arguments.
@@ -107,7 +110,9 @@ impl<'a> Evaluator<'_, 'a> {
         // A type's own method hides those that it has through an interface.
         if candidates.windows(2).all(|pair| self.holder(&pair[0]) == self.holder(&pair[1])) {
             keep_highest(&mut candidates, |meaning| {
-                meaning.def().is_none_or(|def| !self.implements_in_block(def))
+                meaning.def().is_none_or(|def| {
+                    !self.implements_in_block(def) && !self.program.def(def).is(Traits::EXPLICIT)
+                })
             });
         }
         if let Want::Call(call) = want { self.best_overloads(candidates, call) } else { candidates }
@@ -200,7 +205,10 @@ impl<'a> Evaluator<'_, 'a> {
                     |it| matches!(it, Value::Outside(base) if base.names.last() == declared.names.last()),
                 )))
             }
-            (Value::Function(..), Value::Function(..)) => Some(1),
+            (Value::Function(given, _), Value::Function(declared, _)) => {
+                let count = |def: Def| self.program.def(def).parameters.len();
+                Some(1 + u8::from(count(*given) == count(*declared)))
+            }
             (Value::Function(..), Value::Object(declared)) if is_standard(self, declared.class) => None,
             (Value::Object(given), Value::Function(..)) if is_standard(self, given.class) => None,
             _ => Some(0),
@@ -209,7 +217,8 @@ impl<'a> Evaluator<'_, 'a> {
 
     /// Settles what a name at `at` means.
     pub(super) fn choose(&mut self, candidates: Meanings<'a>, want: Want, at: At) -> Meanings<'a> {
-        let candidates = self.as_whole_module(candidates);
+        let mut candidates = self.as_whole_module(candidates);
+        self.keep_arity(&mut candidates, at);
         let mut chosen = self.best(candidates, want);
         if chosen.len() < 2 || chosen.iter().any(|meaning| meaning.def().is_none()) {
             return chosen;
@@ -254,6 +263,51 @@ impl<'a> Evaluator<'_, 'a> {
             return smallvec![Meaning::Ambiguous];
         }
         chosen
+    }
+
+    /// Where overloading is allowed, types of one name differ in how many type arguments they take.
+    fn keep_arity(&self, candidates: &mut Meanings<'a>, at: At) {
+        let program = self.program;
+        if candidates.len() < 2 || !program.rules(at.file).overloads {
+            return;
+        }
+        let whole = match (program.expression(at).role, program.seat(at)) {
+            (Role::Callee(call), _) => match program.form(at.to(call)) {
+                Expr::Call { callee, .. } | Expr::New { class: callee, .. } => callee,
+                _ => return,
+            },
+            (_, Seat::In(whole)) => whole,
+            _ => at.id,
+        };
+        let given =
+            if let Expr::Apply { arguments, .. } = program.form(at.to(whole)) { arguments.len } else { 0 };
+        let class =
+            |meaning: &Meaning<'a>| meaning.def().map(|it| program.def(it)).filter(|it| it.kind.is_type());
+        let fits =
+            |meaning: &Meaning<'a>| class(meaning).map(|it| it.type_parameters.len() == given as usize);
+        if candidates.iter().any(|it| fits(it) == Some(true)) {
+            candidates.retain(|it| fits(it) != Some(false));
+        }
+    }
+
+    /// The overloads that fit a call equally well, as far as its arguments' types are known.
+    pub(crate) fn tied_overloads(&mut self, callee: At, call: At) -> Meanings<'a> {
+        let candidates = self.candidates(callee, Want::Call(call));
+        let mut tied = self.best(candidates, Want::Call(call));
+        let holder = tied.first().and_then(|it| self.holder(it));
+        let is_overload = |it: &Meaning<'a>| {
+            it.def().is_some_and(|def| self.is_overloadable(def)) && self.holder(it) == holder
+        };
+        if holder.is_none() || tied.len() > MAX_TIED || !tied.iter().all(is_overload) {
+            tied.clear();
+        }
+        tied
+    }
+
+    /// Whether a call can be of this definition, as far as its arguments' types are known.
+    pub(super) fn accepts(&mut self, def: Def, want: Want) -> bool {
+        let Want::Call(call) = want else { return true };
+        !self.is_overloadable(def) || self.takes(def, call) && self.overload_fit(def, call) > 1
     }
 
     /// Among copies in several places, prefers what is not test code, then the copy in this file, then one

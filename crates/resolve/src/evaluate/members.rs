@@ -98,19 +98,19 @@ impl<'a> Evaluator<'_, 'a> {
                 self.merged_namespace(receiver).map(|module| self.exported(module, name)).unwrap_or_default();
         }
         let program = self.program;
-        let is_own = found.iter().any(|it| {
-            it.def().is_some_and(|def| self.suits(def, want) && !program.source(def.file).is_prelude)
-        });
         // A package has no methods, whatever extends every type.
         let is_package = matches!(receiver, Value::Outside(it) if it.names.is_empty() && !it.opaque)
             && matches!(program.form(at), Expr::Member { object, .. } if program.expression(at.to(object)).role == Role::Type);
-        let Some(extensions) = program
-            .hierarchy
-            .extensions(program.rules(at.file).family, name)
-            .filter(|_| !is_own && !is_package)
+        let Some(extensions) =
+            program.hierarchy.extensions(program.rules(at.file).family, name).filter(|_| !is_package)
         else {
             return found;
         };
+        let own = found.iter().filter_map(Meaning::def).filter(|it| !program.source(it.file).is_prelude);
+        let own: Vec<_> = own.filter(|&def| self.suits(def, want)).collect();
+        if own.iter().any(|&def| self.accepts(def, want)) {
+            return found;
+        }
         let receiver = if let Value::Type(inner) = receiver { inner } else { receiver };
         let mut fitting: Vec<_> =
             extensions.iter().filter_map(|&def| Some((self.extension_fit(def, receiver)?, def))).collect();
@@ -124,6 +124,7 @@ impl<'a> Evaluator<'_, 'a> {
                     .map(|&def| (0, def)),
             );
         }
+        fitting.retain(|&(_, def)| own.is_empty() || self.accepts(def, want));
         let best = fitting.iter().map(|(fit, _)| *fit).max();
         fitting.retain(|(fit, _)| Some(*fit) == best);
         let extended: Meanings<'a> =

@@ -61,7 +61,9 @@ impl<'a> Evaluator<'_, 'a> {
         let mut fields = program.around(at).map(|def| self.own_member(def, name, Want::Value, at));
         let field = fields.find(|found| !found.is_empty())?;
         let value = self.value_of(&field);
-        self.is_invocable(&value, at.file).then_some(field)
+        // Where accessors are generated, a method from outside may share a field's name.
+        let is_called = rules.accessor_prefixes.is_empty() || matches!(value, Value::Function(..));
+        (is_called || self.is_invocable(&value, at.file)).then_some(field)
     }
 
     /// A member of the type that `def` is, or extends, named without a receiver.
