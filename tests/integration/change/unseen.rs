@@ -299,11 +299,20 @@ class Audit(vendor.Listener):
         return 102
 
 @app.get('/sign')
+@vendor.checked
 def sign():
-    return Short().sign()
+    return Short().sign() + form() + tick()
 
 def main():
     vendor.listen(Audit())
+
+@vendor.checked
+def form():
+    return 103
+
+@vendor.hourly
+def tick():
+    return 104
 ";
     let repo = Repo::indexed(Backend::Sqlite, &[("Dockerfile", "FROM scratch\n"), ("app.py", app)]);
     let served = after_editing(&repo, "app.py", 101);
@@ -311,6 +320,8 @@ def main():
     assert_eq!(unseen(&served), [""; 0]);
     let why = "may be called from outside the indexed code: its type extends `Listener` app.py 10";
     assert_eq!(unseen(&after_editing(&repo, "app.py", 102)), [format!("`Audit.on_event` {why}")]);
+    // A decorator that a handler has too only wraps.
+    assert_eq!([103, 104].map(|number| unseen(&after_editing(&repo, "app.py", number)).len()), [0, 1]);
     assert_eq!(repo.impact(&["signature", "--min-confidence", "0.6"]).reached(), [""; 0]);
 }
 

@@ -21,7 +21,7 @@ use std::rc::Rc;
 
 use blastline_model::code::Traits;
 use blastline_model::graph::{EdgeFlags, Position};
-use blastline_model::{EdgeKind, NodeKind};
+use blastline_model::{EdgeKind, Key, NodeKind, paths};
 use blastline_resolve::frameworks::{Holder, Tie};
 use blastline_resolve::program::{At, Def, Program};
 use blastline_resolve::value::Value;
@@ -80,8 +80,8 @@ impl<'a> Matcher<'_, 'a> {
             },
             CallbackAction::Pages(pages) => self.register_pages(call, rule, pages),
             CallbackAction::Names { name } => self.load_named(call, rule, name),
-            // This selects types.
-            CallbackAction::Exposes { .. } => {}
+            // These select types.
+            CallbackAction::Exposes { .. } | CallbackAction::Command { .. } => {}
         }
     }
 
@@ -126,8 +126,20 @@ impl<'a> Matcher<'_, 'a> {
                     self.expose(class, model, members, all_fields, rule);
                 }
             }
+            CallbackAction::Command { members } => self.add_command(class, members),
             // These select calls.
             CallbackAction::Pages(_) | CallbackAction::Names { .. } => {}
+        }
+    }
+
+    /// A base that other commands share is none itself.
+    fn add_command(&mut self, class: Def, members: &[String]) {
+        let (program, name) = (self.program, &self.program.def(class).name);
+        let is_base = program.hierarchy.subtypes(class).iter().any(|&it| program.def(it).name != *name);
+        let handlers = self.members_exposed(class, members, false);
+        if !is_base && !handlers.is_empty() {
+            let key = Key::Job { name: paths::stem(program.source(class.file).path).to_owned() };
+            self.add_entry_point(NodeKind::Job, key, (class.file, program.def(class).extent.name), &handlers);
         }
     }
 

@@ -4,6 +4,7 @@ use blastline_model::NodeKind;
 use blastline_model::graph::{CodeGraph, NodeFlags, NodeIndex};
 use blastline_model::unseen::Sign;
 use rustc_hash::FxHashSet;
+use smol_str::SmolStr;
 
 use super::escape::Signs;
 use super::standing::{Standing, arrows, served};
@@ -14,6 +15,8 @@ struct Judge {
     suspected: FxHashSet<NodeIndex>,
     /// The methods whose marks of overriding the repository's own types explain.
     explained: FxHashSet<NodeIndex>,
+    /// The decorators that known handlers have too, as one that checks a login does. They only wrap.
+    wrappers: FxHashSet<SmolStr>,
 }
 
 impl Judge {
@@ -27,7 +30,10 @@ impl Judge {
         let passed_on =
             standing.overrides.iter().filter(|it| marked.contains(&it.1) && !explained.contains(&it.1));
         passed_on.map(|it| it.0).collect::<Vec<_>>().iter().for_each(|method| _ = explained.remove(method));
-        Self { standing, suspected: suspects.iter().map(|it| it.node).collect(), explained }
+        let decorated = suspects.iter().filter(|it| it.caller.sign == Sign::Decorated);
+        let wrappers = decorated.filter(|it| standing.handlers.contains(&it.node));
+        let wrappers = wrappers.map(|it| it.caller.name.clone()).collect();
+        Self { standing, suspected: suspects.iter().map(|it| it.node).collect(), explained, wrappers }
     }
 
     /// Whether its condition holds, and no model accounts for its caller.
@@ -46,6 +52,7 @@ impl Judge {
                     && function.is_none_or(|it| !self.standing.explains(it))
             }
             _ if is_start => false,
+            Condition::Always if is_used && suspect.caller.sign == Sign::Decorated && self.wrappers.contains(&suspect.caller.name) => false,
             Condition::Always => suspect.caller.sign == Sign::InUnreadFile || !self.standing.explains(at),
             Condition::Unused => !is_used,
             Condition::OverridesNothing => !self.explained.contains(&at) && !modelled.contains(&at),

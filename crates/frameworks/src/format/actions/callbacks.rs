@@ -25,6 +25,8 @@ pub(crate) enum CallbackAction {
     },
     /// Has a library's site serve pages for some types.
     Pages(Box<Pages>),
+    /// A type that a library runs as a command, by its file's name. That is a job, which runs `members`.
+    Command { members: OneOrMore<String> },
     /// Loads the definition whose dotted path a string holds.
     Names { name: Arg },
 }
@@ -100,7 +102,7 @@ impl Family for CallbackAction {
     fn selector_keys(&self) -> &'static [&'static str] {
         match self {
             Self::CallsBack(_) => &["call", "annotation", "subtype_of"],
-            Self::Exposes { .. } => &["subtype_of"],
+            Self::Exposes { .. } | Self::Command { .. } => &["subtype_of"],
             Self::Pages(_) | Self::Names { .. } => &["call", "annotation"],
         }
     }

@@ -5,8 +5,10 @@ use blastline_model::code::Expr;
 use blastline_resolve::evaluate::{Meaning, Want};
 use blastline_resolve::program::{At, Def};
 use blastline_resolve::value::Value;
+use smol_str::format_smolstr;
 
 use super::members::fits;
+use super::use_of;
 use crate::format::Rule;
 use crate::matcher::Matcher;
 
@@ -47,7 +49,9 @@ impl<'a> Matcher<'_, 'a> {
         let names = self.strings_in(options.iter().flat_map(|&it| program.values(it)).collect());
         let option_names = options.iter().map(|&it| program.def(it).name.as_str());
         let has_all = option_names.chain(names.iter().copied()).any(|name| fits(all_fields, name));
-        let mut used = self.members_exposed(model, members, has_all);
+        let from = (class.into(), (class.file, program.def(class).extent.name));
+        // The label tells a member that must exist, since a string names it, from one that is used if it does.
+        let by_name = format_smolstr!("{}: names", rule.label.split(':').next().unwrap_or_default());
         for name in names {
             let mut value = Value::object(model, Vec::new());
             // A name may go through several types: `author.name`, or `author__name`.
@@ -55,12 +59,15 @@ impl<'a> Matcher<'_, 'a> {
                 let meanings = self.tracer.evaluator.member(&value, part, Want::Value);
                 let own =
                     meanings.iter().filter_map(Meaning::def).filter(|it| !program.source(it.file).is_prelude);
-                used.extend(own);
+                for member in own.filter(|&it| self.callbacks.tied.insert((from.0, it))) {
+                    self.wiring.ties.push(use_of(program, from, (member, false), &by_name));
+                }
                 value = self.tracer.evaluator.value_of(&meanings);
             }
         }
-        let from = (class.into(), (class.file, program.def(class).extent.name));
-        used.into_iter().for_each(|member| self.tie_once(from, (member, false), rule));
+        for member in self.members_exposed(model, members, has_all) {
+            self.tie_once(from, (member, false), rule);
+        }
     }
 
     pub(super) fn members_exposed(
