@@ -3,6 +3,7 @@
 //! Invariant: whatever is unresolved, unparsed, cut or called from outside the indexed code is a gap
 //! if it could have added to this answer, and only then. Readers skip gaps that are on every answer.
 
+mod ends;
 pub mod of_map;
 mod traffic;
 mod unread;

@@ -14,6 +14,8 @@ mod named;
 mod settle;
 mod standing;
 
+use std::collections::BTreeSet;
+
 use blastline_model::code::{DEFAULT_EXPORT, Expr, Traits};
 use blastline_model::graph::{EdgeFlags, FileIndex, NodeIndex, Position, Relation};
 use blastline_model::unseen::{Sign, UnseenCaller};
@@ -73,8 +75,16 @@ pub(crate) fn suspects<'a>(
     wiring: &Wiring,
 ) -> Suspects {
     let mut gatherer = Gatherer { program, nodes, suspects: Vec::new(), escapes: Vec::new() };
+    // A function that declares endpoints, or is handed over where one is declared, runs for those.
+    let declared: BTreeSet<_> = wiring.endpoints.iter().map(|it| (it.file, it.at.line)).collect();
     for (file, uses) in (0..).zip(uses) {
-        uses.clues.iter().for_each(|clue| gatherer.add_clue(file, clue, uses.of(clue.subject)));
+        for clue in &uses.clues {
+            let [first, last] = clue.lines;
+            let is_callback = clue.sign == Sign::Callback && !clue.escapes && first <= last;
+            if !is_callback || declared.range((file, first)..=(file, last)).next().is_none() {
+                gatherer.add_clue(file, clue, uses.of(clue.subject));
+            }
+        }
     }
     let named = named::Named::new(files, wiring);
     for (file, source) in program.files().filter(|(_, it)| !it.code.is_test && !it.code.is_generated) {

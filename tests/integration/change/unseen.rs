@@ -325,6 +325,39 @@ def tick():
     assert_eq!(repo.impact(&["signature", "--min-confidence", "0.6"]).reached(), [""; 0]);
 }
 
+#[test]
+fn code_that_only_registers_or_requests_a_route_adds_no_gap() {
+    let main = r#"package main
+
+import (
+	"example.com/cli"
+	"github.com/go-chi/chi/v5"
+)
+
+func price() int { return 101 }
+func warm() int  { return 102 }
+
+func routes() {
+	chi.NewRouter().Group(func(r chi.Router) {
+		r.Get("/price", price)
+	})
+}
+
+func main() {
+	cli.Run(func() { routes(); warm() })
+}
+"#;
+    let page =
+        "import { Element } from 'vendor';\nclass Tag extends Element { draw() { fetch('/price'); } }\n";
+    let files =
+        [("Dockerfile", "FROM scratch\n"), ("go.mod", "module shop\n"), ("main.go", main), ("tag.js", page)];
+    let repo = Repo::indexed(Backend::Sqlite, &files);
+    let served = after_editing(&repo, "main.go", 101);
+    assert!(["draw", "main"].iter().all(|name| served.reached().iter().any(|it| it == name)));
+    assert_eq!(unseen(&served), [""; 0]);
+    assert_eq!(unseen(&after_editing(&repo, "main.go", 102)).len(), 1);
+}
+
 fn an_edited_template_reaches_the_routes_that_render_it(backend: Backend) {
     let app = "\
 from flask import Flask, render_template

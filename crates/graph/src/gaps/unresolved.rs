@@ -25,10 +25,12 @@ impl Radius<'_> {
         let handled =
             self.network.hops.iter().filter(|(.., step)| step.label.kind() == EdgeKind::HandlesRoute);
         let handlers: FxHashSet<_> = handled.map(|&(from, ..)| from).collect();
+        let open = self.open_ends();
         self.reached.iter().filter(move |it| {
             let is_named_in_code = it.node.kind != NodeKind::File && !it.node.kind.is_operation();
             self.is_forward()
                 && is_named_in_code
+                && open.contains(&it.number)
                 && (it.is_seed || it.node.kind.is_callable())
                 && !(it.node.kind == NodeKind::Function && handlers.contains(&it.number))
         })

@@ -25,8 +25,8 @@ impl Radius<'_> {
         let system = self.view.system;
         let mut by_node = FxHashMap::<_, Vec<_>>::default();
         callers.iter().for_each(|(vertex, caller)| by_node.entry(*vertex).or_default().push(caller));
-        let callbacks = Callbacks::of(self);
-        let gaps = self.reached.iter().filter_map(|reached| {
+        let (callbacks, open) = (Callbacks::of(self), self.open_ends());
+        let gaps = self.reached.iter().filter(|it| open.contains(&it.number)).filter_map(|reached| {
             let (node, own) = (reached.node, by_node.get(&reached.node.vertex)?);
             let services = system.services_loading(node);
             let matters = |caller: &&&UnseenCaller| {

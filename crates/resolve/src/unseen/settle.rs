@@ -52,7 +52,13 @@ impl Judge {
                     && function.is_none_or(|it| !self.standing.explains(it))
             }
             _ if is_start => false,
-            Condition::Always if is_used && suspect.caller.sign == Sign::Decorated && self.wrappers.contains(&suspect.caller.name) => false,
+            Condition::Always
+                if is_used
+                    && suspect.caller.sign == Sign::Decorated
+                    && self.wrappers.contains(&suspect.caller.name) =>
+            {
+                false
+            }
             Condition::Always => suspect.caller.sign == Sign::InUnreadFile || !self.standing.explains(at),
             Condition::Unused => !is_used,
             Condition::OverridesNothing => !self.explained.contains(&at) && !modelled.contains(&at),
