@@ -10,6 +10,7 @@
 
 mod arguments;
 mod conversions;
+mod generics;
 mod members;
 mod stand_ins;
 
@@ -79,6 +80,7 @@ pub(crate) fn find<'a>(evaluator: &mut Evaluator<'_, 'a>, file: u32) -> Vec<Unwr
     }
     conversions::find(evaluator, file, &mut found);
     arguments::find(evaluator, file, &mut found);
+    generics::find(evaluator, file, &mut found);
     found
 }
 
