@@ -23,9 +23,7 @@
 mod hooks;
 
 use blastline_model::EdgeKind;
-use blastline_model::graph::{
-    CodeGraph, EdgeFlags, FileIndex, NodeFlags, NodeIndex, Outcome, Position, Relation,
-};
+use blastline_model::graph::{CodeGraph, EdgeFlags, NodeFlags, NodeIndex, Outcome, Relation};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::hooks::{Hooks, Receiver};
@@ -46,7 +44,6 @@ type Pair = (NodeIndex, NodeIndex);
 struct Use {
     pair: Pair,
     flags: EdgeFlags,
-    at: Option<(FileIndex, Position)>,
 }
 
 struct Narrower<'p, 'a> {
@@ -86,12 +83,13 @@ pub(crate) fn narrow<'a>(
     let (mut sites, mut relations) = (std::mem::take(&mut graph.sites), std::mem::take(&mut graph.relations));
     for site in sites.iter_mut().filter(|it| it.flags.contains(EdgeFlags::KNOWN_RECEIVER)) {
         let Outcome::Resolved(target) = site.outcome else { continue };
-        let at = (site.position.line > 0).then_some((site.file, site.position));
-        site.flags = narrower.settle(graph, &Use { pair: (site.source, target), flags: site.flags, at });
+        site.flags = narrower.settle(graph, &Use { pair: (site.source, target), flags: site.flags });
     }
     for it in relations.iter_mut().filter(|it| it.flags.contains(EdgeFlags::KNOWN_RECEIVER)) {
-        it.flags = narrower.settle(graph, &Use { pair: (it.source, it.target), flags: it.flags, at: it.at });
+        it.flags = narrower.settle(graph, &Use { pair: (it.source, it.target), flags: it.flags });
     }
+    narrower.added.sort_unstable_by_key(|it| (it.source, it.target, it.flags.bits()));
+    narrower.added.dedup();
     relations.append(&mut narrower.added);
     (graph.sites, graph.relations) = (sites, relations);
 }
@@ -160,7 +158,7 @@ impl Narrower<'_, '_> {
         for &subtype in class.map_or(&[][..], |it| program.hierarchy.subtypes(it)) {
             let hooks = self.hooks.run_by(target, true, Receiver::Of(subtype));
             let Some(node) = self.hooks.nodes.of(subtype) else { continue };
-            self.add(graph, node, &hooks, &Use { at: None, ..*entry });
+            self.add(graph, node, &hooks, entry);
         }
         entry.flags
     }
@@ -191,12 +189,16 @@ impl Narrower<'_, '_> {
     }
 
     fn add(&mut self, graph: &CodeGraph, source: NodeIndex, hooks: &[NodeIndex], entry: &Use) {
+        // An edge is shown at its source's name: which of the source's entries lead to a hook can change
+        // with another file, while this one is only recalled.
+        let node = graph.node(source);
+        let at = node.file.map(|file| (file, node.extent.name));
         let flags = entry.flags & EdgeFlags::NOT_ON_LOAD | EdgeFlags::KNOWN_RECEIVER;
         for &hook in
             hooks.iter().filter(|&&it| it != source && (is_test(graph, source) || !is_test(graph, it)))
         {
             let relation = Relation::new(source, EdgeKind::Calls, hook);
-            self.added.push(Relation { flags, at: entry.at, notes: vec![RULE.into()], ..relation });
+            self.added.push(Relation { flags, at, notes: vec![RULE.into()], ..relation });
         }
     }
 }

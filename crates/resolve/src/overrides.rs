@@ -224,7 +224,7 @@ impl<'a> Finder<'_, 'a> {
             && types(left).zip(types(right)).all(|pair| match pair {
                 (Some(left), Some(right)) => {
                     let (left, right) = (self.evaluator.instance(left), self.evaluator.instance(right));
-                    may_be_same(&left, &right)
+                    may_be_same(program, &left, &right)
                 }
                 (left, right) => left.is_none() == right.is_none() || !with_results,
             })
@@ -232,12 +232,15 @@ impl<'a> Finder<'_, 'a> {
 }
 
 /// Whether two types are the same as far as anything is known of them.
-fn may_be_same<'a>(left: &Value<'a>, right: &Value<'a>) -> bool {
-    let all =
-        |left: &[Value<'a>], right: &[Value<'a>]| left.iter().zip(right).all(|(a, b)| may_be_same(a, b));
+fn may_be_same<'a>(program: &Program<'a>, left: &Value<'a>, right: &Value<'a>) -> bool {
+    let all = |left: &[Value<'a>], right: &[Value<'a>]| {
+        left.iter().zip(right).all(|(a, b)| may_be_same(program, a, b))
+    };
     match (left, right) {
         (Value::Unknown | Value::Parameter(_) | Value::Union(_), _)
         | (_, Value::Unknown | Value::Parameter(_) | Value::Union(_)) => true,
+        // A type that is written in place is a definition of its own each time that it is written.
+        (Value::Object(it), _) | (_, Value::Object(it)) if program.def(it.class).name.is_empty() => true,
         (Value::Object(left), Value::Object(right)) => {
             left.class == right.class && all(left.arguments(), right.arguments())
         }

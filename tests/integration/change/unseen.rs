@@ -96,7 +96,7 @@ class Guard(Check):
         (103, "libraries call what is named or exported like this shop/models.py 12"),
         (104, "a file that is not read names it shop/templates/order.html 2"),
         (105, "it is marked with `receiver` shop/models.py 18"),
-        (106, "hands reached code to `connect`, which may call it at any time shop/models.py 24"),
+        (106, "it is handed to `connect` shop/models.py 24"),
         (107, ""),
         (108, ""),
         (109, "a string names `Guard` shop/settings.py 2"),

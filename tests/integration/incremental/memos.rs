@@ -21,6 +21,8 @@ struct Updater {
     facts: BTreeMap<String, (u64, FileFacts)>,
     /// For each file, its sites when it was last written out.
     published: BTreeMap<String, BTreeSet<String>>,
+    /// For each file, its edges in the last graph.
+    edges: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl Updater {
@@ -48,8 +50,21 @@ impl Updater {
 
     /// Panics unless the two agree. Returns the files that were resolved again.
     fn check(&mut self, tree: &TextTree, context: &str) -> Vec<String> {
-        let (update, rebuild) = self.resolve(tree);
+        let (mut update, rebuild) = self.resolve(tree);
         assert_same(&outline(&update), &outline(&rebuild), context);
+        // As the indexer does, write a recalled file out after all if a later pass changed its edges.
+        let edges = edges_by_file(&update);
+        let is_stale = |path: &String| edges.get(path) != self.edges.get(path);
+        if update.recalled.keys().any(|&file| is_stale(&update.file(file).path)) {
+            for (place, (path, memo)) in tree.keys().zip(&mut self.memos.files).enumerate() {
+                if is_stale(path) || !update.recalled.contains_key(&FileIndex::new(place)) {
+                    memo.iter_mut().for_each(|memo| memo.forget_output());
+                }
+            }
+            update = self.resolve(tree).0;
+            assert_same(&outline(&update), &outline(&rebuild), context);
+        }
+        self.edges = edges;
         assert_eq!(update.outcomes(), rebuild.outcomes(), "{context}");
         let mut resolved = Vec::new();
         for (place, path) in tree.keys().enumerate() {
@@ -87,6 +102,17 @@ fn outline(graph: &CodeGraph) -> BTreeSet<String> {
         .map(|it| format!("{:?}", (id(it.source), it.kind, id(it.target), it.provenance, it.flags)));
     let callers = graph.unseen_callers.iter().map(|(node, it)| format!("{} {it:?}", graph.node(*node).id));
     nodes.chain(edges).chain([format!("{:?}", (&graph.units, &graph.gaps))]).chain(callers).collect()
+}
+
+fn edges_by_file(graph: &CodeGraph) -> BTreeMap<String, BTreeSet<String>> {
+    let mut files = BTreeMap::<_, BTreeSet<_>>::new();
+    for it in graph.edges() {
+        let (source, target) = (graph.node(it.source), graph.node(it.target));
+        let Some(file) = source.file else { continue };
+        let edge = format!("{:?}", (&source.id, it.kind, &target.id, it.provenance, it.flags));
+        files.entry(graph.file(file).path.clone()).or_default().insert(edge);
+    }
+    files
 }
 
 fn sites(graph: &CodeGraph, file: FileIndex) -> BTreeSet<String> {
