@@ -84,7 +84,6 @@ impl<'a> Matcher<'_, 'a> {
                     | (Endpoints::Rpcs | Endpoints::RoutesAndRpcs, NodeKind::Rpc)
             );
             is_of_kind
-                && !endpoint.is_test
                 && !self.is_test(it.at)
                 && source.rules.family == program.rules(it.at.file).family
                 && units.contains(source.unit_folder)
