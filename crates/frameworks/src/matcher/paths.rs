@@ -31,8 +31,8 @@ pub(super) fn split_method(pattern: &str) -> (Option<&str>, &str) {
     }
 }
 
-/// Rewrites each framework's parameters as `{name}`, and its catch-alls as `{name...}`. An unknown
-/// prefix is dropped; anything else unknown is a parameter.
+/// Rewrites each framework's parameters as `{name}`, and its catch-alls as `{name...}`. What is
+/// unknown is a parameter, except at the start, where a route has a mark for it by now.
 pub(super) fn template(pattern: &str) -> String {
     let mut rest = pattern.trim_start_matches(HOLE);
     let mut shaped = String::new();

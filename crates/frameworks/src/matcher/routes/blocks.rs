@@ -6,7 +6,7 @@
 //! ```
 
 use blastline_model::code::{Expr, Traits};
-use blastline_resolve::program::Def;
+use blastline_resolve::program::{Def, receiver};
 use blastline_resolve::seats::Seat;
 use blastline_resolve::value::{Outside, Value};
 
@@ -25,11 +25,20 @@ fn has_block(rule: &Rule) -> bool {
 
 impl<'a> Matcher<'_, 'a> {
     /// What a name may be that the library supplies with no import: in a router's block, or by inheritance.
+    /// Or with one, as a member of a string.
     pub(in crate::matcher) fn implied_callees(&mut self, call: &Call) -> Vec<Outside<'a>> {
         let (program, at, mut found) = (self.program, call.callee, Vec::new());
         let (Some(name), Some(function)) = (program.name_of(at), program.around(at).next()) else {
             return found;
         };
+        // A function that extends strings is imported by name, and called as a member.
+        if receiver(program, at).is_some_and(|it| matches!(program.form(it), Expr::Text(_)))
+            && self.tracer.evaluator.meanings(at).iter().all(|it| it.def().is_none())
+            && let Some(&alias) = program.aliases(at.file, None, name).first()
+            && let Value::Outside(imported) = self.tracer.evaluator.value(at.to(alias))
+        {
+            found.push((*imported).clone());
+        }
         let mut models = self.rules.models(program, at.file);
         if matches!(program.form(at), Expr::Name(_)) && models.any(|it| it.routing.classes_are_routers) {
             let class = program.around(at).find_map(|def| program.owner(def));

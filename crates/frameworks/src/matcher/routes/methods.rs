@@ -18,7 +18,9 @@ impl<'a> Matcher<'_, 'a> {
         let named: Vec<&str> = match verb {
             Verb::Is(method) => vec![method.name],
             Verb::InName => {
-                Vec::from_iter(self.callees(call).first().and_then(|it| verb_in(it.name(self.program))))
+                // What one caller hands a helper may not be known, though the call is.
+                let resolved = self.callees(call).first().map(|it| it.name(self.program));
+                Vec::from_iter(resolved.or(self.program.name_of(call.callee)).and_then(verb_in))
             }
             Verb::InChain => {
                 for link in call.earlier(self.program).chain(call.later(self.program)) {

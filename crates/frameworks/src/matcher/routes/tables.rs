@@ -5,7 +5,7 @@ use blastline_model::code::Expr;
 use super::unknown::Part;
 use crate::flow::{Origin, Point};
 use crate::format::actions::routes::{NewRoute, RouteAction};
-use crate::format::{Arg, Model};
+use crate::format::{Action, Arg, Model};
 use crate::matcher::calls::Call;
 use crate::matcher::routers::{Mount, or_empty};
 use crate::matcher::{Matcher, paths};
@@ -60,7 +60,9 @@ impl<'a> Matcher<'_, 'a> {
 
     pub(super) fn table(&mut self, call: &Call, model: &'a Model, new: &'a NewRoute) {
         for row in self.route_rows(call, new) {
-            if new.described_by.is_some() || !self.is_route(&row) && !self.pick(&row, &new.path).is_empty() {
+            let has_rule = self.matches(&row).iter().any(|it| matches!(it.1.action, Action::Routes(_)));
+            let is_router = has_rule && !self.routers_at(&row.point, model, false).is_empty();
+            if new.described_by.is_some() || !is_router && !self.pick(&row, &new.path).is_empty() {
                 self.one_route(call, &row, model, new);
                 continue;
             }
