@@ -138,7 +138,7 @@ fn without_the_source_the_risk_is_unknown_wherever_a_finding_could_hide() {
         (("fees.py", "fee(count)", "fee(count, rate)"), "unknown"),
         (("fees.proto", "int64", "string"), "unknown"),
         (("app.py", "@goods.get('/list')\n", ""), "high"),
-        (("settings.yml", "v1", "v2"), "medium"),
+        (("settings.yml", "v1", "v2"), "unknown"),
         (("app.py", "'all'", "'each'"), "low"),
         (("fees.py", "'x'", "'y'"), "low"),
         (("test_fees.py", "fee(1)", "fee(2)"), "low"),
@@ -152,9 +152,9 @@ fn without_the_source_the_risk_is_unknown_wherever_a_finding_could_hide() {
     let patch = repo.patch(("fees.py", "'x'", "'y'"));
     assert_eq!(judged(&server, json!({"patch": patch, "base": "1".repeat(40)})).risk(), "unknown");
 
-    // With no endpoint in use, none can be taken from a user.
+    // With no endpoint in use, what may be hidden is no worse than medium.
     let idle = Repo::indexed(Backend::Sqlite, &FILES);
-    assert_eq!(judged(&idle.serve_elsewhere(), json!({"patch": idle.patch(UNMOUNT)})).risk(), "low");
+    assert_eq!(judged(&idle.serve_elsewhere(), json!({"patch": idle.patch(UNMOUNT)})).risk(), "medium");
 }
 
 #[test]

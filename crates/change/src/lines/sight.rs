@@ -21,7 +21,7 @@ pub enum Unseen {
     OtherCommit,
     NotIndexed,
     Contract,
-    /// It may decide which endpoints and topics there are. This matters if any is in use.
+    /// It may decide which endpoints and topics there are. This matters most if any is in use.
     Wiring,
     /// Its users may have to follow. This matters if it has any.
     Signature,
@@ -120,7 +120,7 @@ impl Unseen {
             Self::OtherCommit => format!("the lines of `{path}` may lie elsewhere in its base"),
             Self::NotIndexed => format!("the graph lacks `{path}`"),
             Self::Contract => format!("its edit of `{path}` may break a contract"),
-            Self::Wiring => format!("its edit of `{path}` may remove or move an endpoint or topic in use"),
+            Self::Wiring => format!("its edit of `{path}` may remove, move or open an endpoint or topic"),
             Self::Signature => format!("its edit of `{path}` may leave callers behind"),
         };
         Rule {

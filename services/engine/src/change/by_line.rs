@@ -3,7 +3,7 @@
 //! Invariant: wherever that could hide a finding, the risk is unknown.
 
 use blastline_change::lines::{self, Sight, Unseen};
-use blastline_change::{ChangeRequest, Comparison, Rule, findings, patch};
+use blastline_change::{ChangeRequest, Comparison, Level, Rule, findings, patch};
 use blastline_model::EdgeKind;
 use blastline_model::graph::{EdgeFlags, NodeFlags};
 use blastline_model::report::{Gap, GapKind, Impact};
@@ -61,7 +61,8 @@ impl ChangeViews {
     /// The rule that makes the risk unknown, if mapping by line could hide a finding.
     pub(super) async fn hidden_by_lines(&mut self, whole: &Impact) -> Result<Option<Rule>> {
         let mut sight = std::mem::take(&mut self.sight);
-        if !findings::is_depended_on(&self.base.system, self.number) {
+        let is_used = findings::is_depended_on(&self.base.system, self.number);
+        if !is_used && findings::guardable(&self.base.system, self.number).is_empty() {
             sight.unseen.remove(&Unseen::Wiring);
         } else if !sight.bodies.is_empty() {
             let Look { reader, system, .. } = self.base();
@@ -76,7 +77,10 @@ impl ChangeViews {
         if whole.impacted.is_empty() {
             sight.unseen.remove(&Unseen::Signature);
         }
-        Ok(sight.unseen.first_key_value().map(|(unseen, path)| unseen.rule(path)))
+        // An endpoint with no known user can still be removed or lose a guard, which is no worse than medium.
+        let lesser = if is_used { None } else { sight.unseen.remove(&Unseen::Wiring) };
+        let lesser = lesser.map(|path| Rule { level: Level::Medium, ..Unseen::Wiring.rule(&path) });
+        Ok(sight.unseen.first_key_value().map(|(unseen, path)| unseen.rule(path)).or(lesser))
     }
 }
 
