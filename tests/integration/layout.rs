@@ -41,7 +41,7 @@ fn floor(folder: &Path) -> Floor {
         ["services", "common" | "index" | "traces"] => Floor::Pipeline,
         ["services", "engine"] => Floor::Engine,
         ["services", _] => Floor::FrontEnd,
-        ["benches", _] => Floor::Bench,
+        ["benches", ..] => Floor::Bench,
         _ => panic!("{} is on no floor", folder.display()),
     }
 }

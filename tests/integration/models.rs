@@ -132,6 +132,19 @@ fn the_built_in_declarations_parse_and_a_broken_one_names_its_line() {
 }
 
 #[test]
+fn an_edge_names_the_rule_that_made_it() {
+    let export = follow_the_manual(Backend::Sqlite).json(&["export"]);
+    let edges = export["edges"].as_array().unwrap().iter();
+    let rules_of = |kind: &str, target: &str| {
+        let is_wanted =
+            |it: &&serde_json::Value| it["kind"] == kind && it["target"].as_str().unwrap().contains(target);
+        edges.clone().find(is_wanted).unwrap()["rules"].clone()
+    };
+    assert_eq!(rules_of("handles_route", "::show_cart::"), serde_json::json!(["shop-web: route"]));
+    assert!(rules_of("calls", "::total::").is_null());
+}
+
+#[test]
 fn the_list_of_frameworks_is_that_of_the_models() {
     const HEADING: &str = "## The models\n";
     let listing = follow_the_manual(Backend::Sqlite).json(&["models"]);

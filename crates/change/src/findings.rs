@@ -43,7 +43,10 @@ impl Use {
             kind => kind == Some("names"),
         };
         let rules = &self.edge.evidence.notes;
+        let is_handled = self.edge.tie == Tie::Edge(EdgeKind::HandlesRoute)
+            && !self.edge.flags.contains(blastline_model::graph::EdgeFlags::MIDDLEWARE);
         rules.is_empty()
+            || is_handled
             || rules.iter().any(|it| names(it))
             || self.user.file.as_deref().is_some_and(is_template)
     }

@@ -132,6 +132,7 @@ impl Interpreter for Interpretation<'_, '_> {
         matcher.finish_events();
         matcher.finish_around();
         matcher.note_silent_frameworks();
+        matcher.name_rules();
         if let Some(notes) = self.notes {
             let calls = notes.line.map(|(file, line)| matcher.callees_on(file, line)).unwrap_or_default();
             *notes.found.lock().unwrap_or_else(PoisonError::into_inner) =
@@ -248,6 +249,23 @@ impl<'p, 'a> Matcher<'p, 'a> {
     fn note(&mut self, model: &Model, rule: u32, at: At) {
         let place = (at.file, self.program.expression(at).at.line);
         self.matched.insert(Match { model: model.id, rule, place });
+    }
+
+    /// Gives endpoints and outbound edges, for their evidence, the rules that matched on their lines.
+    fn name_rules(&mut self) {
+        let Wiring { endpoints, outbound, rules, .. } = &mut self.wiring;
+        let endpoints = endpoints.iter().map(|it| (it.file, it.at.line));
+        let lines: FxHashSet<_> =
+            outbound.iter().map(|it| (it.from.file, it.at.line)).chain(endpoints).collect();
+        for Match { model, rule, place } in self.matched.iter().filter(|it| lines.contains(&it.place)) {
+            let model = self.rules.models(self.program, place.0).find(|it| it.id == *model);
+            let label = model.and_then(|model| {
+                let (_, kind) = model.outline.iter().find(|(line, _)| line == rule)?;
+                Some(smol_str::format_smolstr!("{}: {kind}", model.name))
+            });
+            rules.entry(*place).or_default().extend(label);
+        }
+        rules.values_mut().for_each(|labels| labels.sort_unstable());
     }
 
     /// Makes the code around `at` depend on a definition, as `rule` says it does.

@@ -290,6 +290,7 @@ impl<'w, 'a> Writer<'w, 'a> {
 
     pub fn wiring(&mut self, wiring: &Wiring) {
         crate::proxies::write(wiring, self.builder);
+        let rules_at = |file, at: Position| wiring.rules.get(&(file, at.line)).cloned().unwrap_or_default();
         let (mut known, mut nodes) = (FxHashMap::default(), Vec::new());
         for (place, endpoint) in wiring.endpoints.iter().enumerate() {
             // One service serves a key once. Each test's own server is apart from it.
@@ -300,9 +301,9 @@ impl<'w, 'a> Writer<'w, 'a> {
                 &endpoint.key,
             );
             let node = *known.entry(identity).or_insert_with(|| self.endpoint(endpoint));
-            let (at, guards) =
-                ((endpoint.file, endpoint.at), wiring.guards.get(&place).map_or(&[][..], |it| it));
-            endpoint.handlers.iter().for_each(|&it| self.handle(node, it, EdgeFlags::empty(), at, guards));
+            let (at, mut notes) = ((endpoint.file, endpoint.at), rules_at(endpoint.file, endpoint.at));
+            notes.extend(wiring.guards.get(&place).into_iter().flatten().cloned());
+            endpoint.handlers.iter().for_each(|&it| self.handle(node, it, EdgeFlags::empty(), at, &notes));
             endpoint
                 .middleware
                 .iter()
@@ -316,13 +317,13 @@ impl<'w, 'a> Writer<'w, 'a> {
         for outbound in &wiring.outbound {
             let (source, target) =
                 (self.nodes.holding(outbound.from), self.stand_in(outbound.from.file, outbound.need.clone()));
-            self.relate_from(
-                source,
-                outbound.kind,
-                target,
-                EdgeFlags::empty(),
-                (outbound.from.file, outbound.at),
-            );
+            // The source itself names a contract.
+            let is_written = matches!(outbound.need.key, Key::Contract { .. });
+            self.builder.relate(Relation {
+                at: Some((FileIndex(outbound.from.file), outbound.at)),
+                notes: if is_written { Vec::new() } else { rules_at(outbound.from.file, outbound.at) },
+                ..Relation::new(source, outbound.kind, target)
+            });
         }
         for tie in &wiring.ties {
             let (source, target) = (self.nodes.holding(tie.from), self.nodes.holding(tie.to));
@@ -364,21 +365,6 @@ impl<'w, 'a> Writer<'w, 'a> {
         });
     }
 
-    fn relate_from(
-        &mut self,
-        source: NodeIndex,
-        kind: EdgeKind,
-        target: NodeIndex,
-        flags: EdgeFlags,
-        (file, at): (u32, Position),
-    ) {
-        self.builder.relate(Relation {
-            flags,
-            at: Some((FileIndex(file), at)),
-            ..Relation::new(source, kind, target)
-        });
-    }
-
     fn endpoint(&mut self, endpoint: &Endpoint) -> NodeIndex {
         let (name, line) = (endpoint.key.to_string(), endpoint.at.line);
         let node = self.builder.add(NewNode {
@@ -397,13 +383,8 @@ impl<'w, 'a> Writer<'w, 'a> {
         });
         if endpoint.kind == NodeKind::Consumer {
             let topic = self.stand_in(endpoint.file, endpoint.key.clone().into());
-            self.relate_from(
-                node,
-                EdgeKind::Subscribes,
-                topic,
-                EdgeFlags::empty(),
-                (endpoint.file, endpoint.at),
-            );
+            let at = Some((FileIndex(endpoint.file), endpoint.at));
+            self.builder.relate(Relation { at, ..Relation::new(node, EdgeKind::Subscribes, topic) });
         }
         node
     }

@@ -169,6 +169,8 @@ pub struct Wiring {
     pub data: Data,
     pub endpoints: Vec<Endpoint>,
     pub wrappings: Vec<Wrapping>,
+    /// The rules that matched on the line of each endpoint and outbound edge, by file and line.
+    pub rules: FxHashMap<(u32, u32), Vec<SmolStr>>,
     /// The notes that name an endpoint's guards, by its place.
     pub guards: FxHashMap<usize, Vec<SmolStr>>,
     pub outbound: Vec<Outbound>,
@@ -215,6 +217,7 @@ impl Wiring {
                 steps.resources.iter().map(|it| (it.kind, &it.name, &it.serves)).collect();
             add(file, digest(&(resources, &steps.schema.drops)));
         }
+        self.rules.iter().for_each(|(&(file, line), rules)| add(file, digest(&(line, rules))));
         for it in &self.outbound {
             add(it.from.file, digest(&(it.from, it.at, it.kind, &it.need)));
         }
