@@ -7,9 +7,9 @@ use blastline_model::declared::{Reference, Role, Standing, Target};
 use blastline_model::graph::{EdgeFlags, FileIndex, NodeIndex, Relation};
 use blastline_model::{EdgeKind, Key, NodeKind, Port, paths};
 
-use super::code::{Code, needed};
+use super::code::Code;
 use super::handlers::{Handlers, Wanted};
-use super::inventory::{Entry, Inventory, last_step, prefer, relation};
+use super::inventory::{Entry, Inventory, last_step, relation};
 use super::matcher::Matcher;
 use super::module_calls::ModuleCalls;
 use super::routes::{Described, Routes};
@@ -85,7 +85,6 @@ pub(super) fn wire<'a>(inventory: &Inventory<'a>, code: &Code, builder: &mut Gra
     };
     wiring.add_channels();
     wiring.join_amendments();
-    wiring.join_tables();
     // Members may come from an environment, a topic through a value, and a route from another reference.
     let mut references: Vec<_> = inventory.references().collect();
     references.sort_by_key(|(_, it)| {
@@ -156,24 +155,6 @@ impl<'a> Wiring<'_, 'a> {
                 self.wired.amends.entry(amendment.node).or_default().push(amended);
             }
         }
-    }
-
-    /// Code means the table of its own unit's schema, if that has one of the name.
-    fn join_tables(&mut self) {
-        let mut tables = BTreeMap::<_, Vec<_>>::new();
-        for entry in &self.inventory.entries {
-            if let Some(key @ Key::Table { .. }) = &entry.resource.serves {
-                tables.entry(key).or_default().push(entry);
-            }
-        }
-        let mut relations = Vec::new();
-        for (stand_in, node) in self.code.nodes(&self.builder.graph) {
-            let Some(mut found) = needed(node).and_then(|key| tables.get(key)).cloned() else { continue };
-            prefer(&mut found, |table| self.builder.unit_of(table.file) == node.unit);
-            relations
-                .extend(found.iter().map(|table| Relation::new(stand_in, EdgeKind::DependsOn, table.node)));
-        }
-        relations.into_iter().for_each(|relation| self.builder.relate(relation));
     }
 
     fn resolve(&mut self, file: FileIndex, reference: &'a Reference) {
