@@ -4,8 +4,8 @@ use blastline_model::EdgeKind;
 use rustc_hash::FxHashSet;
 
 use super::{family, is_program};
-use crate::Radius;
 use crate::steps::Step;
+use crate::{Radius, closure};
 
 impl Radius<'_> {
     /// The numbers of those nodes. Two sorts are left out, since no caller of theirs leads to an endpoint:
@@ -41,14 +41,10 @@ impl Radius<'_> {
 
     fn reached_by(&self, may_cross: &dyn Fn(usize, &Step<'_>) -> bool) -> FxHashSet<usize> {
         let (hops, seeds) = (&self.network.hops, self.reached.iter().filter(|it| it.is_seed));
-        let (mut pending, mut found) = (Vec::from_iter(seeds.map(|it| it.number)), FxHashSet::default());
-        while let Some(node) = pending.pop() {
-            if found.insert(node) {
-                let own =
-                    hops[hops.partition_point(|hop| hop.0 < node)..].iter().take_while(|hop| hop.0 == node);
-                pending.extend(own.filter(|hop| may_cross(node, &hop.2)).map(|hop| hop.1));
-            }
-        }
-        found
+        closure(seeds.map(|it| it.number), |&node| {
+            let own =
+                hops[hops.partition_point(|hop| hop.0 < node)..].iter().take_while(move |hop| hop.0 == node);
+            own.filter(move |hop| may_cross(node, &hop.2)).map(|hop| hop.1)
+        })
     }
 }

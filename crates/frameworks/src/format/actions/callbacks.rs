@@ -93,6 +93,9 @@ pub(crate) struct Pages {
     pub paths: Vec<String>,
     #[serde(default)]
     pub skip_folders: OneOrMore<String>,
+    /// The class's members that every page of the site runs, as for a menu.
+    #[serde(default)]
+    pub on_every_page: OneOrMore<String>,
     /// The types' members that the pages run. They use every field.
     #[serde(default)]
     pub members: OneOrMore<String>,

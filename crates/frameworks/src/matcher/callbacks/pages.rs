@@ -14,13 +14,15 @@ use crate::matcher::{Matcher, paths as routes};
 
 pub(super) struct Registered<'a> {
     pages: &'a Pages,
+    rule: &'a Rule,
     at: At,
     model: Def,
+    class: Option<Def>,
     handlers: Vec<Holder>,
 }
 
 impl<'a> Matcher<'_, 'a> {
-    pub(super) fn register_pages(&mut self, call: &Call, rule: &Rule, pages: &'a Pages) {
+    pub(super) fn register_pages(&mut self, call: &Call, rule: &'a Rule, pages: &'a Pages) {
         let program = self.program;
         let [models, given] = [Some(&pages.types), pages.class.as_ref()].map(|arg| {
             let mut points = self.pick(call, arg);
@@ -39,7 +41,14 @@ impl<'a> Matcher<'_, 'a> {
                 None => [vec![model], self.members_exposed(model, &pages.members, true)].concat(),
             };
             let handlers = handlers.into_iter().map(Holder::from).collect();
-            self.callbacks.registered.push(Registered { pages, at: call.point.at, model, handlers });
+            self.callbacks.registered.push(Registered {
+                pages,
+                rule,
+                at: call.point.at,
+                model,
+                class,
+                handlers,
+            });
         }
     }
 
@@ -56,7 +65,16 @@ impl<'a> Matcher<'_, 'a> {
             let is_served = |it: &&Registered<'_>| {
                 program.source(it.at.file).unit == unit && served.iter().any(|name| it.pages.site.has(name))
             };
-            for Registered { pages, at, model, handlers } in registered.iter().filter(is_served) {
+            let with_class = registered.iter().filter(is_served).filter_map(|it| Some((it.class?, it.pages)));
+            let shared: Vec<_> = with_class
+                .flat_map(|(class, pages)| self.members_exposed(class, &pages.on_every_page, false))
+                .collect();
+            for Registered { pages, rule, at, model, class, handlers } in registered.iter().filter(is_served)
+            {
+                if let Some(class) = *class {
+                    let from = (class.into(), place(program, *at));
+                    shared.iter().for_each(|&member| self.tie_once(from, (member, false), rule));
+                }
                 let mut folders = paths::folder(program.source(model.file).path).rsplit('/');
                 let package = folders.find(|it| !pages.skip_folders.has(it)).unwrap_or_default();
                 let (name, (file, at)) = (program.def(*model).name.to_lowercase(), place(program, *at));
