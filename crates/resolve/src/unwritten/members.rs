@@ -68,7 +68,7 @@ fn from_heirs<'a>(
     name: &'a str,
     edges: &mut Edges<'a>,
 ) {
-    let (program, mut supplied) = (evaluator.program, Vec::new());
+    let (program, mut supplied) = (evaluator.program, Vec::<Def>::new());
     let heirs = program.hierarchy.subtypes(own.class);
     if own.precision != Precision::Receiver || heirs.len() > MAX_HEIRS {
         return;
@@ -81,6 +81,14 @@ fn from_heirs<'a>(
     supplied.dedup();
     let flags = if supplied.len() > 1 { EdgeFlags::LAST_STEP } else { EdgeFlags::empty() };
     let is_called = matches!(program.expression(at).role, Role::Callee(_));
+    // To call a field is to call the method that its class stores there.
+    for field in
+        supplied.clone().into_iter().filter(|&it| is_called && program.def(it).kind == NodeKind::Field)
+    {
+        for held in evaluator.definition(field).choices() {
+            supplied.extend(if let Value::Function(def, _) = held { Some(*def) } else { None });
+        }
+    }
     let kind = if is_called { EdgeKind::Calls } else { EdgeKind::Accesses };
     edges.extend(supplied.into_iter().map(|it| Unwritten {
         kind,
