@@ -1,6 +1,10 @@
-//! TLS settings for the server's ports and for the clients of servers and forges.
+//! TLS for the server's ports, and the HTTP client that reaches servers and forges.
 //!
 //! An error is one line for the user, which names the file at fault.
+
+mod client;
+mod proxy;
+mod trust;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,7 +13,9 @@ use rustls::ServerConfig;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
+
+pub use client::{client, is_bad_certificate, is_unknown_authority};
+pub use proxy::{is_loopback, proxy_for};
 
 /// A PEM file, as it was when it was read.
 #[derive(PartialEq, Eq)]
@@ -34,18 +40,6 @@ impl PemFile {
             .filter(|all| !all.is_empty())
             .ok_or_else(|| format!("{} holds no PEM certificate", self.path.display()))
     }
-}
-
-/// Trusts the authorities in this PEM file alone, or without one the public ones.
-pub fn client(authorities: Option<&Path>) -> Result<TlsConfig, String> {
-    let roots = match authorities {
-        Some(path) => {
-            let certificates = PemFile::read(path)?.certificates()?;
-            certificates.iter().map(|der| Certificate::from_der(der).to_owned()).into()
-        }
-        None => RootCerts::WebPki,
-    };
-    Ok(TlsConfig::builder().unversioned_rustls_crypto_provider(provider()).root_certs(roots).build())
 }
 
 /// Offers HTTP/2 and HTTP/1.1. The chain starts with the server's own certificate.

@@ -25,7 +25,6 @@ use blastline_review::follow::Follower;
 
 use self::limits::Lanes;
 pub use self::limits::Limits;
-pub use self::origin::is_loopback;
 use self::routes::{Need, Owner};
 use crate::{ApiError, Tls};
 

@@ -33,7 +33,7 @@ use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
 pub use error::{ApiError, ErrorBody};
-pub use guard::{Access, Limits, is_loopback};
+pub use guard::{Access, Limits};
 pub use page::Receivers;
 pub use transport::Tls;
 

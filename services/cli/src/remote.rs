@@ -39,21 +39,16 @@ impl Remote {
     pub fn new(url: &str, token: Option<&str>, ca_cert: Option<&Path>) -> Result<Self> {
         let base = if url.contains("://") { url.to_owned() } else { format!("http://{url}") };
         let uri = base.parse::<Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
-        let Some(authority) = uri.as_ref().and_then(Uri::authority) else {
+        let Some((uri, authority)) = uri.as_ref().and_then(|uri| Some((uri, uri.authority()?))) else {
             bail!("--server takes a URL such as http://127.0.0.1:7700");
         };
         let mut config = Agent::config_builder()
             .http_status_as_error(false)
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .timeout_await_100(Some(CONNECT_TIMEOUT))
-            .timeout_recv_response(Some(ANSWER_TIMEOUT))
-            .tls_config(blastline_tls::client(ca_cert).map_err(Error::Failed)?);
-        let is_local = blastline_api::is_loopback(authority.host());
-        if is_local {
-            config = config.proxy(None);
-        }
+            .timeout_recv_response(Some(ANSWER_TIMEOUT));
         if let Some(token) = token.map(str::trim).filter(|token| !token.is_empty()) {
-            if !is_local && base.starts_with("http:") {
+            if !blastline_tls::is_loopback(authority.host()) && base.starts_with("http:") {
                 note("warning: the token is sent in the clear; give --server an https:// URL");
             }
             let mut bearer = HeaderValue::try_from(format!("Bearer {token}"))
@@ -68,7 +63,8 @@ impl Remote {
             );
         }
         let shown = authority.as_str().rsplit('@').next().unwrap_or_default().to_owned();
-        Ok(Self { base: base.trim_end_matches('/').to_owned(), shown, agent: config.build().into() })
+        let agent = blastline_tls::client(config, uri, ca_cert).map_err(Error::Failed)?;
+        Ok(Self { base: base.trim_end_matches('/').to_owned(), shown, agent })
     }
 
     pub fn get<T: DeserializeOwned>(&self, route: &str, scope: &Scope) -> Result<T> {
@@ -132,7 +128,7 @@ impl Remote {
     /// The body of a success.
     fn body(&self, response: Result<Response<Body>, ureq::Error>) -> Result<impl Read + use<>> {
         let response = response.map_err(|cause| {
-            let hint = if cause.to_string().contains("UnknownIssuer") {
+            let hint = if blastline_tls::is_unknown_authority(&cause) {
                 "; name its authority with --ca-cert"
             } else {
                 ""

@@ -3,23 +3,14 @@
 //! A page can point its own host name at 127.0.0.1, or post across origins. Its requests still
 //! carry its name, in `Host` or `Origin`.
 
-use std::net::IpAddr;
-
 use axum::http::header::{self, AsHeaderName};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
+use blastline_tls::is_loopback;
 
 /// What exporters call this machine from a container, or when they copy a listening address. No
 /// site can own these names.
 const LOCAL_ALIASES: [&str; 4] = ["host.docker.internal", "host.containers.internal", "0.0.0.0", "[::]"];
-
-/// Whether a host, without its port, can only mean this machine.
-pub fn is_loopback(host: &str) -> bool {
-    let host = host.trim_matches(['[', ']']).trim_end_matches('.').to_ascii_lowercase();
-    host == "localhost"
-        || host.ends_with(".localhost")
-        || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
-}
 
 /// Whether `Host` and `Origin` both name this machine, or one of `hosts`.
 pub(super) fn is_local(head: &Parts, hosts: &[String]) -> bool {

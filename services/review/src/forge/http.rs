@@ -10,8 +10,8 @@ use blastline_graph::words;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::Value;
 use ureq::Agent;
-use ureq::http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
-use url::{Host, Url};
+use ureq::http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri};
+use url::Url;
 
 use super::{Error, Kind, Result, Settings};
 use crate::Secret;
@@ -52,20 +52,18 @@ impl Client {
                 "the forge's token holds a line break or control character".to_owned(),
             ));
         }
-        let mut config = Agent::config_builder()
+        let config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
             .timeout_global(Some(TIMEOUT))
-            .user_agent(concat!("blastline/", env!("CARGO_PKG_VERSION")))
-            .tls_config(blastline_tls::client(settings.ca_file.as_deref()).map_err(Error::Failed)?);
-        if is_loopback(&api) {
-            config = config.proxy(None);
-        }
+            .user_agent(concat!("blastline/", env!("CARGO_PKG_VERSION")));
+        let uri = api.as_str().parse::<Uri>().map_err(|cause| Error::Failed(format!("{api}: {cause}")))?;
+        let agent = blastline_tls::client(config, &uri, settings.ca_file.as_deref()).map_err(Error::Failed)?;
         Ok(Self {
             kind: settings.kind,
             api,
             token: settings.token.clone(),
-            agent: config.build().into(),
+            agent,
             patience: Cell::new(settings.patience),
             faults: Cell::new(0),
         })
@@ -173,9 +171,17 @@ impl Client {
             let text = body.with_config().limit(MAX_ANSWER_BYTES).lossy_utf8(true).read_to_string()?;
             Ok(Response::from_parts(parts, text))
         };
-        exchange().map_err(|cause: ureq::Error| Error::Later {
-            cause: format!("cannot reach {}: {cause}", self.api.origin().ascii_serialization()),
-            wait: None,
+        exchange().map_err(|fault: ureq::Error| {
+            let cause = format!("cannot reach {}: {fault}", self.api.origin().ascii_serialization());
+            if blastline_tls::is_unknown_authority(&fault) {
+                let remedy = "add its authority to the system's store, or name it in BLASTLINE_FORGE_CA_CERT \
+                              (`ca_cert` for a followed forge)";
+                Error::Failed(format!("{cause}; {remedy}"))
+            } else if blastline_tls::is_bad_certificate(&fault) {
+                Error::Failed(cause)
+            } else {
+                Error::Later { cause, wait: None }
+            }
         })
     }
 
@@ -237,14 +243,6 @@ fn next_link(headers: &HeaderMap) -> Option<&str> {
         .filter_map(|link| link.split_once('>'))
         .find(|it| is_next(it.1))
         .map(|it| it.0)
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
 }
 
 #[cfg(test)]
