@@ -1,13 +1,15 @@
 //! The one place that runs the `git` program.
 //!
-//! Invariant: outside a [`Mirror`], a call only reads. It writes no index, starts no hook, filter, external diff or
-//! pager, and no revision or path that it is given can be taken for an option. Git's own files are
-//! never read, here or anywhere: their formats change, as references did with reftable.
+//! Invariant: outside a [`Mirror`], a call only reads, though a partial clone keeps the blobs that it
+//! has to fetch. It writes no index, starts no hook, filter, external diff or pager, and no revision
+//! or path that it is given can be taken for an option. Git's own files are never read, here or
+//! anywhere: their formats change, as references did with reftable.
 
 mod checkout;
 mod lineage;
 mod log;
 mod mirror;
+mod partial;
 mod revisions;
 mod trees;
 
@@ -15,6 +17,7 @@ use std::ffi::OsStr;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::OnceLock;
 
 pub use checkout::{Folders, is_in_work_tree};
 pub use lineage::Lineage;
@@ -53,11 +56,17 @@ pub struct Git {
     folder: PathBuf,
     /// The folder's path from the top of the work tree, with a last `/` unless it is empty.
     prefix: String,
+    /// The remote of a partial clone.
+    promisor: OnceLock<Option<String>>,
 }
 
 impl Git {
+    fn at_top(folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), prefix: String::new(), promisor: OnceLock::new() }
+    }
+
     pub fn open(folder: &Path) -> Result<Self> {
-        let mut git = Self { folder: folder.to_owned(), prefix: String::new() };
+        let mut git = Self::at_top(folder);
         match git.line(["rev-parse", "--show-prefix"]) {
             Ok(prefix) => git.prefix = prefix,
             Err(Error::Failed(cause)) if cause.contains("not a git repository") => {

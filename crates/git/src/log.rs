@@ -16,7 +16,8 @@ pub struct Log {
     /// List a merge as one change to its first parent, in place of the commits that it brought in.
     /// Otherwise merges are left out.
     pub first_parent: bool,
-    /// Pair removed and added files as moves, which reads their blobs.
+    /// Pair removed and added files as moves, which reads their blobs. A partial clone would fetch those
+    /// commit by commit, so there only files that move unchanged are paired.
     pub find_moves: bool,
 }
 
@@ -41,7 +42,11 @@ impl Git {
             ["log", "-z", "--name-status", "--relative", "--no-ext-diff", "--no-color", "--root", format];
         let mut arguments = fixed.map(str::to_owned).to_vec();
         let merges = if log.first_parent { &["--first-parent", "-m"][..] } else { &["--no-merges"] };
-        let moves = if log.find_moves { "-M" } else { "--no-renames" };
+        let moves = match log.find_moves {
+            true if self.promisor().is_some() => "-M100%",
+            true => "-M",
+            false => "--no-renames",
+        };
         arguments.extend(merges.iter().chain([&moves, &"--encoding=UTF-8"]).map(|&it| it.to_owned()));
         arguments.extend(log.limit.map(|limit| format!("--max-count={limit}")));
         arguments.push(self.commit(log.until.as_deref().unwrap_or("HEAD"))?);

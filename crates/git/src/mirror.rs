@@ -5,10 +5,10 @@
 
 use std::io::{ErrorKind, Read, Seek};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::{EntryKind, Error, Git, Result, failure};
+use crate::{EntryKind, Error, Git, Result, failure, text};
 
 const FETCH_TIME: Duration = Duration::from_secs(1800);
 /// These outrank the repository's own attributes, which could name a filter such as Git LFS.
@@ -31,14 +31,14 @@ pub struct Remote {
 pub struct Mirror(Git);
 
 impl Mirror {
-    /// Makes an empty clone, unless the folder holds one.
-    pub fn open(folder: &Path) -> Result<Self> {
+    /// Makes an empty clone that can take the remote's objects, unless the folder holds one.
+    pub fn open(folder: &Path, remote: &Remote) -> Result<Self> {
         let failed =
             |cause: std::io::Error| Error::Failed(format!("cannot prepare {}: {cause}", folder.display()));
-        let (git, own) = (Git { folder: folder.to_owned(), prefix: String::new() }, folder.join(".git"));
+        let (git, own) = (Git::at_top(folder), folder.join(".git"));
         if !own.join("info/attributes").exists() {
             std::fs::create_dir_all(own.join("info")).map_err(failed)?;
-            git.run(["init", "--quiet", "--template="])?;
+            git.run(["init", "--quiet", "--template=", "--object-format", remote.object_format(&git)?])?;
             std::fs::write(own.join("info/attributes"), ATTRIBUTES).map_err(failed)?;
         }
         // What a killed run may have left.
@@ -60,24 +60,8 @@ impl Mirror {
         }
         let kept = format!("refs/blastline/{slot}");
         _ = std::fs::remove_file(self.0.folder.join(format!(".git/{kept}.lock")));
-        let options = "-c http.followRedirects=false -c http.lowSpeedLimit=100 -c http.lowSpeedTime=120 \
-                       -c gc.auto=6700 -c gc.autoDetach=false \
-                       fetch --quiet --no-tags --no-recurse-submodules --end-of-options";
-        let refspec = format!("+{reference}:{kept}");
-        let mut command = self.0.command(options.split_whitespace().chain([remote.url.as_str(), &refspec]));
-        command.env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file");
-        command.envs(remote.ca_file.iter().map(|path| ("GIT_SSL_CAINFO", path)));
-        // In the environment, since anyone on the machine can read arguments.
-        if let Some(authorization) = &remote.authorization {
-            let at = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|it| it.parse().ok()).unwrap_or(0_u16);
-            command.env("GIT_CONFIG_COUNT", (u32::from(at) + 1).to_string());
-            command.env(format!("GIT_CONFIG_KEY_{at}"), "http.extraHeader");
-            command.env(format!("GIT_CONFIG_VALUE_{at}"), format!("Authorization: {authorization}"));
-        }
-        let output = within(command, FETCH_TIME).map_err(|cause| Error::Failed(cause.to_string()))?;
-        if !output.status.success() {
-            return Err(failure(&output));
-        }
+        let fetch = "-c gc.auto=6700 -c gc.autoDetach=false fetch --quiet --no-tags --no-recurse-submodules";
+        remote.ask(&self.0, fetch, &[&format!("+{reference}:{kept}")])?;
         self.0.commit(&kept)
     }
 
@@ -102,10 +86,40 @@ impl Mirror {
     }
 }
 
-/// Runs a command that a silent remote could hold for ever. Its standard output is dropped.
-fn within(mut command: std::process::Command, limit: Duration) -> std::io::Result<std::process::Output> {
-    let mut said = tempfile::tempfile()?;
-    let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(said.try_clone()?).spawn()?;
+impl Remote {
+    /// Only the length of an id tells which hash a remote uses.
+    fn object_format(&self, git: &Git) -> Result<&'static str> {
+        match text(&self.ask(git, "ls-remote --heads", &[])?).find('\t') {
+            Some(64) => Ok("sha256"),
+            Some(_) => Ok("sha1"),
+            None => Err(Error::Missing("the remote has no branch yet".to_owned())),
+        }
+    }
+
+    /// Gives the start of what the command prints.
+    fn ask(&self, git: &Git, command: &str, references: &[&str]) -> Result<Vec<u8>> {
+        let options = "-c http.followRedirects=false -c http.lowSpeedLimit=100 -c http.lowSpeedTime=120";
+        let words = options.split(' ').chain(command.split(' ')).chain(["--end-of-options", self.url.as_str()]);
+        let mut command = git.command(words.chain(references.iter().copied()));
+        // Before the clone is made, git would take the settings of a repository around its folder.
+        command.env("GIT_DIR", ".git").env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file");
+        command.envs(self.ca_file.iter().map(|path| ("GIT_SSL_CAINFO", path)));
+        // In the environment, since anyone on the machine can read arguments.
+        if let Some(authorization) = &self.authorization {
+            let at = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|it| it.parse().ok()).unwrap_or(0_u16);
+            command.env("GIT_CONFIG_COUNT", (u32::from(at) + 1).to_string());
+            command.env(format!("GIT_CONFIG_KEY_{at}"), "http.extraHeader");
+            command.env(format!("GIT_CONFIG_VALUE_{at}"), format!("Authorization: {authorization}"));
+        }
+        let output = within(command, FETCH_TIME).map_err(|cause| Error::Failed(cause.to_string()))?;
+        if output.status.success() { Ok(output.stdout) } else { Err(failure(&output)) }
+    }
+}
+
+/// Runs a command that a silent remote could hold for ever. Only the start of its output is kept.
+fn within(mut command: Command, limit: Duration) -> std::io::Result<Output> {
+    let (printed, said) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let mut child = command.stdin(Stdio::null()).stdout(printed.try_clone()?).stderr(said.try_clone()?).spawn()?;
     let started = Instant::now();
     let status = loop {
         if let Some(status) = child.try_wait()? {
@@ -121,8 +135,10 @@ fn within(mut command: std::process::Command, limit: Duration) -> std::io::Resul
         }
         std::thread::sleep(Duration::from_millis(20));
     };
-    let mut stderr = Vec::new();
-    said.rewind()?;
-    said.take(2000).read_to_end(&mut stderr)?;
-    Ok(std::process::Output { status, stdout: Vec::new(), stderr })
+    let start = |mut file: std::fs::File| {
+        let mut bytes = Vec::new();
+        file.rewind()?;
+        file.take(2000).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    Ok(Output { status, stdout: start(printed)?, stderr: start(said)? })
 }

@@ -56,6 +56,7 @@ impl Git {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
+        self.fetch_missing(ids)?;
         let input: String = ids.iter().map(|id| format!("{}\n", id.replace('\n', " "))).collect();
         let output = self.feed(["cat-file", "--batch"], input.as_bytes())?;
         let mut rest = &output[..];
@@ -86,12 +87,34 @@ impl Git {
         Ok(name_statuses(&mut fields(&output)))
     }
 
-    /// The paths at which the work tree may differ from `HEAD`: staged, unstaged and untracked.
-    pub fn uncommitted(&self) -> Result<BTreeSet<String>> {
-        self.uncommitted_among(&[".".to_owned()])
+    /// The submodules that are checked out, each with its path. Their own are not among them.
+    pub fn submodules(&self) -> Result<Vec<(String, Git)>> {
+        let top = self.folder.join("../".repeat(self.prefix.matches('/').count()));
+        if !top.join(".gitmodules").exists() {
+            return Ok(Vec::new());
+        }
+        let listing = self.run(["ls-files", "--stage", "-z"])?;
+        let paths = fields(&listing).filter_map(|it| Some(it.strip_prefix("160000 ")?.split_once('\t')?.1.to_owned()));
+        let opened = paths.filter_map(|path| {
+            let folder = self.folder.join(&path);
+            let git = Some(folder).filter(|it| it.join(".git").exists() && !it.is_symlink());
+            Some((path, Git::open(&git?).ok().filter(|git| git.prefix.is_empty())?))
+        });
+        Ok(opened.collect())
     }
 
-    /// The same among some files and folders, which spares git a look at the rest.
+    /// The paths at which the work tree may differ from `HEAD`: staged, unstaged and untracked,
+    /// in submodules too.
+    pub fn uncommitted(&self) -> Result<BTreeSet<String>> {
+        let mut paths = self.uncommitted_among(&[".".to_owned()])?;
+        // Each is asked apart, so that its own filters are turned off.
+        for (folder, git) in self.submodules()? {
+            paths.extend(git.uncommitted()?.iter().map(|path| format!("{folder}/{path}")));
+        }
+        Ok(paths)
+    }
+
+    /// The same among some files and folders, which spares git a look at the rest, and inside submodules.
     pub fn uncommitted_among(&self, paths: &[String]) -> Result<BTreeSet<String>> {
         // To compare a file whose time has changed, git would run it through its filter.
         let filters = self.output(["config", "-z", "--name-only", "--get-regexp", r"^filter\."], &[])?.stdout;

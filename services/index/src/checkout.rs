@@ -30,6 +30,8 @@ pub type ContentTree = BTreeMap<String, Content>;
 pub struct Checkout {
     pub root: PathBuf,
     pub git: Option<Git>,
+    /// Those that are checked out, at any depth, by their paths.
+    submodules: BTreeMap<String, Git>,
     /// The commit that is checked out, and its files.
     pub commit: Option<String>,
     pub committed: ContentTree,
@@ -41,13 +43,15 @@ impl Checkout {
     /// A clone that is opened at its git folder counts as bare.
     pub fn open(git: Git) -> Result<Self> {
         let (root, commit) = (git.folder().to_owned(), git.find_commit("HEAD")?);
-        let uncommitted =
-            if root.ends_with(GIT_FOLDER) || git.is_bare()? { None } else { Some(git.uncommitted()?) };
-        let mut checkout = Self { root, git: Some(git), commit, committed: ContentTree::new(), work: None };
+        let has_work = !root.ends_with(GIT_FOLDER) && !git.is_bare()?;
+        let uncommitted = has_work.then(|| git.uncommitted()).transpose()?;
+        let submodules = if has_work { submodules(&git)? } else { BTreeMap::new() };
+        let mut checkout =
+            Self { root, git: Some(git), submodules, commit, committed: ContentTree::new(), work: None };
         if let Some(commit) = &checkout.commit {
             checkout.committed = checkout.tree(commit)?;
         }
-        checkout.work = uncommitted.map(|paths| checkout.with_uncommitted(paths));
+        checkout.work = uncommitted.map(|paths| checkout.with_uncommitted(paths)).transpose()?;
         Ok(checkout)
     }
 
@@ -59,40 +63,68 @@ impl Checkout {
         Ok(Self {
             root: root.to_owned(),
             git: None,
+            submodules: BTreeMap::new(),
             commit: None,
             committed: ContentTree::new(),
             work: Some(work.collect()),
         })
     }
 
-    /// A commit's files. A submodule's are those that are checked out, whichever commit it is at.
+    /// A commit's files. A submodule's are those of the commit that it names, if that is here.
     pub fn tree(&self, commit: &str) -> Result<ContentTree> {
         let Some(git) = &self.git else { return Ok(ContentTree::new()) };
         if self.commit.as_deref() == Some(commit) && !self.committed.is_empty() {
             return Ok(self.committed.clone());
         }
         let mut tree = ContentTree::new();
+        self.add_commit(&mut tree, "", git, commit)?;
+        Ok(tree)
+    }
+
+    /// `prefix` is empty, or a submodule's path and a `/`.
+    fn add_commit(&self, tree: &mut ContentTree, prefix: &str, git: &Git, commit: &str) -> Result<()> {
         for (path, entry) in git.tree(commit)? {
+            let path = format!("{prefix}{path}");
             let content = match entry.kind {
                 EntryKind::File => Content::Blob(entry.id),
                 EntryKind::Link => Content::Link(entry.id),
                 EntryKind::Submodule => {
-                    let inside = files::discover(&self.root.join(&path)).unwrap_or_default().files;
-                    tree.extend(inside.iter().map(|file| (format!("{path}/{}", file.path), Content::Disk)));
+                    self.add_submodule(tree, &path, &entry.id)?;
                     Content::Submodule(entry.id)
                 }
             };
             tree.insert(path, content);
         }
-        Ok(tree)
+        Ok(())
     }
 
-    fn with_uncommitted(&self, paths: BTreeSet<String>) -> ContentTree {
+    /// A commit that the submodule's clone lacks is taken to hold what is checked out.
+    fn add_submodule(&self, tree: &mut ContentTree, path: &str, commit: &str) -> Result<()> {
+        if let Some(git) = self.submodules.get(path) {
+            for revision in [commit, "HEAD"] {
+                if let Some(commit) = git.find_commit(revision)? {
+                    return self.add_commit(tree, &format!("{path}/"), git, &commit);
+                }
+            }
+        }
+        let inside = files::discover(&self.root.join(path)).unwrap_or_default().files;
+        tree.extend(inside.iter().map(|file| (format!("{path}/{}", file.path), Content::Disk)));
+        Ok(())
+    }
+
+    fn with_uncommitted(&self, paths: BTreeSet<String>) -> Result<ContentTree> {
         let mut tree = self.committed.clone();
+        // A submodule comes before its files.
         for path in paths.into_iter().filter(|path| !workspace::is_store_file(path)) {
             let content = match self.root.join(&path).symlink_metadata() {
                 Ok(metadata) if metadata.is_file() => Some(Content::Disk),
                 Ok(metadata) if metadata.is_symlink() => Some(Content::Link(String::new())),
+                Ok(_) if self.submodules.contains_key(&path) => {
+                    let folder = format!("{path}/");
+                    tree.retain(|file, _| !file.starts_with(&folder));
+                    self.add_submodule(&mut tree, &path, "HEAD")?;
+                    Some(Content::Submodule(String::new()))
+                }
                 Ok(_) if matches!(tree.get(&path), Some(Content::Submodule(_))) => {
                     Some(Content::Submodule(String::new()))
                 }
@@ -103,7 +135,7 @@ impl Checkout {
                 None => tree.remove(&path),
             };
         }
-        tree
+        Ok(tree)
     }
 
     /// The metadata of the file on disk, if that file holds this content.
@@ -130,12 +162,14 @@ impl Checkout {
             }
         };
         let mut all: Vec<_> = wanted.iter().map(at_hand).collect();
-        let in_git = wanted.iter().enumerate().filter_map(|(at, (_, content))| match content {
-            Content::Blob(id) if all[at].is_none() => Some((at, id.as_str())),
-            _ => None,
-        });
-        let (places, ids): (Vec<_>, Vec<_>) = in_git.unzip();
-        if let Some(git) = &self.git {
+        // The innermost submodule first. A folder that is one now may have held plain files before.
+        let submodules = self.submodules.iter().rev().map(|(path, git)| (format!("{path}/"), git));
+        for (folder, git) in submodules.chain(self.git.iter().map(|git| (String::new(), git))) {
+            let in_git = wanted.iter().enumerate().filter_map(|(at, (path, content))| match content {
+                Content::Blob(id) if all[at].is_none() && path.starts_with(&folder) => Some((at, id.as_str())),
+                _ => None,
+            });
+            let (places, ids): (Vec<_>, Vec<_>) = in_git.unzip();
             places.into_iter().zip(git.blobs(&ids)?).for_each(|(at, bytes)| all[at] = bytes);
         }
         Ok(all)
@@ -147,4 +181,13 @@ impl Checkout {
         let bytes = self.read(&[(path, content)], 16 * MAX_FILE_BYTES)?.pop().flatten();
         Ok(bytes.and_then(|bytes| Some(files::decode(&bytes)?.text.into_owned())))
     }
+}
+
+fn submodules(git: &Git) -> Result<BTreeMap<String, Git>> {
+    let mut all = BTreeMap::new();
+    for (path, git) in git.submodules()? {
+        all.extend(submodules(&git)?.into_iter().map(|(inner, git)| (format!("{path}/{inner}"), git)));
+        all.insert(path, git);
+    }
+    Ok(all)
 }

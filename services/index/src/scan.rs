@@ -88,8 +88,8 @@ fn nanoseconds(time: SystemTime) -> i64 {
 }
 
 /// Lists as left out the files that would be read, or be a gap, had git checked them out.
-fn add_sparse(source: &Source, discovery: &mut Discovery) {
-    let absent = Git::open(&source.root).and_then(|git| git.outside_sparse_checkout()).unwrap_or_default();
+fn add_sparse(source: &Source, git: &Git, discovery: &mut Discovery) {
+    let absent = git.outside_sparse_checkout().unwrap_or_default();
     let mut gate = source.scope.gate(&source.root);
     let absent = absent.into_iter().filter(|path| gate.reason_to_skip(path).is_none_or(Reason::is_gap));
     discovery.left_out.extend(absent.map(|path| LeftOut { path, reason: Reason::Sparse, is_folder: false }));
@@ -105,7 +105,10 @@ impl DiskTree {
                 source.scope.discover(&source.root).map_err(|cause| Error::Failed(cause.to_string()))?;
             // A store inside the tree changes with every run.
             discovery.left_out.retain(|it| !workspace::is_store_file(&it.path));
-            add_sparse(&source, &mut discovery);
+            let git = workspace::git(&source.root);
+            if let Some(git) = &git {
+                add_sparse(&source, git, &mut discovery);
+            }
             let mut unparsed = Digester::default();
             for file in discovery.left_out.iter().filter(|it| it.reason == Reason::UnparsedLanguage) {
                 let Ok(metadata) = source.root.join(&file.path).metadata() else { continue };
@@ -113,7 +116,7 @@ impl DiskTree {
                     .add(metadata.len().to_le_bytes())
                     .add(metadata.modified().map_or(0, nanoseconds).to_le_bytes());
             }
-            let (unparsed, commit) = (unparsed.finish(), workspace::commit(&source.root));
+            let (unparsed, commit) = (unparsed.finish(), git.and_then(|git| git.find_commit("HEAD").ok()?));
             let mut stamp = Digester::of_settings(&source, &discovery.left_out);
             stamp
                 .add(unparsed)

@@ -205,3 +205,13 @@ fn a_file_that_cannot_work_stops_the_server_from_starting() {
     let said = crate::support::Outcome::of(&mut command).failure();
     assert!(said.contains("follow.toml:11: a secret is given as") && !said.contains("hunter2"), "{said}");
 }
+
+#[test]
+fn a_remote_with_sha256_ids_is_followed() {
+    let (home, remote) = (Sandbox::new(Backend::Sqlite), Sandbox::with_files(Backend::Sqlite, SMALL));
+    remote.git(&["init", "-q", "--object-format=sha256"]);
+    let commit = remote.commit("Start");
+    let settings = format!("[[repositories]]\nname = 'shop'\nurl = {:?}", remote.root());
+    let server = home.serve(&["--follow", home.write("../follow.toml", settings).to_str().unwrap()]);
+    eventually(|| published(&server), [format!("shop {commit}")]);
+}

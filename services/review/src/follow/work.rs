@@ -114,7 +114,7 @@ impl Worker {
             return Ok(());
         }
 
-        let request = ChangeRequest { repo: Some(name.clone()), ..ChangeRequest::default() };
+        let request = ChangeRequest { repo: Some(name.clone()), dialect: Some(kind.dialect()), ..ChangeRequest::default() };
         let request = checkout.changes().compare(&diff, request).await?;
         let report = self.server.changes().judge(&request).await?;
         let tests = self.server.tests().select(&request.into()).await?;
@@ -131,7 +131,7 @@ impl Worker {
         work: impl FnOnce(&Mirror, &blastline_git::Remote) -> blastline_git::Result<T> + Send + 'static,
     ) -> Result<T> {
         let (folder, remote) = (self.folder.clone(), self.repository.remote().map_err(failed)?);
-        Ok(tokio::task::spawn_blocking(move || work(&Mirror::open(&folder)?, &remote)).await??)
+        Ok(tokio::task::spawn_blocking(move || work(&Mirror::open(&folder, &remote)?, &remote)).await??)
     }
 
     async fn ask<T: Send + 'static>(
