@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use crate::edits::LostKey;
+use crate::owners::Dialect;
 use crate::{Acceptance, ChangedFile, Level};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -104,4 +105,7 @@ pub struct CodeOwners {
     pub text: String,
     /// The indexed folder's path from the top of the work tree, where patterns start.
     pub prefix: String,
+    /// `None` if only the text can tell.
+    #[serde(default)]
+    pub dialect: Option<Dialect>,
 }

@@ -1,89 +1,70 @@
-//! CODEOWNERS, as GitHub and GitLab read it.
-//!
-//! Invariant: within a section the last pattern that matches decides, even if it names nobody.
+//! CODEOWNERS, which GitHub and GitLab look for in other places, and read by other rules.
+
+mod rules;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use blastline_model::report::{Impact, Node};
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use serde::{Deserialize, Serialize};
 
+use self::rules::Rules;
 use crate::{ChangedFile, CodeOwners, Owner};
 
-/// Where the file is looked for, from the top of the work tree. The first that exists counts.
-pub const PLACES: [&str; 4] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS"];
-
-struct Rules {
-    globs: GlobSet,
-    /// For each glob, its section and its owners.
-    rules: Vec<(usize, Vec<String>)>,
+/// Whose rules CODEOWNERS is read by.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Dialect {
+    GitHub,
+    GitLab,
 }
 
-impl Rules {
-    /// A line that cannot be read is skipped, as the forges skip it.
-    fn parse(text: &str) -> Self {
-        let (mut globs, mut rules) = (GlobSetBuilder::new(), Vec::new());
-        let (mut sections, mut section, mut defaults) = (vec![String::new()], 0, Vec::new());
-        for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')) {
-            if let Some((name, rest)) = heading(line) {
-                let name = name.to_lowercase();
-                section = sections.iter().position(|it| *it == name).unwrap_or(sections.len());
-                sections.extend((section == sections.len()).then_some(name));
-                defaults = names(rest);
-                continue;
-            }
-            let is_end =
-                |&(at, letter): &(usize, char)| letter.is_whitespace() && !line[..at].ends_with('\\');
-            let (pattern, rest) =
-                line.split_at(line.char_indices().find(is_end).map_or(line.len(), |it| it.0));
-            let owners = Some(names(rest)).filter(|it| !it.is_empty()).unwrap_or_else(|| defaults.clone());
-            // GitLab's `!pattern` takes files out of a section.
-            let (pattern, owners) =
-                pattern.strip_prefix('!').map_or((pattern, owners), |it| (it, Vec::new()));
-            for glob in spellings(pattern) {
-                if let Ok(glob) =
-                    GlobBuilder::new(&glob).literal_separator(true).backslash_escape(true).build()
-                {
-                    globs.add(glob);
-                    rules.push((section, owners.clone()));
-                }
+impl Dialect {
+    /// That of a remote whose host's name tells, such as `git@gitlab.example.com:team/shop`.
+    pub fn of_remote(url: &str) -> Option<Self> {
+        let address = url.split_once("://").map_or(url, |(_, rest)| rest).split('/').next()?;
+        let host = address.rsplit('@').next()?.split(':').next()?.to_lowercase();
+        host.split(['.', '-']).find_map(|word| match word {
+            "github" | "ghe" => Some(Self::GitHub),
+            "gitlab" => Some(Self::GitLab),
+            _ => None,
+        })
+    }
+
+    /// Only GitLab has sections.
+    fn of_text(text: &str) -> Self {
+        if text.lines().any(|line| rules::heading(line.trim()).is_some()) { Self::GitLab } else { Self::GitHub }
+    }
+
+    /// From the top of the work tree. The first that exists counts.
+    fn places(self) -> [&'static str; 3] {
+        match self {
+            Self::GitHub => [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"],
+            Self::GitLab => ["CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS"],
+        }
+    }
+}
+
+impl CodeOwners {
+    /// `read` gives a file by its path from the top of the work tree. If the forge is not known, the
+    /// repository's files tell it.
+    pub fn find<E>(
+        known: Option<Dialect>,
+        prefix: &str,
+        read: impl Fn(&str) -> Result<Option<String>, E>,
+    ) -> Result<Option<Self>, E> {
+        let dialects = match known {
+            Some(dialect) => vec![dialect],
+            None if read(".gitlab-ci.yml")?.is_some() => vec![Dialect::GitLab, Dialect::GitHub],
+            None => vec![Dialect::GitHub, Dialect::GitLab],
+        };
+        for dialect in dialects {
+            for place in dialect.places() {
+                let Some(text) = read(place)? else { continue };
+                let is_guess = known.is_none() && dialect == Dialect::GitHub && Dialect::GitLab.places().contains(&place);
+                return Ok(Some(Self { text, prefix: prefix.to_owned(), dialect: (!is_guess).then_some(dialect) }));
             }
         }
-        Self { globs: globs.build().unwrap_or_default(), rules }
-    }
-
-    fn owners(&self, path: &str) -> BTreeSet<&str> {
-        let last: BTreeMap<_, _> =
-            self.globs.matches(path).into_iter().map(|at| (self.rules[at].0, &self.rules[at].1)).collect();
-        last.into_values().flatten().map(String::as_str).collect()
-    }
-}
-
-/// Reads `[Name]`, `^[Name]` and `[Name][2]`, and gives what follows.
-fn heading(line: &str) -> Option<(&str, &str)> {
-    let (name, rest) = line.trim_start_matches('^').strip_prefix('[')?.split_once(']')?;
-    let rest = rest.strip_prefix('[').and_then(|it| it.split_once(']')).map_or(rest, |(_, rest)| rest);
-    (rest.is_empty() || rest.starts_with(char::is_whitespace)).then_some((name, rest))
-}
-
-fn names(text: &str) -> Vec<String> {
-    let words = text.split_whitespace().take_while(|word| !word.starts_with('#'));
-    words.filter(|word| word.contains('@')).map(str::to_owned).collect()
-}
-
-/// The globs for a pattern, and for everything under the folders that it matches.
-fn spellings(pattern: &str) -> Vec<String> {
-    // Brackets and braces are plain letters here, as in a folder that is named `[id]`.
-    let plain = ['[', ']', '{', '}'].iter().fold(pattern.to_owned(), |text, sign| {
-        text.replace(&format!("\\{sign}"), &sign.to_string()).replace(*sign, &format!("\\{sign}"))
-    });
-    let bare = plain.trim_matches('/');
-    let is_rooted = plain.trim_end_matches('/').contains('/');
-    let glob = if is_rooted { bare.to_owned() } else { format!("**/{bare}") };
-    match bare {
-        "" | "*" | "**" => vec!["**".to_owned()],
-        _ if plain.ends_with("/*") || plain.ends_with("/**") => vec![glob],
-        _ if plain.ends_with('/') => vec![format!("{glob}/**")],
-        _ => vec![format!("{glob}/**"), glob],
+        Ok(None)
     }
 }
 
@@ -98,7 +79,8 @@ pub fn owners(code_owners: &CodeOwners, repo: &str, files: &[ChangedFile], impac
             hit.entry(file).or_default().extend(services);
         }
     }
-    let (rules, mut owners) = (Rules::parse(&code_owners.text), BTreeMap::new());
+    let dialect = code_owners.dialect.unwrap_or_else(|| Dialect::of_text(&code_owners.text));
+    let (rules, mut owners) = (Rules::parse(&code_owners.text, dialect), BTreeMap::new());
     for (path, services) in hit {
         for name in rules.owners(&format!("{}{path}", code_owners.prefix)) {
             let (changed_files, reached, hosts): &mut (Vec<_>, Vec<_>, BTreeSet<_>) =
@@ -123,12 +105,12 @@ mod tests {
     use super::*;
 
     fn owners(text: &str, path: &str) -> String {
-        Vec::from_iter(Rules::parse(text).owners(path)).join(" ")
+        Vec::from_iter(Rules::parse(text, Dialect::of_text(text)).owners(path)).join(" ")
     }
 
     #[test]
     fn the_last_pattern_that_matches_decides() {
-        let text = "* @all\n*.go @go # not @this\n/api/ @api a@b.c\ndocs/* @docs\nlogs @ops\n/api/open\n/my\\ app/[id].ts @web";
+        let text = "* @all\n*.go @go # not @this\n/api/ @api a@b.c\ndocs/* @docs\nlogs @ops\n/api/open\n/my\\ app/\\[id\\].ts @web";
         let expected = [
             ("a.txt", "@all"),
             ("x/a.go", "@go"),

@@ -1,10 +1,15 @@
 //! Unified diffs, from git or from `diff -u`.
 
+mod line_map;
+mod submodules;
+
 use std::ops::Range;
 
 use blastline_model::paths;
 use diffy::patch_set::{FileOperation, ParseOptions, PatchKind, PatchSet};
 use diffy::{Hunk, Line, Patch};
+
+pub use self::line_map::LineMap;
 
 /// How many unchanged lines a hunk usually ends with.
 const CONTEXT_LINES: usize = 3;
@@ -33,14 +38,22 @@ pub struct Touch {
 }
 
 /// Undoes what copying and pasting tends to do: it pads the headers with spaces, and drops the blank
-/// lines of context at the end.
+/// lines of context at the end. A submodule's summary becomes the hunk that it stands for.
 pub fn completed(text: &str) -> String {
     let lines = text.lines().map(|line| {
         let is_header =
             !line.starts_with([' ', '+', '-']) || line.starts_with("--- ") || line.starts_with("+++ ");
         if is_header { line.trim_end_matches([' ', '\u{a0}']) } else { line }
     });
-    let text: String = lines.flat_map(|line| [line, "\n"]).collect();
+    let (mut lines, mut text) = (lines.peekable(), String::new());
+    while let Some(line) = lines.next() {
+        if let Some(hunk) = submodules::as_hunk(line) {
+            text.push_str(&hunk);
+            while lines.next_if(|line| submodules::is_commit_line(line)).is_some() {}
+        } else {
+            text.extend([line, "\n"]);
+        }
+    }
     let longer = (0..=CONTEXT_LINES).map(|lines| format!("{text}{}", " \n".repeat(lines)));
     longer.clone().find(|it| parse(it).is_ok()).unwrap_or(text)
 }
@@ -50,14 +63,18 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch<'_>>, String> {
     if text.trim().is_empty() {
         return Ok(Vec::new());
     }
-    let is_git = text.lines().any(|line| line.starts_with("diff --git "));
-    let options = if is_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
+    let headers: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("diff --git ")).collect();
+    let options = if headers.is_empty() { ParseOptions::unidiff() } else { ParseOptions::gitdiff() };
+    let all: Result<Vec<_>, _> = PatchSet::parse(text, options).collect();
+    let all = all.map_err(|cause| format!("this is not a unified diff: {cause}"))?;
+    // The parser skips a mail's message, which may quote a header.
+    let mut headers = headers.iter().copied().skip(headers.len().saturating_sub(all.len()));
     let mut files = Vec::new();
-    for parsed in PatchSet::parse(text, options) {
-        let parsed = parsed.map_err(|cause| format!("this is not a unified diff: {cause}"))?;
+    for parsed in all {
+        let header = headers.next().unwrap_or_default();
         let (before, after, copy_of) = match parsed.operation() {
-            FileOperation::Create(path) => (None, Some(unprefixed(path, None)), None),
-            FileOperation::Delete(path) => (Some(unprefixed(path, None)), None, None),
+            FileOperation::Create(path) => (None, Some(lone_path(path, header)), None),
+            FileOperation::Delete(path) => (Some(lone_path(path, header)), None, None),
             FileOperation::Rename { from, to } => (Some(&**from), Some(&**to), None),
             FileOperation::Copy { from, to } => (None, Some(&**to), Some(&**from)),
             FileOperation::Modify { original, modified } => {
@@ -90,6 +107,18 @@ fn looks_like_hunk_header(line: &str) -> bool {
     let range = line.split_once("@@").and_then(|(_, rest)| rest.trim_start().strip_prefix('-'));
     !line.starts_with([' ', '+', '-'])
         && range.is_some_and(|it| it.starts_with(|it: char| it.is_ascii_digit()))
+}
+
+/// The path of an added or removed file. Git's header names it twice, and alike only if there are no prefixes.
+fn lone_path<'a>(path: &'a str, header: &str) -> &'a str {
+    let path = path.split('\t').next().unwrap_or(path);
+    let Some((first, rest)) = path.split_once('/') else { return path };
+    let folder = format!("{first}/");
+    if !header.split(' ').any(|word| word.trim_start_matches('"').starts_with(&folder)) {
+        return unprefixed(path, None);
+    }
+    let halves = header.split_at_checked(header.len() / 2);
+    if halves.is_some_and(|(left, right)| right.strip_prefix(' ') == Some(left)) { path } else { rest }
 }
 
 /// Drops the folder that tells the sides apart: `b/`, another of git's letters, or the `new/` of `diff -r old new`.

@@ -8,6 +8,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::owners::Dialect;
 use crate::{Comparison, Level};
 
 /// A change, as someone with a checkout names it.
@@ -47,6 +48,9 @@ pub struct ChangeRequest {
     pub window: Option<Length>,
     /// Answer as of this time.
     pub now: Option<DateTime<Utc>>,
+    /// The forge, if whoever compares the sides knows it.
+    #[serde(skip)]
+    pub dialect: Option<Dialect>,
 }
 
 impl ChangeRequest {

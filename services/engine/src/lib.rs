@@ -53,7 +53,7 @@ pub use self::models::ModelExplainer;
 pub use self::overview::{CoverageRequest, Overview};
 use self::selection::LastAtlas;
 pub use self::selection::{TestSelector, TestsRequest};
-pub use self::sides::config_at;
+pub use self::sides::{clean_text, config_at};
 use self::snapshots::Snapshots;
 pub use self::suspects::SuspectFinder;
 use self::walker::Walker;

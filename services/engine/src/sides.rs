@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use blastline_change::owners::Dialect;
 use blastline_change::patch::{self, FilePatch};
-use blastline_change::{CodeOwners, Diff, owners};
+use blastline_change::{CodeOwners, Diff};
 use blastline_git::Git;
 use blastline_index::checkout::{Checkout, Content, ContentTree};
 use blastline_model::paths;
@@ -129,21 +130,17 @@ impl Sides {
         Ok(services.collect())
     }
 
-    pub fn code_owners(&self) -> Result<Option<CodeOwners>> {
-        let prefix = self.checkout.git.as_ref().map_or("", Git::prefix);
-        for place in owners::PLACES {
-            let text = match self.checkout.git.as_ref().zip(self.base_commit.as_ref()) {
-                Some((git, commit)) if !prefix.is_empty() => {
-                    let path = format!("{}{place}", "../".repeat(prefix.matches('/').count()));
-                    git.file(commit, &path)?.map(|bytes| clean_text(&bytes))
-                }
-                _ => self.checkout.text(&self.base, place)?,
-            };
-            if let Some(text) = text {
-                return Ok(Some(CodeOwners { text, prefix: prefix.to_owned() }));
+    pub fn code_owners(&self, known: Option<Dialect>) -> Result<Option<CodeOwners>> {
+        let git = self.checkout.git.as_ref();
+        let prefix = git.map_or("", Git::prefix);
+        let dialect = known.or_else(|| Dialect::of_remote(git?.remote_urls().ok()?.first()?));
+        CodeOwners::find(dialect, prefix, |place| match git.zip(self.base_commit.as_ref()) {
+            Some((git, commit)) if !prefix.is_empty() => {
+                let path = format!("{}{place}", "../".repeat(prefix.matches('/').count()));
+                Ok(git.file(commit, &path)?.map(|bytes| clean_text(&bytes)))
             }
-        }
-        Ok(None)
+            _ => self.checkout.text(&self.base, place),
+        })
     }
 
     /// Why each path of either side is not read.
@@ -215,6 +212,13 @@ fn patched(
     let here = |path: &Option<String>| {
         path.as_ref().map(|path| path.strip_prefix(prefix).unwrap_or(path).to_owned())
     };
+    if let Some(git) = &checkout.git {
+        let sources = patches.iter().filter_map(|patch| match tree.get(&here(&patch.before)?)? {
+            Content::Blob(id) => Some(id.as_str()),
+            _ => None,
+        });
+        git.fetch_missing(&Vec::from_iter(sources))?;
+    }
     for patch in patches {
         let (from, to) = if forward { (&patch.before, &patch.after) } else { (&patch.after, &patch.before) };
         let (from, to) = (here(from), here(to));
@@ -248,7 +252,8 @@ fn patched(
     Ok(Ok(tree))
 }
 
-pub(crate) fn clean_text(bytes: &[u8]) -> String {
+/// A file's text, whatever its encoding and line ends.
+pub fn clean_text(bytes: &[u8]) -> String {
     match blastline_source::files::decode(bytes) {
         Some(decoded) => decoded.text.into(),
         None => String::from_utf8_lossy(bytes).into_owned(),

@@ -1,6 +1,7 @@
 //! `impact` on a diff, and `suspects`.
 
 mod bare;
+mod clones;
 mod contracts;
 mod definitions;
 mod findings;

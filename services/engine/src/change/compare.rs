@@ -104,11 +104,11 @@ async fn compare(
 ) -> Result<ChangeRequest> {
     progress.start("comparing", None);
     let (sides, skipped, Differences { files, mut versions, locks, descriptions }, code_owners) = in_pool({
-        let scope = scope.clone();
+        let (scope, dialect) = (scope.clone(), request.dialect);
         move || -> Result<_> {
             let skipped = sides.skipped(&scope)?;
             let differences = Reader { sides: &sides, scope: &scope, skipped: &skipped }.differences()?;
-            let code_owners = sides.code_owners()?;
+            let code_owners = sides.code_owners(dialect)?;
             Ok((Arc::new(sides), Arc::new(skipped), differences, code_owners))
         }
     })
