@@ -17,6 +17,9 @@ inputs:
   author:
     description: The login of the GitHub App that `token` belongs to, if it belongs to one.
     default: ""
+  ca-cert:
+    description: A PEM file of the certificates to trust for GitHub's API, in place of the runner's.
+    default: ""
   fail-on:
     description: Fail at this risk or above. One of low, medium, high and unknown.
     default: ""
@@ -82,9 +85,11 @@ runs:
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
         INPUT_AUTHOR: ${{ inputs.author }}
         INPUT_BINARY: ${{ inputs.binary }}
+        INPUT_CA_CERT: ${{ inputs.ca-cert }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_SARIF: ${{ inputs.sarif }}
         INPUT_SERVER: ${{ inputs.server }}
         INPUT_SERVER_TOKEN: ${{ inputs.server-token }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
-        IS_FORK: ${{ github.event.pull_request.head.repo.full_name != github.repository || github.actor == 'dependabot[bot]' }}
+        TRIGGER: ${{ github.event.workflow_run.event }}
+        IS_FORK: ${{ (github.event.pull_request && github.event.pull_request.head.repo.full_name != github.repository) || github.actor == 'dependabot[bot]' }}

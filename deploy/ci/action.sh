@@ -27,15 +27,33 @@ build() {
     --target-dir "$RUNNER_TEMP/blastline-target"
 }
 
+# A `workflow_run` counts as the event that started the other workflow.
+is_review() {
+  case ${TRIGGER:-$GITHUB_EVENT_NAME} in
+  pull_request* | merge_group | issue_comment | workflow_run) return 0 ;;
+  esac
+  grep -qE '^--(pull-request|diff|patch|dry-run)\b' <<<"$INPUT_ARGUMENTS"
+}
+
+# GITHUB_REF names the event's branch, whatever the job has checked out.
+holds_default_branch() {
+  [[ $GITHUB_REF == "refs/heads/$DEFAULT_BRANCH" ]] || return 1
+  [[ $(git symbolic-ref --quiet HEAD) == "$GITHUB_REF" ]] ||
+    git merge-base --is-ancestor HEAD "${GITHUB_SHA:-$GITHUB_REF}" 2>/dev/null
+}
+
 run() {
   local blastline=${INPUT_BINARY:-$install_root/bin/blastline} arguments=(review) line
   [[ -z $INPUT_SERVER ]] || export BLASTLINE_SERVER=$INPUT_SERVER
   [[ -z $INPUT_SERVER_TOKEN ]] || export BLASTLINE_TOKEN=$INPUT_SERVER_TOKEN
+  [[ -z ${INPUT_CA_CERT:-} ]] || export BLASTLINE_FORGE_CA_CERT=$INPUT_CA_CERT
 
   # Outside a pull request, the job fills the cache and keeps the server's graph current.
-  if [[ $GITHUB_EVENT_NAME != pull_request* ]]; then
-    [[ -n ${BLASTLINE_SERVER:-} && $GITHUB_REF == "refs/heads/$DEFAULT_BRANCH" ]] || return 0
-    exec "$blastline" index
+  if ! is_review; then
+    [[ -z ${BLASTLINE_SERVER:-} ]] || ! holds_default_branch || exec "$blastline" index
+    echo "::notice::Nothing is reviewed, since this job is for no pull request, and nothing is uploaded," \
+      "which needs a server and a checkout of the default branch."
+    return 0
   fi
 
   if [[ $IS_FORK == true && -n ${BLASTLINE_SERVER:-} && -z ${BLASTLINE_TOKEN:-} ]]; then

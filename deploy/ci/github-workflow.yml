@@ -3,6 +3,8 @@ name: Blastline
 
 on:
   pull_request:
+  # A merge queue waits for every required check.
+  merge_group:
   # Builds the binary into the cache that pull requests share, and updates the server's graph.
   push:
     branches: [main]
@@ -10,14 +12,16 @@ on:
 permissions:
   contents: read
   pull-requests: write
+  # To upload the file of the `sarif` input, add `security-events: write`.
 
+# The newest push waits its turn. A cancelled job would lose its build before that is cached.
 concurrency:
   group: blastline-${{ github.ref }}
-  cancel-in-progress: true
 
 jobs:
   review:
-    runs-on: ubuntu-latest
+    # GitHub Enterprise Server has no hosted runners: set this variable to the label of your own.
+    runs-on: ${{ vars.BLASTLINE_RUNNER || 'ubuntu-latest' }}
     steps:
       - uses: actions/checkout@v7
         with:

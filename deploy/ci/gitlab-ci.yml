@@ -30,7 +30,6 @@ blastline-review:
   # GitLab makes no pipeline of `.post` jobs alone, so this job only joins the project's own. In a
   # merge request pipeline by itself, it would be all that "Pipelines must succeed" looks at.
   stage: .post
-  interruptible: true
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
     - if: $CI_COMMIT_BRANCH && $CI_COMMIT_BRANCH != $CI_DEFAULT_BRANCH
@@ -54,8 +53,27 @@ blastline-review:
     reports:
       codequality: blastline-code-quality.json
 
+blastline-baseline:
+  extends: .blastline
+  # GitLab shows a merge request's findings only if its target has a report to compare with.
+  stage: .post
+  interruptible: true
+  variables:
+    GIT_STRATEGY: none
+  cache: []
+  before_script: []
+  rules:
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  script:
+    - echo '[]' >blastline-code-quality.json
+  artifacts:
+    reports:
+      codequality: blastline-code-quality.json
+
 blastline-index:
   extends: .blastline
+  # The project's `stages` may lack `test`.
+  stage: .post
   rules:
     - if: $BLASTLINE_SERVER && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   script:

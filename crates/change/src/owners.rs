@@ -32,7 +32,11 @@ impl Dialect {
 
     /// Only GitLab has sections.
     fn of_text(text: &str) -> Self {
-        if text.lines().any(|line| rules::heading(line.trim()).is_some()) { Self::GitLab } else { Self::GitHub }
+        if text.lines().any(|line| rules::heading(line.trim()).is_some()) {
+            Self::GitLab
+        } else {
+            Self::GitHub
+        }
     }
 
     /// From the top of the work tree. The first that exists counts.
@@ -60,8 +64,14 @@ impl CodeOwners {
         for dialect in dialects {
             for place in dialect.places() {
                 let Some(text) = read(place)? else { continue };
-                let is_guess = known.is_none() && dialect == Dialect::GitHub && Dialect::GitLab.places().contains(&place);
-                return Ok(Some(Self { text, prefix: prefix.to_owned(), dialect: (!is_guess).then_some(dialect) }));
+                let is_guess = known.is_none()
+                    && dialect == Dialect::GitHub
+                    && Dialect::GitLab.places().contains(&place);
+                return Ok(Some(Self {
+                    text,
+                    prefix: prefix.to_owned(),
+                    dialect: (!is_guess).then_some(dialect),
+                }));
             }
         }
         Ok(None)

@@ -99,7 +99,8 @@ impl Remote {
     /// Gives the start of what the command prints.
     fn ask(&self, git: &Git, command: &str, references: &[&str]) -> Result<Vec<u8>> {
         let options = "-c http.followRedirects=false -c http.lowSpeedLimit=100 -c http.lowSpeedTime=120";
-        let words = options.split(' ').chain(command.split(' ')).chain(["--end-of-options", self.url.as_str()]);
+        let words =
+            options.split(' ').chain(command.split(' ')).chain(["--end-of-options", self.url.as_str()]);
         let mut command = git.command(words.chain(references.iter().copied()));
         // Before the clone is made, git would take the settings of a repository around its folder.
         command.env("GIT_DIR", ".git").env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file");
@@ -119,7 +120,8 @@ impl Remote {
 /// Runs a command that a silent remote could hold for ever. Only the start of its output is kept.
 fn within(mut command: Command, limit: Duration) -> std::io::Result<Output> {
     let (printed, said) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    let mut child = command.stdin(Stdio::null()).stdout(printed.try_clone()?).stderr(said.try_clone()?).spawn()?;
+    let mut child =
+        command.stdin(Stdio::null()).stdout(printed.try_clone()?).stderr(said.try_clone()?).spawn()?;
     let started = Instant::now();
     let status = loop {
         if let Some(status) = child.try_wait()? {

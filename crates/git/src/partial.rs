@@ -35,6 +35,7 @@ impl Git {
     fn find_promisor(&self) -> Option<String> {
         let question = ["config", "-z", "--type=bool", "--get-regexp", r"^remote\..*\.promisor$"];
         let settings = self.output(question, &[]).ok()?.stdout;
-        fields(&settings).find_map(|it| Some(it.strip_prefix("remote.")?.strip_suffix(".promisor\ntrue")?.to_owned()))
+        fields(&settings)
+            .find_map(|it| Some(it.strip_prefix("remote.")?.strip_suffix(".promisor\ntrue")?.to_owned()))
     }
 }

@@ -94,7 +94,8 @@ impl Git {
             return Ok(Vec::new());
         }
         let listing = self.run(["ls-files", "--stage", "-z"])?;
-        let paths = fields(&listing).filter_map(|it| Some(it.strip_prefix("160000 ")?.split_once('\t')?.1.to_owned()));
+        let paths = fields(&listing)
+            .filter_map(|it| Some(it.strip_prefix("160000 ")?.split_once('\t')?.1.to_owned()));
         let opened = paths.filter_map(|path| {
             let folder = self.folder.join(&path);
             let git = Some(folder).filter(|it| it.join(".git").exists() && !it.is_symlink());

@@ -13,8 +13,8 @@ use ureq::http::Uri;
 use ureq::typestate::AgentScope;
 use ureq::unversioned::resolver::DefaultResolver;
 use ureq::unversioned::transport::{
-    Buffers, ConnectProxyConnector, ConnectionDetails, Connector, Either, LazyBuffers, NextTimeout, TcpConnector,
-    Transport, TransportAdapter,
+    Buffers, ConnectProxyConnector, ConnectionDetails, Connector, Either, LazyBuffers, NextTimeout,
+    TcpConnector, Transport, TransportAdapter,
 };
 use ureq::{Agent, Error};
 
@@ -29,7 +29,8 @@ pub fn client(config: ConfigBuilder<AgentScope>, url: &Uri, trusted: Option<&Pat
         None => OnceLock::new(),
     };
     let config = config.proxy(proxy_for(url, |name| std::env::var(name).ok())?).build();
-    let connector = ().chain(ConnectProxyConnector::default()).chain(TcpConnector::default()).chain(Handshake(tls));
+    let connector =
+        ().chain(ConnectProxyConnector::default()).chain(TcpConnector::default()).chain(Handshake(tls));
     Ok(Agent::with_parts(config, connector, DefaultResolver::default()))
 }
 
@@ -58,14 +59,16 @@ impl<Plain: Transport> Connector<Plain> for Handshake {
         };
         let config = self.0.get().cloned().map_or_else(trust::usual, Ok)?;
         let host = details.uri.host().unwrap_or_default().trim_matches(['[', ']']);
-        let name = ServerName::try_from(host.to_owned()).map_err(|_| Error::Tls("the host's name is invalid"))?;
+        let name =
+            ServerName::try_from(host.to_owned()).map_err(|_| Error::Tls("the host's name is invalid"))?;
         let mut connection = ClientConnection::new(self.0.get_or_init(|| config).clone(), name)?;
         let mut socket = TransportAdapter::new(plain.boxed(), details.current_time.clone());
         socket.set_timeout(details.timeout);
         connection
             .complete_io(&mut socket)
             .map_err(|cause| cause.downcast::<rustls::Error>().map_or_else(Error::from, Error::Rustls))?;
-        let buffers = LazyBuffers::new(details.config.input_buffer_size(), details.config.output_buffer_size());
+        let buffers =
+            LazyBuffers::new(details.config.input_buffer_size(), details.config.output_buffer_size());
         Ok(Some(Either::B(Encrypted { stream: Box::new(StreamOwned::new(connection, socket)), buffers })))
     }
 }

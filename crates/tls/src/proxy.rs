@@ -30,7 +30,9 @@ pub fn proxy_for(url: &Uri, variable: impl Fn(&str) -> Option<String>) -> Result
 /// Whether a host, without its port, can only mean this machine.
 pub fn is_loopback(host: &str) -> bool {
     let host = bare(host);
-    host == "localhost" || host.ends_with(".localhost") || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+    host == "localhost"
+        || host.ends_with(".localhost")
+        || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
 }
 
 fn bare(host: &str) -> String {
@@ -44,7 +46,8 @@ fn covers(entry: &str, host: &str) -> bool {
     match host.parse::<IpAddr>() {
         _ if entry == "*" => true,
         Ok(address) => {
-            entry.parse::<IpAddr>() == Ok(address) || entry.parse::<IpNet>().is_ok_and(|it| it.contains(&address))
+            entry.parse::<IpAddr>() == Ok(address)
+                || entry.parse::<IpNet>().is_ok_and(|it| it.contains(&address))
         }
         Err(_) => host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.')),
     }

@@ -20,7 +20,10 @@ pub(crate) fn only(trusted: Vec<CertificateDer<'static>>) -> Result<Arc<ClientCo
     config(RootCertStore::empty(), trusted)
 }
 
-fn config(mut roots: RootCertStore, trusted: Vec<CertificateDer<'static>>) -> Result<Arc<ClientConfig>, Error> {
+fn config(
+    mut roots: RootCertStore,
+    trusted: Vec<CertificateDer<'static>>,
+) -> Result<Arc<ClientConfig>, Error> {
     roots.add_parsable_certificates(trusted.iter().cloned());
     let chains = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider())
         .build()

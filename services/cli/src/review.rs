@@ -10,7 +10,7 @@ use blastline_change::{ChangeReport, ChangeRequest};
 use blastline_engine::{Links, Settings, TestsRequest, find_root};
 use blastline_model::report::Scope;
 use blastline_review::ci::Job;
-use blastline_review::forge::{self, Forge, Kind, Marker, Posted};
+use blastline_review::forge::{self, Forge, Kind, Marker, Posted, PullRequest};
 use blastline_review::{DEFAULT_KEY, Review, Sources};
 use blastline_selection::Selection;
 use serde_json::Value;
@@ -59,7 +59,8 @@ fn parse_key(text: &str) -> Result<String, &'static str> {
 /// Where the comment goes.
 struct Destination<'a> {
     job: &'a Job,
-    number: u64,
+    /// `None` in a merge queue.
+    number: Option<u64>,
     /// `None` without a token.
     forge: Option<Forge>,
 }
@@ -72,9 +73,10 @@ pub async fn run(context: &Context, mut arguments: Arguments) -> Result<()> {
     let destination =
         (!arguments.dry_run).then(|| Destination::find(job.as_ref(), &arguments)).transpose()?;
     if arguments.diff.diff.is_none() && arguments.diff.patch.is_none() {
-        let target =
-            tokio::task::block_in_place(|| destination.as_ref().map(Destination::target).transpose())?;
-        arguments.diff.diff = job.as_ref().and_then(|job| job.range(target.flatten().as_deref()));
+        let unsure = destination.as_ref().filter(|it| it.job.base.is_none());
+        let pull = tokio::task::block_in_place(|| unsure.map(Destination::pull_request).transpose())
+            .context("cannot find the pull request's target")?;
+        arguments.diff.diff = job.as_ref().and_then(|job| job.range(pull.flatten().as_ref()));
         if arguments.diff.diff.is_none() && destination.is_some() {
             bail!("this job does not say where its pull request starts; give --diff BASE...HEAD");
         }
@@ -82,17 +84,20 @@ pub async fn run(context: &Context, mut arguments: Arguments) -> Result<()> {
 
     crate::naming::name_change(context, &mut arguments.diff)?;
     let request = arguments.gate.into_request(arguments.scope.into_scope(context));
+    let request = ChangeRequest { dialect: job.as_ref().map(|job| job.kind.dialect()), ..request };
     let request = arguments.diff.compare(context, request).await?;
     let root = find_root(&working_folder()?);
     let (report, tests, links) = ask(context, request, &root).await?;
     let home = job.as_ref().and_then(|job| Some((job.kind, job.home.clone()?)));
-    let sources = Sources::new(&root, report.base.as_deref(), &links, home);
+    let mut sources = Sources::new(&root, report.base.as_deref(), &links, home);
+    sources.pushed = tokio::task::block_in_place(|| destination.as_ref()?.merged_head(&sources, &report));
     let review = Review { report, tests, sources };
     context.progress.finish();
 
     write_json(arguments.sarif.as_deref(), || review.sarif())?;
     write_json(arguments.code_quality.as_deref(), || review.code_quality())?;
-    let head = job.as_ref().and_then(|job| job.head.clone()).or_else(|| review.report.head.clone());
+    let head = job.as_ref().and_then(|job| job.head.clone());
+    let head = head.or(review.sources.pushed.clone()).or(review.report.head.clone());
     let base = review.report.base.clone().unwrap_or_default();
     let comment = review.comment(&Marker { key: arguments.key, base, head: head.unwrap_or_default() });
     match destination {
@@ -128,18 +133,27 @@ impl<'a> Destination<'a> {
     fn find(job: Option<&'a Job>, arguments: &Arguments) -> Result<Self> {
         let job = job.context("this is no GitHub Actions or GitLab CI job; --dry-run prints the comment")?;
         let number = arguments.pull_request.or(job.number);
-        let number =
-            number.context("this job is not for a pull request; give --pull-request N, or --dry-run")?;
+        if number.is_none() && !job.is_queued {
+            bail!("this job is not for a pull request; give --pull-request N, or --dry-run");
+        }
         let settings = job.forge(arguments.author.clone(), Duration::from_secs(arguments.max_wait));
         let forge = settings.map_err(|cause| anyhow!(cause))?.as_ref().map(Forge::new).transpose()?;
         Ok(Self { job, number, forge })
     }
 
-    /// The branch that the pull request is for. Only a job for a branch has to ask the forge.
-    fn target(&self) -> Result<Option<String>> {
-        let is_for_branch = self.job.base.is_none() && self.job.default_branch.is_some();
-        let Some(forge) = self.forge.as_ref().filter(|_| is_for_branch) else { return Ok(None) };
-        Ok(Some(forge.pull_request(self.number).context("cannot find the merge request's target")?.target))
+    /// `None` if there is no forge to ask.
+    fn pull_request(&self) -> forge::Result<Option<PullRequest>> {
+        self.forge.as_ref().zip(self.number).map(|(forge, number)| forge.pull_request(number)).transpose()
+    }
+
+    /// The pull request's head, if the job names none and has reviewed a merge that holds it.
+    fn merged_head(&self, sources: &Sources, report: &ChangeReport) -> Option<String> {
+        let (git, reviewed) =
+            (sources.git.as_ref()?, report.head.as_ref().filter(|_| self.job.head.is_none())?);
+        git.find_commit(&format!("{reviewed}^2")).ok()??;
+        // Posting asks again, and reports a failure.
+        let pushed = self.pull_request().ok()??.head;
+        git.is_ancestor(&pushed, reviewed).ok()?.then_some(pushed)
     }
 
     fn deliver(self, context: &Context, review: &Review, comment: &str) -> Result<()> {
@@ -147,9 +161,20 @@ impl<'a> Destination<'a> {
         let outputs = format!("risk={}\nfindings={}\n", report.risk.level, report.findings.len());
         append(job.outputs.as_deref(), &outputs)?;
         let no_token = || Err(forge::Error::Forbidden("there is no token".to_owned()));
-        let refusal = match self.forge.map_or_else(no_token, |forge| forge.post(self.number, comment)) {
-            Ok(posted) => return context.print(report, |_| said(posted, self.number, review)),
-            Err(refusal) => refusal,
+        let post =
+            |number: u64| self.forge.as_ref().map_or_else(no_token, |forge| forge.post(number, comment));
+        let refusal = match self.number.map(|number| (number, post(number))) {
+            None => None,
+            // It may as well be a checkout that was rebased or squashed, whose review no other run makes.
+            Some((number, Ok(Posted::Superseded))) if job.head.is_none() => {
+                note(&format!(
+                    "warning: no comment was written, since the head of pull request {number} is not in what was \
+                     reviewed; unless there is a newer push, leave out --diff, or end it at the pushed commit"
+                ));
+                None
+            }
+            Some((number, Ok(posted))) => return context.print(report, |_| said(posted, number, review)),
+            Some((_, Err(refusal))) => Some(refusal),
         };
 
         // The review is not lost, whatever kept it from its pull request.
@@ -157,6 +182,7 @@ impl<'a> Destination<'a> {
         let annotations = if job.kind == Kind::GitHub { review.annotations() } else { Vec::new() };
         let printed = job.summary.is_none().then(|| comment.to_owned());
         context.print(report, |_| Vec::from_iter(printed.into_iter().chain(annotations)).join("\n"))?;
+        let Some(refusal) = refusal else { return Ok(()) };
         let is_read_only = match refusal {
             forge::Error::Forbidden(_) => true,
             forge::Error::NotFound(_) => job.is_fork,

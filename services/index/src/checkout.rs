@@ -166,7 +166,9 @@ impl Checkout {
         let submodules = self.submodules.iter().rev().map(|(path, git)| (format!("{path}/"), git));
         for (folder, git) in submodules.chain(self.git.iter().map(|git| (String::new(), git))) {
             let in_git = wanted.iter().enumerate().filter_map(|(at, (path, content))| match content {
-                Content::Blob(id) if all[at].is_none() && path.starts_with(&folder) => Some((at, id.as_str())),
+                Content::Blob(id) if all[at].is_none() && path.starts_with(&folder) => {
+                    Some((at, id.as_str()))
+                }
                 _ => None,
             });
             let (places, ids): (Vec<_>, Vec<_>) = in_git.unzip();

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::Secret;
-use crate::forge::{Kind, Settings};
+use crate::forge::{Kind, PullRequest, Settings};
 
 #[derive(Debug, Clone)]
 pub struct Job {
@@ -23,6 +23,8 @@ pub struct Job {
     /// The project's home page.
     pub home: Option<String>,
     pub is_fork: bool,
+    /// Whether it is for a group of a merge queue, which is gated and has no place for a comment.
+    pub is_queued: bool,
     /// GitHub's step summary.
     pub summary: Option<PathBuf>,
     /// GitHub's file of step outputs.
@@ -64,15 +66,25 @@ impl Job {
             .or(event.pointer("/workflow_run/pull_requests/0"))
             .unwrap_or(&Value::Null);
         let text = |pointer| pull.pointer(pointer).and_then(Value::as_str).map(str::to_owned);
+        let queued = |name: &str| event["merge_group"][name].as_str().map(str::to_owned);
+        let commented =
+            event["issue"]["number"].as_u64().filter(|_| event["issue"]["pull_request"].is_object());
         let from_reference =
             || any(&["GITHUB_REF"])?.strip_prefix("refs/pull/")?.split('/').next()?.parse().ok();
         let project = any(&["GITHUB_REPOSITORY"]);
         Ok(Self {
             kind: Kind::GitHub,
-            number: pull["number"].as_u64().or(event["number"].as_u64()).or_else(from_reference),
-            base: text("/base/sha").or_else(|| Some(format!("origin/{}", any(&["GITHUB_BASE_REF"])?))),
+            number: pull["number"]
+                .as_u64()
+                .or(event["number"].as_u64())
+                .or(commented)
+                .or_else(from_reference),
+            base: text("/base/sha")
+                .or(queued("base_sha"))
+                .or_else(|| Some(format!("origin/{}", any(&["GITHUB_BASE_REF"])?))),
             default_branch: None,
-            head: text("/head/sha"),
+            head: text("/head/sha").or(queued("head_sha")),
+            is_queued: event["merge_group"].is_object(),
             home: any(&["GITHUB_SERVER_URL"])
                 .zip(project.as_ref())
                 .map(|(server, it)| format!("{server}/{it}")),
@@ -103,6 +115,7 @@ impl Job {
             head: any(&["CI_MERGE_REQUEST_SOURCE_BRANCH_SHA", "CI_COMMIT_SHA"]),
             home: any(&["CI_MERGE_REQUEST_PROJECT_URL", "CI_PROJECT_URL"]),
             is_fork: any(&["CI_MERGE_REQUEST_SOURCE_PROJECT_ID"]).is_some_and(|id| Some(id) != project),
+            is_queued: false,
             summary: None,
             outputs: None,
             api: any(&["CI_API_V4_URL"]),
@@ -112,11 +125,13 @@ impl Job {
         }
     }
 
-    /// The pull request's own commits. `target` is the branch that it is for, where the job gives no base.
-    pub fn range(&self, target: Option<&str>) -> Option<String> {
-        let branch = || Some(format!("origin/{}", target.or(self.default_branch.as_deref())?));
-        let base = self.base.clone().or_else(branch)?;
-        Some(format!("{base}...{}", self.head.as_deref().unwrap_or("HEAD")))
+    /// The pull request's own commits. What the job does not say is taken from the forge's `pull`: a
+    /// job that a comment started may have checked out anything.
+    pub fn range(&self, pull: Option<&PullRequest>) -> Option<String> {
+        let target = pull.map(|it| it.target.as_str()).or(self.default_branch.as_deref());
+        let base = self.base.clone().or(target.map(|branch| format!("origin/{branch}")))?;
+        let head = self.head.as_deref().or(pull.map(|it| it.head.as_str()));
+        Some(format!("{base}...{}", head.unwrap_or("HEAD")))
     }
 
     /// `None` for a job that has no token, as a fork's may not.

@@ -4,11 +4,14 @@
 //! Invariant: paths are from the top of the repository, and a fingerprint is the finding's id, which
 //! is the same from push to push. Accepted findings are left out.
 
-use blastline_change::{Caller, Finding, FindingKind, Level};
+mod position;
+
+use blastline_change::{Caller, FindingKind, Level};
 use blastline_graph::words::count;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
+use self::position::Placed;
 use crate::Review;
 use crate::markup::{clip, log_line, prose};
 
@@ -74,8 +77,8 @@ impl Review {
             let text = |text| json!({ "text": text });
             json!({ "id": kind, "shortDescription": text(title), "fullDescription": text(title), "help": text(help) })
         });
-        let results = self.report.findings.iter().take(MAX_RESULTS).map(|finding| {
-            let (path, line) = self.position(finding);
+        let results = self.placed_findings().into_iter().take(MAX_RESULTS).map(|placed| {
+            let Placed { finding, path, line, message } = placed;
             let is_here = |caller: &&Caller| caller.repo.as_ref().is_none_or(|repo| *repo == self.report.repo);
             let callers = finding.evidence.iter().filter(is_here);
             let sites = callers.flat_map(|caller| caller.sites.iter().map(move |site| (caller, site)));
@@ -90,10 +93,11 @@ impl Review {
                 "ruleId": finding.kind,
                 "ruleIndex": FindingKind::ALL.iter().position(|&kind| kind == finding.kind),
                 "level": by_level(finding.level, ["error", "warning", "note"]),
-                "message": { "text": sarif_text(&finding.message), "markdown": braced(&prose(&finding.message)) },
+                "message": { "text": sarif_text(&message), "markdown": braced(&prose(&message)) },
                 "locations": [{ "physicalLocation": physical(&path, line) }],
                 "relatedLocations": Vec::from_iter(related),
-                "partialFingerprints": { "blastlineFinding/v1": finding.id },
+                // GitHub reads only the second, and would otherwise make it from the text at the line.
+                "partialFingerprints": { "blastlineFinding/v1": finding.id, "primaryLocationLineHash": finding.id },
             })
         });
         let driver = json!({ "name": "Blastline", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules) });
@@ -106,10 +110,9 @@ impl Review {
 
     /// GitLab's `codequality` report.
     pub fn code_quality(&self) -> Value {
-        let issues = self.report.findings.iter().map(|finding| {
-            let (path, line) = self.position(finding);
+        let issues = self.placed_findings().into_iter().map(|Placed { finding, path, line, message }| {
             json!({
-                "description": log_line(&finding.message),
+                "description": log_line(&message),
                 "check_name": finding.kind,
                 "fingerprint": finding.id,
                 "severity": by_level(finding.level, ["critical", "major", "minor"]),
@@ -122,19 +125,15 @@ impl Review {
     /// Workflow commands, one a line. Where a level has too many, its last one counts the rest.
     pub fn annotations(&self) -> Vec<String> {
         const COMMANDS: [&str; 3] = ["error", "warning", "notice"];
-        let mut lines = Vec::new();
+        let (placed, mut lines) = (self.placed_findings(), Vec::new());
         for command in COMMANDS {
             let findings: Vec<_> =
-                self.report.findings.iter().filter(|it| by_level(it.level, COMMANDS) == command).collect();
+                placed.iter().filter(|it| by_level(it.finding.level, COMMANDS) == command).collect();
             let shown =
                 if findings.len() > ANNOTATIONS_A_LEVEL { ANNOTATIONS_A_LEVEL - 1 } else { findings.len() };
-            lines.extend(findings[..shown].iter().map(|finding| {
-                let (path, line) = self.position(finding);
-                let (path, title) = (property(&path), property(about(finding.kind).0));
-                format!(
-                    "::{command} file={path},line={line},title={title}::{}",
-                    data(&clip(&finding.message, 1000))
-                )
+            lines.extend(findings[..shown].iter().map(|Placed { finding, path, line, message }| {
+                let (path, title) = (property(path), property(about(finding.kind).0));
+                format!("::{command} file={path},line={line},title={title}::{}", data(&clip(message, 1000)))
             }));
             if shown < findings.len() {
                 lines.push(format!(
@@ -144,15 +143,6 @@ impl Review {
             }
         }
         lines
-    }
-
-    /// These formats need a place, so a finding that has none goes to the first changed file.
-    fn position(&self, finding: &Finding) -> (String, u32) {
-        let (path, line) = match &finding.file {
-            Some(file) => (file.as_str(), finding.line.unwrap_or(1).max(1)),
-            None => (self.report.files.first().map_or(".", |file| &file.path), 1),
-        };
-        (format!("{}{path}", self.sources.prefix), line)
     }
 }
 

@@ -6,6 +6,7 @@ mod post;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use blastline_change::owners::Dialect;
 use chrono::{DateTime, Utc};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
@@ -57,6 +58,10 @@ impl Kind {
     pub fn source_template(self, home: &str) -> String {
         let blob = self.choose("blob", "-/blob");
         format!("{}/{blob}/{{commit}}/{{path}}#L{{line}}", home.trim_end_matches('/'))
+    }
+
+    pub fn dialect(self) -> Dialect {
+        self.choose(Dialect::GitHub, Dialect::GitLab)
     }
 
     fn choose<T>(self, github: T, gitlab: T) -> T {

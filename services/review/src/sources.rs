@@ -18,6 +18,9 @@ pub struct Sources {
     pub home: Option<(Kind, String)>,
     /// The indexed folder's path from the top of the repository: empty, or ending in `/`.
     pub prefix: String,
+    pub git: Option<Git>,
+    /// The commit that links name in place of the head, if that is a merge that only the job has.
+    pub pushed: Option<String>,
 }
 
 impl Sources {
@@ -27,8 +30,9 @@ impl Sources {
         let own = base.and_then(|base| config_at(root, base).ok()).unwrap_or_default().links;
         let configured =
             Links { source: own.source.or(server.source.clone()), trace: own.trace.or(server.trace.clone()) };
-        let prefix = Git::open(root).map(|git| git.prefix().to_owned()).unwrap_or_default();
-        Self { configured, home, prefix }
+        let git = Git::open(root).ok();
+        let prefix = git.as_ref().map_or("", Git::prefix).to_owned();
+        Self { configured, home, prefix, git, pushed: None }
     }
 
     /// A line of the changed repository, as the head has it or else the base.
@@ -39,7 +43,8 @@ impl Sources {
         line: Option<u32>,
         in_base: bool,
     ) -> Option<String> {
-        let commit = if in_base { &report.base } else { &report.head }.as_deref()?;
+        let commit =
+            if in_base { report.base.as_deref() } else { self.pushed.as_deref().or(report.head.as_deref()) }?;
         self.configured.source_url(&report.repo, Some(commit), path, line).or_else(|| {
             let (kind, home) = self.home.as_ref()?;
             let links = Links { source: Some(kind.source_template(home)), trace: None };

@@ -10,7 +10,9 @@ const CALLER: (&str, &str) = ("app.py", "from lib.sums import add\n\ndef total()
 fn a_partial_clone_fetches_what_a_diff_needs_at_once() {
     let origin = Repo::new(Backend::Sqlite, &[]);
     for value in [1, 2] {
-        (0..12).for_each(|n| _ = origin.write(&format!("m{n}.py"), format!("def f{n}():\n    return {value}\n")));
+        (0..12).for_each(|n| {
+            _ = origin.write(&format!("m{n}.py"), format!("def f{n}():\n    return {value}\n"))
+        });
         origin.commit("Edit");
     }
     origin.git(&["config", "uploadpack.allowFilter", "true"]);
@@ -28,8 +30,16 @@ fn a_partial_clone_fetches_what_a_diff_needs_at_once() {
 }
 
 fn with_submodule() -> Repo {
-    let (library, repo) = (Repo::new(Backend::Sqlite, &[("sums.py", ADD)]), Repo::new(Backend::Sqlite, &[CALLER]));
-    repo.git(&["-c", "protocol.file.allow=always", "submodule", "add", library.root().to_str().unwrap(), "lib"]);
+    let (library, repo) =
+        (Repo::new(Backend::Sqlite, &[("sums.py", ADD)]), Repo::new(Backend::Sqlite, &[CALLER]));
+    repo.git(&[
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "add",
+        library.root().to_str().unwrap(),
+        "lib",
+    ]);
     repo.commit("Add the library");
     repo
 }

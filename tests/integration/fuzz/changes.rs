@@ -47,7 +47,11 @@ fn code_owners() {
         "^[Docs é][2] @writers\n*.md\n![x-z]?.md\n[Code]\n/src/**/{a,b}* @c\n",
     ];
     fuzz("owners", 500, &seeds, |_, bytes| {
-        let written = CodeOwners { text: String::from_utf8_lossy(bytes).into_owned(), prefix: String::new(), dialect: None };
+        let written = CodeOwners {
+            text: String::from_utf8_lossy(bytes).into_owned(),
+            prefix: String::new(),
+            dialect: None,
+        };
         !owners::owners(&written, "repo", &files, &impact).is_empty()
     });
 }

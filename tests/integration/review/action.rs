@@ -3,8 +3,9 @@
 use std::process::Command;
 
 use blastline_review::forge::Kind;
+use serde_json::json;
 
-use super::forge::{MockForge, TOKEN};
+use super::forge::{MockForge, PULL, TOKEN};
 use super::{Project, SMALL, assert_holds, leave_ci};
 use crate::support::{Backend, Outcome, project_root};
 
@@ -57,4 +58,40 @@ fn a_push_to_the_default_branch_updates_the_server() {
         assert_eq!(server.get("/api/v1/impact?target=rate").0 == 200, is_known);
     }
     assert_eq!(forge.count(""), 0);
+}
+
+#[test]
+fn a_push_uploads_no_checkout_of_another_branch() {
+    let (project, forge) = (Project::new(Backend::Sqlite, SMALL), MockForge::start(Kind::GitHub));
+    let mut step = step(&project, &forge, &project.push(&forge));
+    step.envs([("GITHUB_EVENT_NAME", "workflow_dispatch"), ("GITHUB_REF", "refs/heads/main")]);
+    let said =
+        Outcome::of(step.envs([("GITHUB_SHA", &project.base), ("INPUT_SERVER", &forge.origin)])).success();
+    assert_holds(&said, &["::notice::", "nothing is uploaded"]);
+    assert_eq!(forge.count(""), 0);
+}
+
+#[test]
+fn every_event_of_a_pull_request_is_gated() {
+    let (project, forge) = (Project::new(Backend::Sqlite, SMALL), MockForge::start(Kind::GitHub));
+    project.edit("tax.py", "return 1", "return 2");
+    let (head, base) = (project.push(&forge), &project.base);
+    // These events check out the default branch, unless they are told otherwise.
+    project.git("checkout -q main");
+    project.git("update-ref refs/remotes/origin/main main");
+    let pull = json!({ "number": PULL, "base": { "sha": base }, "head": { "sha": head } });
+    for (name, event, arguments, comments) in [
+        ("workflow_run", json!({ "workflow_run": { "pull_requests": [pull] } }), "", 1),
+        ("issue_comment", json!({ "issue": { "number": PULL, "pull_request": {} } }), "", 1),
+        ("workflow_dispatch", json!({}), "--pull-request\n7", 1),
+        ("merge_group", json!({ "merge_group": { "base_sha": base, "head_sha": head } }), "", 0),
+    ] {
+        forge.state().comments.clear();
+        let mut step = step(&project, &forge, &head);
+        step.env("GITHUB_EVENT_PATH", project.sandbox.write("../event.json", event.to_string()));
+        step.envs([("GITHUB_EVENT_NAME", name), ("GITHUB_REF", "refs/heads/main")]);
+        let outcome = Outcome::of(step.envs([("INPUT_FAIL_ON", "low"), ("INPUT_ARGUMENTS", arguments)]));
+        assert_eq!((outcome.code, forge.bodies().len()), (Some(1), comments), "{name}: {outcome:?}");
+    }
+    assert_holds(&project.written("summary"), &["fails the gate"]);
 }

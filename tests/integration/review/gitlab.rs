@@ -66,3 +66,20 @@ fn a_merge_request_pipeline_comments() {
     assert_eq!(outcome.code, Some(1), "{outcome:?}");
     assert_holds(&forge.only_comment(), &["fails the gate"]);
 }
+
+/// GitLab shows a merge request's findings only beside a report of its target.
+#[test]
+fn the_default_branch_gets_an_empty_report_and_no_job_needs_a_stage_of_the_projects() {
+    let template = std::fs::read_to_string(project_root().join("deploy/ci/gitlab-ci.yml")).unwrap();
+    let jobs: Vec<_> = template.split("\n\n").filter(|job| job.starts_with("blastline-")).collect();
+    jobs.iter().for_each(|job| assert_holds(job, &["\n  stage: .post\n"]));
+    let baseline = jobs.iter().find(|job| job.starts_with("blastline-baseline:")).unwrap();
+    assert_holds(
+        baseline,
+        &["$CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH", "codequality: blastline-code-quality.json"],
+    );
+    let script = baseline.split_once("  script:\n    - ").unwrap().1.lines().next().unwrap();
+    let runner = Sandbox::new(Backend::Sqlite);
+    Outcome::of(Command::new("sh").args(["-ec", script]).current_dir(runner.root())).success();
+    assert_eq!(std::fs::read_to_string(runner.root().join("blastline-code-quality.json")).unwrap(), "[]\n");
+}

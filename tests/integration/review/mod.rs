@@ -1,11 +1,13 @@
 //! The pull request bot, in a CI job and in a server that follows remotes. No test leaves loopback.
 
 mod action;
+mod checkouts;
 mod comment;
 mod flow;
 mod following;
 mod forge;
 mod gitlab;
+mod network;
 mod posting;
 mod webhooks;
 

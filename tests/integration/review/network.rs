@@ -38,7 +38,8 @@ fn ask(home: &Sandbox, api: &str, variables: &[(&str, &str)]) -> String {
 #[test]
 fn the_systems_store_is_trusted_and_an_unknown_authority_is_not_tried_again() {
     let (home, key) = (Sandbox::new(Backend::Sqlite), KeyPair::generate().unwrap());
-    let company = CertifiedIssuer::self_signed(authority("company.test"), KeyPair::generate().unwrap()).unwrap();
+    let company =
+        CertifiedIssuer::self_signed(authority("company.test"), KeyPair::generate().unwrap()).unwrap();
     let issued = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &company).unwrap();
     let server = serve(&home, &issued.pem(), &key);
     home.write("store/company.pem", company.pem());
@@ -95,7 +96,8 @@ fn each_scheme_goes_through_its_own_proxy() {
     let (home, key) = (Sandbox::new(Backend::Sqlite), KeyPair::generate().unwrap());
     let server = serve(&home, &authority("forge.invalid").self_signed(&key).unwrap().pem(), &key);
     let ((plain, told_plain), (secure, told_secure)) = (proxy(&forge.origin), proxy(server.url("API")));
-    let proxies = [("http_proxy", plain.as_str()), ("https_proxy", secure.as_str()), ("no_proxy", "other.invalid")];
+    let proxies =
+        [("http_proxy", plain.as_str()), ("https_proxy", secure.as_str()), ("no_proxy", "other.invalid")];
 
     let mut job = project.job(&forge, &project.push(&forge), &[]);
     Outcome::of(job.envs(proxies).env("GITHUB_API_URL", "http://forge.invalid/api/v3")).success();
@@ -131,5 +133,8 @@ fn the_proxy_variables_mean_what_they_do_to_curl() {
     assert_eq!(chosen(url, &[("http_proxy", "p:1"), ("HTTP_PROXY", "p:1")]), Ok(None));
     assert_eq!(chosen(url, &[("ALL_PROXY", "all:1"), ("HTTPS_PROXY", "own:1")]), Ok(Some("own".to_owned())));
     assert_eq!(chosen(url, &[("ALL_PROXY", "all:1"), ("https_proxy", "")]), Ok(Some("all".to_owned())));
-    assert_eq!(chosen(url, &[("https_proxy", "a b:secret")]), Err("https_proxy is not the URL of a proxy".into()));
+    assert_eq!(
+        chosen(url, &[("https_proxy", "a b:secret")]),
+        Err("https_proxy is not the URL of a proxy".into())
+    );
 }

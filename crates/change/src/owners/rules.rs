@@ -45,7 +45,11 @@ impl Rules {
         let mut matched: Vec<_> = self.globs.matches(path).into_iter().map(|at| &self.rules[at]).collect();
         matched.sort_by_key(|rule| rule.excludes);
         let last: BTreeMap<_, _> = matched.into_iter().map(|rule| (rule.section, rule)).collect();
-        last.into_values().filter(|rule| !rule.excludes).flat_map(|rule| &rule.owners).map(String::as_str).collect()
+        last.into_values()
+            .filter(|rule| !rule.excludes)
+            .flat_map(|rule| &rule.owners)
+            .map(String::as_str)
+            .collect()
     }
 }
 
@@ -93,7 +97,10 @@ fn gitlab_lines<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<(String, Rule)>
         let (pattern, rest) = split_pattern(line);
         let owners = Some(names(rest)).filter(|it| !it.is_empty()).unwrap_or_else(|| defaults.clone());
         let excluded = pattern.strip_prefix('!');
-        rules.push((gitlab_glob(excluded.unwrap_or(pattern)), Rule { section, owners, excludes: excluded.is_some() }));
+        rules.push((
+            gitlab_glob(excluded.unwrap_or(pattern)),
+            Rule { section, owners, excludes: excluded.is_some() },
+        ));
     }
     rules
 }

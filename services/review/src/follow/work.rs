@@ -114,7 +114,11 @@ impl Worker {
             return Ok(());
         }
 
-        let request = ChangeRequest { repo: Some(name.clone()), dialect: Some(kind.dialect()), ..ChangeRequest::default() };
+        let request = ChangeRequest {
+            repo: Some(name.clone()),
+            dialect: Some(kind.dialect()),
+            ..ChangeRequest::default()
+        };
         let request = checkout.changes().compare(&diff, request).await?;
         let report = self.server.changes().judge(&request).await?;
         let tests = self.server.tests().select(&request.into()).await?;

@@ -58,7 +58,8 @@ impl Client {
             .timeout_global(Some(TIMEOUT))
             .user_agent(concat!("blastline/", env!("CARGO_PKG_VERSION")));
         let uri = api.as_str().parse::<Uri>().map_err(|cause| Error::Failed(format!("{api}: {cause}")))?;
-        let agent = blastline_tls::client(config, &uri, settings.ca_file.as_deref()).map_err(Error::Failed)?;
+        let agent =
+            blastline_tls::client(config, &uri, settings.ca_file.as_deref()).map_err(Error::Failed)?;
         Ok(Self {
             kind: settings.kind,
             api,
