@@ -89,3 +89,27 @@ fn cycles_and_explosions_leave_the_rest_of_a_file_readable() {
             .any(|gap| graph.file(gap.file).path == "e.js" && gap.reason.contains("nested too deeply"))
     );
 }
+
+#[test]
+fn parts_that_are_shared_along_many_paths_are_read_once() {
+    let spreads: String =
+        (0..60).map(|it| format!("const r{} = {{ ...r{it}, ...r{it} }};\n", it + 1)).collect();
+    let server = format!(
+        "const grpc = require('@grpc/grpc-js');\nconst {{ CartService }} = require('./cart_grpc_pb');\nconst r0 = {{ get(call, reply) {{}} }};\n{spreads}new grpc.Server().addService(CartService, r60);\n"
+    );
+    let layer =
+        |level: u32, argument: &str| Vec::from_iter((0..12).map(|it| format!("L{level}x{it}<{argument}>")));
+    let mut lattice = "interface Base<T> { void on(T it); }\nclass Paid {}\n".to_owned();
+    for level in 0..7 {
+        let bases = if level == 0 { "Base<T>".to_owned() } else { layer(level - 1, "T").join(", ") };
+        lattice.extend(layer(level, "T").iter().map(|it| format!("interface {it} extends {bases} {{}}\n")));
+    }
+    lattice += &format!(
+        "class Ship implements {} {{ public void on(Paid it) {{}} }}\n",
+        layer(6, "Paid").join(", ")
+    );
+    lattice += "class Shop { void pay(Base<Paid> next) { next.on(new Paid()); } }\n";
+    let graph = graph_of(&vec![("Shop.java".to_owned(), lattice), ("server.js".to_owned(), server)]);
+    assert!(graph.sites.iter().any(|it| it.name == "on" && matches!(it.outcome, Outcome::Resolved(_))));
+    assert_eq!(graph.nodes.iter().filter(|it| it.kind == blastline_model::NodeKind::Rpc).count(), 1);
+}

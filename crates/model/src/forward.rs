@@ -8,6 +8,7 @@
 
 use std::fmt;
 
+use regex::RegexBuilder;
 use serde::{Deserialize, Serialize};
 
 use crate::settings::{Piece, pieces};
@@ -15,6 +16,10 @@ use crate::{ANY_METHOD, secrets};
 
 /// Stands for all the remaining segments of a path, if there are any.
 pub const REST: &str = "{path...}";
+/// Far more than a rewrite needs, and little enough to compile at once.
+const MAX_COMPILED_BYTES: usize = 1 << 18;
+/// Each rewrite can multiply a path's length, so one that gives more than this is ignored.
+const MAX_PATH_BYTES: usize = 2048;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default)]
@@ -61,7 +66,7 @@ pub fn template(pattern: &str) -> String {
 }
 
 /// A replacement's groups as `${1}`, however its tool writes them.
-pub fn replacement(text: &str) -> String {
+fn with_braced_groups(text: &str) -> String {
     let text = text.replace("$\\{", "${");
     (1..10).fold(text, |text, group| {
         let wanted = format!("${{{group}}}");
@@ -149,7 +154,18 @@ impl Forward {
     /// `replace` is given the path with its parameters as they are written.
     pub fn rewrite(&mut self, replace: impl FnOnce(&str) -> String) {
         let replaced = replace(&self.becomes).replace(REST, &format!("/{REST}"));
-        self.becomes = joined(segments(replaced.split('?').next().unwrap_or_default()));
+        if replaced.len() <= MAX_PATH_BYTES {
+            self.becomes = joined(segments(replaced.split('?').next().unwrap_or_default()));
+        }
+    }
+
+    /// Replaces what a regular expression first matches. Does nothing if it is not valid.
+    pub fn replace_by_pattern(&mut self, expression: &str, replacement: &str) {
+        if replacement.len() <= MAX_PATH_BYTES
+            && let Ok(expression) = RegexBuilder::new(expression).size_limit(MAX_COMPILED_BYTES).build()
+        {
+            self.rewrite(|path| expression.replace(path, with_braced_groups(replacement)).into_owned());
+        }
     }
 
     /// The rule as it may be stored.
@@ -164,6 +180,7 @@ impl Forward {
             self.becomes.clone_from(&self.path);
         }
         (self.path, self.becomes) = (secrets::route_path(&self.path), secrets::route_path(&self.becomes));
+        self.to.retain(|hint| hint.starts_with("//") || !secrets::is_secret_name(hint));
         self.hosts = self.hosts.iter().map(|it| secrets::host(it).to_ascii_lowercase()).collect();
         self
     }
@@ -206,6 +223,13 @@ mod tests {
         rule.drop_segments(1);
         rule.replace_prefix("", "/v2");
         assert_eq!(rule.rewritten("/api/north/items/{}"), "/v2/north/items/{}");
+    }
+
+    #[test]
+    fn rewrites_that_multiply_a_path_stop_at_a_limit() {
+        let mut rule = Forward::under("/api");
+        (0..40).for_each(|_| rule.replace_by_pattern("^/(.*)$", "/$1/$1"));
+        assert!((MAX_PATH_BYTES / 4..=MAX_PATH_BYTES).contains(&rule.becomes.len()));
     }
 
     #[test]

@@ -46,16 +46,28 @@ pub fn pieces(text: &str) -> Vec<Piece<'_>> {
             depth == 0
         });
         let Some(end) = end else { break };
-        let (name, default) = match inside[..end].split_once(':') {
-            // Shells write `:-`.
-            Some((name, default)) => (name, Some(default.strip_prefix('-').unwrap_or(default))),
-            None => (&inside[..end], None),
-        };
+        let (name, default) = name_and_default(&inside[..end]);
         pieces.extend([Piece::Text(before), Piece::Placeholder { name: name.trim(), default }]);
         rest = &inside[end + 1..];
     }
     pieces.push(Piece::Text(rest));
     pieces
+}
+
+/// Splits `name:default`. After a variable's name, other tools write `:-`, `-`, `=` or `|`.
+fn name_and_default(inside: &str) -> (&str, Option<&str>) {
+    match (inside.split_once(['-', '=', '|']), inside.split_once(':')) {
+        (Some((name, default)), _) if is_variable_name(name) && !is_key_in_capitals(inside) => {
+            (name, Some(default))
+        }
+        (_, Some((name, default))) => (name, Some(default.strip_prefix('-').unwrap_or(default))),
+        _ => (inside, None),
+    }
+}
+
+/// As `BASE-URL` is, with or without a default.
+fn is_key_in_capitals(inside: &str) -> bool {
+    inside.split(':').next().unwrap_or(inside).split(['-', '.']).all(is_variable_name)
 }
 
 /// The names in a text's placeholders, each with whether the text is of no use without it.

@@ -7,6 +7,8 @@
 //! view.run()           neither  where `view` may be of any class that has this `run`
 //! ```
 
+use std::collections::VecDeque;
+
 use blastline_model::NodeKind;
 use blastline_model::code::{BindingId, BindingKind, Expr, Role, Traits};
 use blastline_model::graph::EdgeFlags;
@@ -21,6 +23,8 @@ use crate::value::{Object, Precision, Substitution, Value};
 const MAX_IMPLEMENTERS: usize = 256;
 /// How far names are followed to what they hold, and types to their bases.
 const MAX_DEPTH: u8 = 8;
+/// How many bases of one class are searched, counting each choice of type arguments.
+const MAX_BASES: usize = 1024;
 
 /// A class that the receiver of one use of a method may have.
 pub(crate) struct ReceiverClass {
@@ -214,8 +218,11 @@ pub fn may_be<'a>(evaluator: &mut Evaluator<'_, 'a>, class: Def, wanted: &Object
 /// Each way in which a class is a `base`, with its type arguments. A lineage holds only one of them.
 pub fn views_as<'a>(evaluator: &mut Evaluator<'_, 'a>, class: Def, base: Def) -> Vec<Object<'a>> {
     let (program, mut views) = (evaluator.program, Vec::new());
-    let mut pending = vec![(Object { class, arguments: None, precision: Precision::Declared }, MAX_DEPTH)];
-    while let Some((object, depth)) = pending.pop() {
+    let start = Object { class, arguments: None, precision: Precision::Declared };
+    let mut pending = VecDeque::from([(start, MAX_DEPTH)]);
+    // Many paths may lead to one base, and each would be followed again.
+    let mut seen = Vec::new();
+    while let Some((object, depth)) = pending.pop_front() {
         let derives = |it: &Value<'a>| matches!(it, Value::Object(it) if it.class == base);
         if object.class == base {
             views.push(object);
@@ -230,9 +237,11 @@ pub fn views_as<'a>(evaluator: &mut Evaluator<'_, 'a>, class: Def, base: Def) ->
             let substitution = Substitution::new(pairs.collect());
             for above in program.bases(object.class) {
                 if let Value::Object(above) = substitution.apply(&evaluator.instance(above))
-                    && !pending.iter().any(|(known, _)| *known == above)
+                    && !seen.contains(&above)
+                    && seen.len() < MAX_BASES
                 {
-                    pending.push((above, depth - 1));
+                    seen.push(above.clone());
+                    pending.push_back((above, depth - 1));
                 }
             }
         }

@@ -11,7 +11,6 @@ use blastline_model::graph::Extent;
 use blastline_resolve::frameworks::{NamedUnit, ProxyRule};
 use blastline_resolve::program::At;
 use blastline_resolve::seats::Seat;
-use regex::RegexBuilder;
 
 use super::Matcher;
 use super::calls::Call;
@@ -19,7 +18,6 @@ use crate::flow::{HOLE, Origin, Point, Spelling};
 use crate::format::actions::settings::{Proxy, ProxyFiles};
 use crate::format::{Arg, Model};
 
-const MAX_COMPILED_BYTES: usize = 1 << 18;
 /// How many functions that are handed a builder lie between a rule and its filters.
 const MAX_DEPTH: u8 = 3;
 /// What stands further below a rule's start is a constant that it uses, and no part of it.
@@ -150,7 +148,7 @@ impl<'a> Matcher<'_, 'a> {
                         if let Some((expression, new)) =
                             program.name_of(entry).zip(self.text_of(&record.to(entry)))
                         {
-                            replace(rule, expression, &new);
+                            rule.replace_by_pattern(expression, &new);
                         }
                     }
                 }
@@ -167,7 +165,7 @@ impl<'a> Matcher<'_, 'a> {
             (Some(old), Some(new)) => {
                 let literal =
                     old.strip_prefix("/^").and_then(|it| it.rsplit_once('/')).map(|it| format!("^{}", it.0));
-                replace(rule, &literal.unwrap_or(old), &new);
+                rule.replace_by_pattern(&literal.unwrap_or(old), &new);
             }
             (None, Some(new)) => rule.replace_matched(&new),
             (_, None) => {}
@@ -213,11 +211,5 @@ impl<'a> Matcher<'_, 'a> {
                 host: name.text,
             });
         }
-    }
-}
-
-fn replace(rule: &mut Forward, expression: &str, replacement: &str) {
-    if let Ok(expression) = RegexBuilder::new(expression).size_limit(MAX_COMPILED_BYTES).build() {
-        rule.rewrite(|path| expression.replace(path, forward::replacement(replacement)).into_owned());
     }
 }

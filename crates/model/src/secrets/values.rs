@@ -57,7 +57,8 @@ fn words(key: &str) -> Vec<String> {
 
 /// Whether text that stands where a key's name should is a secret itself.
 pub fn is_secret_name(name: &str) -> bool {
-    name.split('.').any(is_token)
+    let has_password = name.rsplit_once('@').is_some_and(|(user, _)| user.contains(':'));
+    has_password || name.split('.').any(is_token)
 }
 
 /// A host alone is given as `//host`, and `${}` stands for what was left out. Placeholders stay where all
@@ -144,6 +145,8 @@ mod tests {
             ("db.password", "${PW:sesame}", None),
             ("db.url", "jdbc:postgresql://db/shop?password=sesame", None),
             ("greeting", "sesame", None),
+            ("conn", "${CONN-sesame}", None),
+            ("conn", "${CONN|sesame}", None),
         ] {
             assert_eq!(kept_value(key, value).as_deref(), kept, "{key}={value}");
         }

@@ -1,12 +1,15 @@
 //! The functions that an implementation offers, to a server of RPCs or to a worker.
 
 use blastline_model::code::{Expr, Traits};
-use blastline_resolve::program::Def;
+use blastline_resolve::program::{At, Def};
 use blastline_resolve::value::Value;
 
 use crate::flow::{Origin, Point};
 use crate::format::Model;
 use crate::matcher::Matcher;
+
+/// How many records may be spread into one implementation.
+const MAX_RECORDS: usize = 400;
 
 /// A name in an implementation, with the functions behind it.
 pub(in crate::matcher) type Member = (String, Vec<Def>);
@@ -31,24 +34,29 @@ impl<'a> Matcher<'_, 'a> {
         model: &'a Model,
         implementation: &Value<'a>,
     ) -> Vec<Member> {
+        self.members_besides(model, implementation, &mut Vec::new())
+    }
+
+    /// Records may be spread into each other, so each is read once and then noted in `seen`.
+    fn members_besides(
+        &mut self,
+        model: &'a Model,
+        implementation: &Value<'a>,
+        seen: &mut Vec<At>,
+    ) -> Vec<Member> {
         let (program, mut members) = (self.program, Vec::new());
         match implementation {
-            Value::Record(record) => {
-                let Expr::Record(entries) = program.form(*record) else { return members };
+            &Value::Record(record) if !seen.contains(&record) && seen.len() < MAX_RECORDS => {
+                seen.push(record);
+                let Expr::Record(entries) = program.form(record) else { return members };
                 for entry in program.items(record.file, entries) {
-                    match (program.form(entry), program.name_of(entry)) {
-                        (Expr::Spread(inner), _) => self
-                            .implementations(&entry.to(inner).into())
-                            .iter()
-                            .filter(|it| *it != implementation)
-                            .for_each(|it| {
-                                if !matches!(it, Value::Record(other) if other >= record) {
-                                    members.extend(self.members_served(model, it));
-                                }
-                            }),
-                        (_, Some(name)) => members
-                            .push((name.to_owned(), self.handlers(&[entry.into()], model).all().collect())),
-                        _ => {}
+                    if let Expr::Spread(inner) = program.form(entry) {
+                        for spread in self.implementations(&entry.to(inner).into()) {
+                            members.extend(self.members_besides(model, &spread, seen));
+                        }
+                    } else if let Some(name) = program.name_of(entry) {
+                        members
+                            .push((name.to_owned(), self.handlers(&[entry.into()], model).all().collect()));
                     }
                 }
             }

@@ -9,15 +9,12 @@ pub(super) mod traefik;
 
 use blastline_model::NodeKind;
 use blastline_model::declared::{Declarations, Resource, ResourceIndex};
-use blastline_model::forward::{self, Forward};
+use blastline_model::forward::Forward;
 use blastline_model::graph::Extent;
-use regex::RegexBuilder;
 use rustc_hash::FxHashMap;
 
 use crate::files::document::{Data, Value};
 
-/// Far more than a rewrite needs, and little enough to compile at once.
-const MAX_COMPILED_BYTES: usize = 1 << 18;
 const MAX_KEY_PARTS: usize = 32;
 
 /// A rule that leads nowhere, as a redirect does, is left out.
@@ -32,9 +29,7 @@ fn add(out: &mut Declarations, owner: Option<ResourceIndex>, rule: Forward, exte
 /// Replaces what an expression matches, or with `is_whole` the whole path if it matches anywhere.
 fn rewrite(rule: &mut Forward, expression: &str, replacement: &str, is_whole: bool) {
     let expression = if is_whole { format!("^.*?(?:{expression}).*") } else { expression.to_owned() };
-    if let Ok(expression) = RegexBuilder::new(&expression).size_limit(MAX_COMPILED_BYTES).build() {
-        rule.rewrite(|path| expression.replace(path, forward::replacement(replacement)).into_owned());
-    }
+    rule.replace_by_pattern(&expression, replacement);
 }
 
 /// One tree for `a.b[0]=x` and for the same in YAML or JSON: all maps, with keys in lower case.
