@@ -124,6 +124,19 @@ impl<'p, 'a> Tracer<'p, 'a> {
             .collect()
     }
 
+    /// The same, keeping only functions and classes.
+    pub fn definitions(&mut self, point: &Point) -> Vec<Def> {
+        self.origins(point)
+            .into_iter()
+            .filter_map(|it| if let Origin::Def(def) = it { Some(def) } else { None })
+            .collect()
+    }
+
+    /// The definition that a name means; of several, the first.
+    pub fn definition_meant(&mut self, name: At) -> Option<Def> {
+        self.evaluator.meanings(name).first().and_then(Meaning::def)
+    }
+
     /// One step back. With `enter_calls`, a call of one of the repository's functions leads to its results.
     pub fn step(&mut self, point: &Point, enter_calls: bool) -> BackStep {
         let (program, at) = (self.program, point.at);

@@ -7,6 +7,7 @@ mod brokers;
 mod callbacks;
 mod callees;
 mod calls;
+mod classes;
 mod clients;
 mod compose;
 mod data;
@@ -27,6 +28,7 @@ mod rpc;
 mod settings;
 mod stubs;
 mod templates;
+mod ties;
 
 use std::cell::RefCell;
 use std::sync::PoisonError;
@@ -266,18 +268,6 @@ impl<'p, 'a> Matcher<'p, 'a> {
             rules.entry(*place).or_default().extend(label);
         }
         rules.values_mut().for_each(|labels| labels.sort_unstable());
-    }
-
-    /// Makes the code around `at` depend on a definition, as `rule` says it does.
-    fn tie(&mut self, at: At, kind: EdgeKind, to: Def, rule: &Rule) {
-        self.wiring.ties.push(Tie {
-            from: Holder::around(self.program, at),
-            to: to.into(),
-            kind,
-            flags: EdgeFlags::empty(),
-            at: (at.file, self.program.expression(at).at),
-            rule: rule.label.clone(),
-        });
     }
 
     fn leave(&mut self, from: At, kind: EdgeKind, need: Need) {

@@ -16,6 +16,7 @@ mod key;
 mod kind;
 pub mod manifest;
 mod named;
+pub mod names;
 pub mod observed;
 pub mod paths;
 pub mod report;

@@ -1,18 +1,15 @@
 //! The names of settings, and the placeholders in their values.
 
+use crate::names::squeezed;
+
 /// Nested defaults past this depth are not read.
 const MAX_NESTING: usize = 8;
 
 /// A key as every spelling of it reads: `ferry.basefare` for `ferry.base-fare`, `Ferry:BaseFare` and
 /// `FERRY__BASE_FARE`.
 pub fn canonical(name: &str) -> String {
-    let parts = name.split("__").flat_map(|part| part.split(['.', ':', '[', ']'])).map(plain);
+    let parts = name.split("__").flat_map(|part| part.split(['.', ':', '[', ']'])).map(squeezed);
     parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
-}
-
-/// A name without case and punctuation. A variable overrides the key that it equals this way.
-pub fn plain(name: &str) -> String {
-    name.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// Whether a name is written as variables are by custom.

@@ -1,5 +1,6 @@
 //! The names that Protobuf contracts declare, and the files that were generated from them.
 
+use blastline_model::names::squeezed;
 use blastline_model::{NodeKind, paths};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -71,9 +72,4 @@ pub fn looks_generated(import: &str) -> bool {
         let word = word.to_ascii_lowercase();
         STUB_WORDS.contains(&word.as_str()) || word.ends_with("pb")
     })
-}
-
-/// A name without its case and punctuation, which each language's stubs change in their own way.
-pub fn squeezed(name: &str) -> String {
-    name.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

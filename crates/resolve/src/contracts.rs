@@ -4,9 +4,10 @@
 //! that looks like the stubs of a known contract is then taken to be that contract's.
 
 use blastline_model::code::Expr;
+use blastline_model::names::squeezed;
 use blastline_model::{NodeKind, paths};
 
-pub use crate::contract_names::{looks_generated, squeezed};
+pub use crate::contract_names::looks_generated;
 use crate::layout::nearness;
 use crate::program::{At, Def, Program, Source, receiver};
 use crate::value::Outside;

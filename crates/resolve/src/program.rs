@@ -4,6 +4,8 @@
 //! and the outcome for one never depends on which others went first. Each accessor notes what it is asked,
 //! so that a memo can tell later whether the answer has changed.
 
+mod reading;
+
 use std::hash::BuildHasher;
 
 use blastline_model::NodeKind;
@@ -11,12 +13,13 @@ use blastline_model::code::{
     ANY_FIXTURE, Binding, BindingId, Code, DefId, Definition, Expr, ExprId, Expression, Import, List, Traits,
 };
 use blastline_model::graph::UnitIndex;
+use blastline_model::names::squeezed;
 use blastline_model::rules::{Catalog, Modules, Rules};
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use crate::contract_names::{Contracts, squeezed};
+use crate::contract_names::Contracts;
 use crate::gifts::Gifts;
 use crate::hierarchy::Hierarchy;
 pub use crate::ids::{At, Def, Scope};

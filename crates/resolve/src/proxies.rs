@@ -1,7 +1,7 @@
 //! Writes what code says of the network around it: the rules of its proxies, and the names of its services.
 
 use blastline_model::graph::{FileIndex, NodeFlags};
-use blastline_model::settings::plain;
+use blastline_model::names::squeezed;
 use blastline_model::{NodeKind, Port, paths, secrets};
 
 use crate::builder::{GraphBuilder, NewNode};
@@ -34,7 +34,8 @@ pub(crate) fn write(wiring: &Wiring, builder: &mut GraphBuilder) {
             .filter(|_| project.contains(['/', '\\']));
         let units = &mut builder.graph.units;
         let at_path = folders.filter_map(|folder| units.iter().position(|it| it.folder == folder)).next();
-        if let Some(unit) = at_path.or_else(|| units.iter().position(|it| plain(&it.name) == plain(project)))
+        if let Some(unit) =
+            at_path.or_else(|| units.iter().position(|it| squeezed(&it.name) == squeezed(project)))
         {
             units[unit].hosts.push(secrets::host(host).to_ascii_lowercase());
         }

@@ -8,8 +8,9 @@ use std::sync::OnceLock;
 use blastline_model::FileFacts;
 use blastline_model::declared::{Resource, Setting, SettingKind};
 use blastline_model::graph::UnitIndex;
+use blastline_model::names::squeezed;
 use blastline_model::paths;
-use blastline_model::settings::{canonical, is_variable_name, may_mean, plain};
+use blastline_model::settings::{canonical, is_variable_name, may_mean};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::declared::{self, Given};
@@ -25,9 +26,9 @@ pub struct Settings<'a> {
 
 #[derive(Default)]
 struct Values {
-    /// By unit and plain name.
+    /// By unit and squeezed name.
     given: FxHashMap<(UnitIndex, String), Vec<Given>>,
-    /// By plain name, where the value comes from that all units are given. `None` if they differ.
+    /// By squeezed name, where the value comes from that all units are given. `None` if they differ.
     anywhere: FxHashMap<String, Option<(usize, usize)>>,
     /// The units that are given anything. Any other is taken for a library.
     configured: FxHashSet<UnitIndex>,
@@ -45,7 +46,7 @@ impl<'a> Settings<'a> {
         let (table, Some(unit)) = (self.values.get_or_init(|| self.gather()), unit) else {
             return Vec::new();
         };
-        let (key, wanted) = ((unit, plain(name)), canonical(name));
+        let (key, wanted) = ((unit, squeezed(name)), canonical(name));
         let given = table.given.get(&key).map_or(&[][..], Vec::as_slice);
         let is_variable =
             |it: &&Given| self.setting(it.source).is_some_and(|it| it.kind == SettingKind::Variable);
@@ -88,7 +89,7 @@ impl<'a> Settings<'a> {
     fn gather(&self) -> Values {
         let mut table = Values::default();
         for (unit, given) in declared::given(self.files) {
-            let name = plain(&given.name);
+            let name = squeezed(&given.name);
             if let Some(value) = self.value(given.source) {
                 let known = table.anywhere.entry(name.clone()).or_insert(Some(given.source));
                 *known = known.filter(|&it| self.value(it) == Some(value));

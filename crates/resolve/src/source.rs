@@ -65,6 +65,8 @@ pub struct Source<'a> {
     outline: &'a Code,
     load: &'a dyn Load,
     seats: OnceLock<Seats>,
+    /// Its expressions, sorted by the definition that each is in.
+    by_definition: OnceLock<Vec<ExprId>>,
 }
 
 /// What can be read of a file's code without loading its expressions.
@@ -110,6 +112,7 @@ impl<'a> Source<'a> {
             outline: code,
             load,
             seats: OnceLock::new(),
+            by_definition: OnceLock::new(),
         }
     }
 
@@ -129,6 +132,18 @@ impl<'a> Source<'a> {
 
     pub fn expressions(&self, file: u32) -> impl Iterator<Item = (At, &'a Expression)> + use<'a> {
         (0..).zip(&self.whole().expressions).map(move |(id, it)| (At { file, id: ExprId(id) }, it))
+    }
+
+    pub(crate) fn expressions_within(&self, def: DefId) -> &[ExprId] {
+        let code = self.whole();
+        let within = |id: &ExprId| code.expression(*id).within;
+        let all = self.by_definition.get_or_init(|| {
+            let mut all: Vec<_> = (0..code.expressions.len()).map(ExprId::new).collect();
+            all.sort_by_key(within);
+            all
+        });
+        &all[all.partition_point(|it| within(it) < Some(def))
+            ..all.partition_point(|it| within(it) <= Some(def))]
     }
 
     pub fn seats(&self) -> &Seats {

@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use blastline_graph::words::{count, list};
 use blastline_graph::{System, View};
 use blastline_model::graph::NodeFlags;
+use blastline_model::names::squeezed;
 use blastline_model::report::Impact;
-use blastline_model::settings::plain;
 use blastline_model::stored::{StoredEdge, StoredNode, Tie, Vertex};
 use blastline_model::{EdgeKind, NodeKind, paths};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -100,7 +100,7 @@ impl Sides<'_> {
         if is_example || key.is_test() || had_workloads && workloads.is_empty() {
             return None;
         }
-        let name = plain(&key.name);
+        let name = squeezed(&key.name);
         // `.env.local` and the like only override it.
         let shared = paths::join(paths::folder(key.file.as_deref()?), ".env");
         let stands_in = |other: &StoredNode| {
@@ -109,7 +109,7 @@ impl Sides<'_> {
                 false => other.file == key.file || other.file.as_deref() == shared.as_deref(),
             };
             other.kind == NodeKind::ConfigKey
-                && plain(&other.name) == name
+                && squeezed(&other.name) == name
                 && (is_in_place
                     || other.flags.contains(NodeFlags::DEFAULT_SETTING)
                     || self.added.contains(other.id.as_str()))
@@ -123,7 +123,7 @@ impl Sides<'_> {
                 continue;
             }
             let reads =
-                needs.iter().filter(|(it, _)| it.kind == NodeKind::StandIn && plain(&it.name) == name);
+                needs.iter().filter(|(it, _)| it.kind == NodeKind::StandIn && squeezed(&it.name) == name);
             // What takes a key has no edge once that is gone. If it is not edited, it takes it still.
             let is_left = self.removed.contains(key.id.as_str()) && !self.edited.contains(reader.id.as_str());
             let takes = takers.iter().filter(|(it, _)| is_left && it.id == reader.id);

@@ -75,19 +75,16 @@ impl<'a> Tracer<'_, 'a> {
     /// The object and the key of `object.KEY`, `object["KEY"]`, `object.get("KEY")` or `get(object, "KEY")`.
     fn keyed(&self, at: At) -> Option<(At, &'a str)> {
         let program = self.program;
-        let text = |key: At| match program.form(key) {
-            Expr::Text(text) => Some(program.code(key.file).text(text)),
-            _ => None,
-        };
+
         let found = match program.form(at) {
             Expr::Member { object, name } => (at.to(object), program.code(at.file).text(name)),
             Expr::Index { object, indexes } => {
-                (at.to(object), text(program.items(at.file, indexes).next()?)?)
+                (at.to(object), program.literal(program.items(at.file, indexes).next()?)?)
             }
             Expr::Call { callee, arguments } => {
                 let mut arguments = program.items(at.file, arguments);
                 let object = receiver(program, at.to(callee)).or_else(|| arguments.next())?;
-                (object, text(arguments.next()?)?)
+                (object, program.literal(arguments.next()?)?)
             }
             _ => return None,
         };

@@ -112,6 +112,11 @@ impl Tracer<'_, '_> {
         })
     }
 
+    /// The same, where a value that is no list is its own one item.
+    pub fn items_or_self(&mut self, value: &Point) -> Vec<Point> {
+        Some(self.items(value)).filter(|it| !it.is_empty()).unwrap_or_else(|| vec![value.clone()])
+    }
+
     /// The items of a list that is written out at `list`; `None` if that is something else.
     pub fn items_written(&mut self, list: &Point) -> Option<Vec<Point>> {
         let program = self.program;

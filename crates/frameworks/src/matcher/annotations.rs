@@ -51,7 +51,7 @@ impl<'a> Matcher<'_, 'a> {
     /// A class's own annotations, with the prefix and the values of its nearest base if it has none.
     pub(super) fn inherited_annotations(&mut self, class: Def) -> Annotations<'a> {
         let mut found = self.annotations(class);
-        for base in self.own_classes(class).into_iter().skip(1) {
+        for base in self.own_lineage(class).into_iter().skip(1) {
             let inherited = self.annotations(base);
             if found.mappings.is_empty() && found.paths.is_empty() {
                 (found.mappings, found.paths) = (inherited.mappings, inherited.paths);

@@ -153,7 +153,7 @@ impl<'a> Matcher<'_, 'a> {
 
     /// The type may be named earlier in the chain, as in `Options<T>().Bind(..)`.
     fn bound_value(&mut self, call: &Call, class: &Arg) -> Value<'a> {
-        let calls: Vec<_> = std::iter::once(call.clone()).chain(call.earlier(self.program)).collect();
+        let calls: Vec<_> = call.and_earlier(self.program).collect();
         let points: Vec<Point> =
             calls.iter().filter_map(|call| self.pick(call, class).into_iter().next()).collect();
         let values = points.iter().map(|it| match self.tracer.evaluator.value(it.at) {
@@ -219,8 +219,7 @@ impl<'a> Matcher<'_, 'a> {
     /// What a field's tag, such as `env:"PORT" json:"port"`, says for one key.
     fn tag_of(&self, field: Def, key: &str) -> Option<&'a str> {
         self.program.def(field).decorators.iter().find_map(|&it| {
-            let Expr::Text(text) = self.program.form(field.at(it)) else { return None };
-            let mut parts = self.program.code(field.file).text(text).split('"');
+            let mut parts = self.program.literal(field.at(it))?.split('"');
             parts.find(|name| name.trim().strip_suffix(':') == Some(key))?;
             parts.next()
         })

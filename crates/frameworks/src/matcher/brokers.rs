@@ -102,7 +102,7 @@ impl<'a> Matcher<'_, 'a> {
 
     /// With no handler, the function around the call consumes.
     fn consume(&mut self, at: At, key: Key, defs: &[Def]) {
-        let (place, is_test) = ((at.file, self.program.expression(at).at), self.is_test(at));
+        let (place, is_test) = (self.program.place(at), self.is_test(at));
         self.consume_at(place, key.clone(), defs);
         let around = defs.is_empty().then(|| Holder::around(self.program, at));
         if let Some(endpoint) = self.wiring.endpoints.last_mut() {

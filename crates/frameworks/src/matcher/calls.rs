@@ -71,6 +71,16 @@ impl Call {
         std::iter::successors(before(self), before).take(MAX_LINKS)
     }
 
+    /// This call, then those before it in its chain.
+    pub fn and_earlier<'p>(&self, program: &'p Program<'_>) -> impl Iterator<Item = Self> + 'p {
+        std::iter::once(self.clone()).chain(self.earlier(program))
+    }
+
+    /// The first call of its chain, which may be itself.
+    pub fn chain_start(&self, program: &Program<'_>) -> Self {
+        self.earlier(program).last().unwrap_or_else(|| self.clone())
+    }
+
     /// The calls after this one in its chain, nearest first.
     pub fn later<'p>(&self, program: &'p Program<'_>) -> impl Iterator<Item = Self> + 'p {
         let after = |call: &Self| {
@@ -91,10 +101,8 @@ impl Call {
     }
 
     fn type_arguments(&self, program: &Program<'_>) -> Vec<Point> {
-        let at = self.point.at;
-        let Expr::Call { callee, .. } = program.form(at) else { return Vec::new() };
-        let Expr::Apply { arguments, .. } = program.form(at.to(callee)) else { return Vec::new() };
-        program.items(at.file, arguments).map(Point::from).collect()
+        let is_call = matches!(program.form(self.point.at), Expr::Call { .. });
+        program.type_arguments(self.point.at).into_iter().filter(|_| is_call).map(Point::from).collect()
     }
 
     pub fn decorates(&self, program: &Program<'_>) -> Option<Def> {
@@ -109,6 +117,11 @@ impl Call {
         Some((at.def(function), place.into()))
     }
 
+    /// The definition that this decorates, or one of whose parameters it does.
+    pub fn annotated(&self, program: &Program<'_>) -> Option<Def> {
+        self.decorates(program).or(self.decorates_parameter(program).map(|(function, _)| function))
+    }
+
     /// The call that this one is made on behalf of: itself, unless it is in a helper whose caller is assumed.
     pub fn outermost(&self) -> At {
         let calls = self.point.context.assumptions().filter(|(open, _)| matches!(open, Open::Parameters(_)));
@@ -121,6 +134,15 @@ impl Call {
 }
 
 impl<'a> Matcher<'_, 'a> {
+    pub(super) fn decorators(&self, def: Def) -> Vec<Call> {
+        self.program
+            .def(def)
+            .decorators
+            .iter()
+            .filter_map(|&it| Call::at(self.program, def.at(it).into()))
+            .collect()
+    }
+
     /// The arguments that `arg` picks. A rule that leaves it out picks none.
     pub(super) fn pick<'r>(&mut self, call: &Call, arg: impl Into<Option<&'r Arg>>) -> Vec<Point> {
         let (program, Some(arg)) = (self.program, arg.into()) else { return Vec::new() };
@@ -147,7 +169,7 @@ impl<'a> Matcher<'_, 'a> {
             Some(Place::From(place)) => _ = positional.drain(..place.min(positional.len())),
             Some(Place::Last) => positional = positional.pop().into_iter().collect(),
             Some(Place::ChainStart) => {
-                let first = call.earlier(program).last().unwrap_or(call.clone());
+                let first = call.chain_start(program);
                 positional = Vec::from_iter(first.receiver(program));
             }
             Some(Place::Types) => _ = positional.splice(0..0, call.type_arguments(program)),
@@ -184,7 +206,7 @@ impl<'a> Matcher<'_, 'a> {
                     found.extend(self.keyed_within(&source.to(part), keys, depth - 1));
                 }
             } else if let Some(call) = Call::at(program, source) {
-                let mut chain = std::iter::once(call.clone()).chain(call.earlier(program));
+                let mut chain = call.and_earlier(program);
                 let link = chain.find(|it| {
                     program.name_of(it.callee).is_some_and(|name| keys.iter().any(|key| key == name))
                 });

@@ -123,15 +123,20 @@ impl Matcher<'_, '_> {
         routers.iter().filter_map(|it| self.routers.all.get(it)).flat_map(|it| &it.middleware).collect()
     }
 
-    /// Order tells only within one function.
-    fn runs_for(&self, middleware: &Middleware, added: At, path: &str) -> bool {
-        let within = |at: At| (at.file, self.program.expression(at).within);
+    /// Whether middleware runs for a route that entered its router at `added`.
+    pub(super) fn runs_for(&self, middleware: &Middleware, added: At, path: &str) -> bool {
         let is_in_order = match middleware.covers {
             Covers::All => true,
-            Covers::Later => middleware.at < added,
-            Covers::Earlier => middleware.at > added,
+            Covers::Later => self.may_precede(middleware.at, added),
+            Covers::Earlier => self.may_precede(added, middleware.at),
         };
-        (is_in_order || within(middleware.at) != within(added)) && middleware.paths.has_path(path)
+        is_in_order && middleware.paths.has_path(path)
+    }
+
+    /// Order tells only within one function.
+    pub(super) fn may_precede(&self, first: At, second: At) -> bool {
+        let within = |at: At| (at.file, self.program.expression(at).within);
+        first < second || within(first) != within(second)
     }
 
     /// Carries a route out through `id` and each router that it is mounted on.

@@ -29,7 +29,7 @@ mod uses;
 use std::collections::BTreeMap;
 
 use blastline_model::Key;
-use blastline_model::code::{Expr, Traits};
+use blastline_model::code::Traits;
 use blastline_resolve::frameworks::{Holder, TableUse};
 use blastline_resolve::program::{At, Def};
 use blastline_resolve::value::Value;
@@ -151,21 +151,12 @@ impl<'a> Matcher<'_, 'a> {
     fn literal(&mut self, point: &Point) -> Option<&'a str> {
         let (program, sources) = (self.program, self.tracer.sources(point));
         let [source] = &sources[..] else { return None };
-        let Expr::Text(text) = program.form(source.at) else { return None };
-        Some(program.code(source.at.file).text(text)).filter(|it| !it.is_empty())
+        program.literal(source.at).filter(|it| !it.is_empty())
     }
 
     /// The name that `arg` picks, without its quotes and its schema.
     fn name_given(&mut self, call: &Call, arg: Option<&Arg>) -> Option<&'a str> {
         self.pick(call, arg).iter().find_map(|it| self.literal(it)).map(names::bare)
-    }
-
-    /// A class, then those of the repository that it derives from.
-    fn with_bases(&mut self, class: Def) -> Vec<Def> {
-        let (program, lineage) = (self.program, self.tracer.evaluator.lineage(class));
-        let bases =
-            lineage.iter().filter_map(|it| if let Value::Object(it) = it { Some(it.class) } else { None });
-        std::iter::once(class).chain(bases).filter(|it| !program.source(it.file).is_prelude).collect()
     }
 
     fn is_field(&self, def: Def) -> bool {
@@ -179,7 +170,7 @@ impl<'a> Matcher<'_, 'a> {
             .filter(|&id| self.is_field(Def { file: from.file, id }) || from.file != cause.at.file)
         {
             Some(id) => (from.file, self.program.def(Def { file: from.file, id }).extent.name),
-            None => (cause.at.file, self.program.expression(cause.at).at),
+            None => self.program.place(cause.at),
         };
         self.wiring.data.uses.push(TableUse { from, at, key, rule: cause.rule.label.clone() });
     }

@@ -1,7 +1,7 @@
 //! The definitions behind an argument that is a handler or middleware.
 
 use blastline_model::NodeKind;
-use blastline_model::code::{DEFAULT_EXPORT, Expr, Traits};
+use blastline_model::code::{DEFAULT_EXPORT, Expr};
 use blastline_resolve::evaluate::{Meaning, Want};
 use blastline_resolve::program::Def;
 use blastline_resolve::value::Value;
@@ -64,7 +64,7 @@ impl<'a> Matcher<'_, 'a> {
 
     /// The function of the repository's that a call runs.
     pub(super) fn own_callee(&mut self, call: &Call) -> Option<Def> {
-        let callee = self.tracer.evaluator.meanings(call.callee).first().and_then(Meaning::def);
+        let callee = self.tracer.definition_meant(call.callee);
         callee
             .filter(|&def| !self.program.source(def.file).is_prelude && !self.program.def(def).kind.is_type())
     }
@@ -126,9 +126,9 @@ impl<'a> Matcher<'_, 'a> {
     /// The method that `[Users, "show"]` names.
     fn member_in_pair(&mut self, items: &[Point], model: &Model) -> Option<Def> {
         let [class, name] = items else { return None };
-        let Expr::Text(text) = self.program.form(name.at) else { return None };
+        let name = self.program.literal(name.at)?;
         let class = self.class_at(class, model)?;
-        self.member_named(class, self.program.code(name.at.file).text(text))
+        self.member_named(class, name)
     }
 
     /// `wrap(handler)`, `makeHandler(db)`, `handler.bind(this)`, `View.as_view()`.
@@ -224,13 +224,6 @@ impl<'a> Matcher<'_, 'a> {
             }
         }
         functions
-    }
-
-    /// Makes nodes of the functions among `defs` that are written in place.
-    pub(super) fn promote(&mut self, defs: impl IntoIterator<Item = Def>, name: &str) {
-        for def in defs.into_iter().filter(|&def| self.program.def(def).is(Traits::HIDDEN)) {
-            self.wiring.promoted.entry(def).or_insert_with(|| name.to_owned());
-        }
     }
 
     /// What a dotted name in a string refers to, as in `"shop.middleware.Timing"`.

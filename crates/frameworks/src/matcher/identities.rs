@@ -1,13 +1,11 @@
 //! What two places must agree on to mean the same thing: an injection token, a qualifier, an event's name.
 
+use blastline_model::NodeKind;
 use blastline_model::code::{BindingKind, Expr};
-use blastline_model::graph::{EdgeFlags, UnitIndex};
-use blastline_model::{EdgeKind, NodeKind};
+use blastline_model::graph::UnitIndex;
 use blastline_resolve::evaluate::Meaning;
-use blastline_resolve::frameworks::{Dispatch, Holder};
 use blastline_resolve::program::{At, Def};
 use blastline_resolve::value::Value;
-use smol_str::SmolStr;
 
 use super::Matcher;
 use crate::flow::{BackStep, HOLE, Point};
@@ -37,8 +35,7 @@ impl Identity<'_> {
 impl<'a> Matcher<'_, 'a> {
     /// What the value at `point`, or each item of it, may be. `None` if one is not known.
     pub(super) fn identities(&mut self, point: &Point) -> Option<Vec<Identity<'a>>> {
-        let mut items = self.tracer.items(point);
-        items.extend(items.is_empty().then(|| point.clone()));
+        let items = self.tracer.items_or_self(point);
         let each: Option<Vec<_>> = items.iter().map(|it| self.identities_of_one(it)).collect();
         each.map(|all| all.concat())
     }
@@ -131,49 +128,5 @@ impl<'a> Matcher<'_, 'a> {
     pub(super) fn handwritten_calls(&self, def: Def) -> Vec<At> {
         let calls = self.tracer.usage.callers(def).iter().copied();
         calls.filter(|&at| !self.program.source(at.file).code.is_generated && !self.is_test(at)).collect()
-    }
-
-    /// Adds an edge from `from`, shown at `at`.
-    pub(super) fn bind_to(
-        &mut self,
-        from: Holder,
-        at: At,
-        (kind, flags): (EdgeKind, EdgeFlags),
-        to: Holder,
-        rule: &SmolStr,
-    ) {
-        let def = from
-            .def
-            .map(|id| Def { file: from.file, id })
-            .filter(|_| from != Holder::around(self.program, at));
-        let place = def.map_or((at.file, self.program.expression(at).at), |it| {
-            (it.file, self.program.def(it).extent.name)
-        });
-        self.wiring.ties.push(blastline_resolve::frameworks::Tie {
-            from,
-            to,
-            kind,
-            flags,
-            at: place,
-            rule: rule.clone(),
-        });
-    }
-
-    /// Makes the code around `at` call a method, on an object of one of these classes if any are given.
-    pub(super) fn call_on(&mut self, at: At, method: Def, classes: &[Def], rule: &SmolStr) {
-        let hierarchy = &self.program.hierarchy;
-        let is_shared = self.program.owner(method).is_some_and(|it| !hierarchy.subtypes(it).is_empty());
-        let flags = match classes {
-            _ if !is_shared => EdgeFlags::empty(),
-            [] => EdgeFlags::VIRTUAL,
-            _ => EdgeFlags::KNOWN_RECEIVER,
-        };
-        if flags == EdgeFlags::KNOWN_RECEIVER
-            && let Dispatch::On(known) =
-                self.wiring.dispatches.entry((at, method)).or_insert(Dispatch::On(Vec::new()))
-        {
-            known.extend(classes);
-        }
-        self.bind_to(Holder::around(self.program, at), at, (EdgeKind::Calls, flags), method.into(), rule);
     }
 }

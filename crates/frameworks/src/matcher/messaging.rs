@@ -185,8 +185,7 @@ impl<'a> Matcher<'_, 'a> {
             if let (Some(handler @ Arg { place: None, .. }), true) = (handler, points.is_empty()) {
                 points = self.assigned_near(call.point.at, &handler.keys);
             }
-            let of_parameter = call.decorates_parameter(self.program).map(|it| it.0);
-            let decorated = call.decorates(self.program).or(of_parameter);
+            let decorated = call.annotated(self.program);
             let mut handlers: Vec<_> = self.handlers(&points, model).all().chain(decorated).collect();
             if let [class] = handlers[..]
                 && self.program.def(class).kind.is_type()

@@ -175,8 +175,7 @@ impl<'a> Matcher<'_, 'a> {
     /// A replacement's `${name}` is no setting, so a literal is taken as it is written.
     fn text_of(&mut self, point: &Point) -> Option<String> {
         let source = self.tracer.sources(point).into_iter().next()?;
-        let Expr::Text(text) = self.program.form(source.at) else { return None };
-        Some(self.program.code(source.at.file).text(text).to_owned())
+        self.program.literal(source.at).map(str::to_owned)
     }
 
     /// The call of a builder's method, in the functions among some arguments.

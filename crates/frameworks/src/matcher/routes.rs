@@ -138,7 +138,7 @@ impl<'a> Matcher<'_, 'a> {
     pub(super) fn new_route(&self, router: RouterId, model: &Model, call: &Call) -> Route {
         // A table's row, or a helper's call, is what declares the route.
         let shown = call.point.context.assumptions().last().map_or(call.point.at, |(_, given)| given.at);
-        let name = self.program.invocation(shown).map_or(shown, |(callee, _)| callee);
+        let name = self.program.head_of(shown);
         Route::at(router, model, call.point.at, (shown.file, self.program.expression(name).at))
     }
 
@@ -146,15 +146,6 @@ impl<'a> Matcher<'_, 'a> {
         self.matches(call)
             .iter()
             .any(|(_, rule)| matches!(rule.action, Action::Routes(RouteAction::Route(_))))
-    }
-
-    pub(super) fn decorators(&self, def: Def) -> Vec<Call> {
-        self.program
-            .def(def)
-            .decorators
-            .iter()
-            .filter_map(|&it| Call::at(self.program, def.at(it).into()))
-            .collect()
     }
 }
 

@@ -149,8 +149,7 @@ impl<'a> Matcher<'_, 'a> {
             }
         }
         if readers.is_empty() || readers.len() < uses {
-            let annotated = call.decorates(program).or(call.decorates_parameter(program).map(|it| it.0));
-            readers.push(annotated.map_or(Holder::around(program, at), Holder::from));
+            readers.push(call.annotated(program).map_or(Holder::around(program, at), Holder::from));
         }
         for reader in readers {
             self.note_reader(reader, program.expression(at).at, rule, name, is_required);

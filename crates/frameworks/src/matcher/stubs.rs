@@ -4,9 +4,10 @@
 //! contract, a name is confirmed and completed. Without it, the name must come from generated code.
 
 use blastline_model::code::Expr;
+use blastline_model::names::{pascal_case, squeezed};
 use blastline_model::{NodeKind, paths};
 use blastline_resolve::contracts::{
-    find_contract, full_name, is_library, looks_generated, names_own_package, packages_of, squeezed,
+    find_contract, full_name, is_library, looks_generated, names_own_package, packages_of,
 };
 use blastline_resolve::evaluate::Meaning;
 use blastline_resolve::program::{Def, Program};
@@ -196,12 +197,7 @@ impl Service {
     pub fn method(&self, name: &str) -> Option<String> {
         match &self.methods {
             Some(methods) => methods.iter().find(|method| squeezed(method) == squeezed(name)).cloned(),
-            None => {
-                let capitalised = name.split('_').flat_map(|word| {
-                    word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1))
-                });
-                Some(capitalised.collect()).filter(|_| !is_plumbing(name))
-            }
+            None => (!is_plumbing(name)).then(|| pascal_case(name)),
         }
     }
 }

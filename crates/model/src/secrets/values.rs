@@ -12,8 +12,9 @@
 
 use super::words::{is_random, is_token};
 use super::{host, host_in, is_public, request_path};
+use crate::names::{squeezed, words};
 use crate::rules::Words;
-use crate::settings::{Piece, pieces, plain, with_defaults};
+use crate::settings::{Piece, pieces, with_defaults};
 
 const MAX_VALUE_BYTES: usize = 256;
 
@@ -44,17 +45,6 @@ const NAMED: [&str; 13] = [
 ];
 const SCHEMES: Words = Words("grpc h2c http http+https https https+http lb ws wss");
 
-/// The words of a key in lower case, however it separates them.
-fn words(key: &str) -> Vec<String> {
-    let (mut spaced, mut last) = (String::new(), ' ');
-    for letter in key.chars() {
-        spaced.extend((letter.is_uppercase() && last.is_lowercase()).then_some(' '));
-        spaced.push(if letter.is_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
-        last = letter;
-    }
-    spaced.split_whitespace().map(str::to_owned).collect()
-}
-
 /// Whether text that stands where a key's name should is a secret itself.
 pub fn is_secret_name(name: &str) -> bool {
     let has_password = name.rsplit_once('@').is_some_and(|(user, _)| user.contains(':'));
@@ -81,7 +71,7 @@ pub fn kept_value(key: &str, value: &str) -> Option<String> {
 
 /// In the value and the result, `$` stands for what is not known.
 fn reduced(key: &str, value: &str) -> Option<String> {
-    let (words, whole) = (words(key), plain(key));
+    let (words, whole) = (words(key), squeezed(key));
     let has = |list: Words| words.iter().any(|word| list.has(word));
     let ends_in = |list: Words| words.last().is_some_and(|word| list.has(word));
     let is_routing = whole.ends_with("routingkey");

@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use blastline_model::declared::SettingKind;
 use blastline_model::graph::{CodeGraph, NodeFlags, NodeIndex, UnitIndex};
-use blastline_model::settings::{canonical, is_variable_name, may_mean, plain};
+use blastline_model::names::squeezed;
+use blastline_model::settings::{canonical, is_variable_name, may_mean};
 use blastline_model::{EdgeKind, Key, Need, NodeKind, Port};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
@@ -30,10 +31,10 @@ pub(super) struct Read {
 #[derive(Default)]
 pub(super) struct Readers {
     reads: Vec<Read>,
-    /// Places in `reads`, by the name's plain form and by its canonical one.
-    by_plain: FxHashMap<String, Vec<usize>>,
+    /// Places in `reads`, by the name's squeezed form and by its canonical one.
+    by_squeezed: FxHashMap<String, Vec<usize>>,
     by_canonical: BTreeMap<String, Vec<usize>>,
-    /// The keys of settings files, which a variable of the same plain name overrides.
+    /// The keys of settings files, which a variable of the same squeezed name overrides.
     keys: FxHashMap<String, Vec<NodeIndex>>,
     loaded: RefCell<FxHashMap<UnitIndex, FxHashSet<UnitIndex>>>,
 }
@@ -51,7 +52,7 @@ impl Readers {
             let node = &mut builder.graph.nodes[entry.node.get()];
             node.unit = unit;
             node.flags.set(NodeFlags::TEST, is_test);
-            readers.keys.entry(plain(&entry.resource.name)).or_default().push(entry.node);
+            readers.keys.entry(squeezed(&entry.resource.name)).or_default().push(entry.node);
             for (name, is_required) in &setting.uses {
                 let mut need = Need::from(Key::Env { name: name.clone() });
                 need.hints.push(PLACEHOLDER.to_owned());
@@ -65,7 +66,7 @@ impl Readers {
                 continue;
             };
             let Key::Env { name } = &need.key else { continue };
-            readers.by_plain.entry(plain(name)).or_default().push(readers.reads.len());
+            readers.by_squeezed.entry(squeezed(name)).or_default().push(readers.reads.len());
             readers.by_canonical.entry(canonical(name)).or_default().push(readers.reads.len());
             let rule = need.hints.first().map(SmolStr::new);
             readers.reads.push(Read { reader: relation.source, name: name.clone(), rule });
@@ -75,11 +76,11 @@ impl Readers {
 
     /// The readers of a variable in a unit and in the libraries that it uses, and the keys that it overrides.
     pub fn of_variable(&self, graph: &CodeGraph, code: &Code, name: &str, unit: UnitIndex) -> Vec<NodeIndex> {
-        let (plain, whole) = (plain(name), canonical(name));
+        let (bare, whole) = (squeezed(name), canonical(name));
         let is_key = |read: &&Read| read.rule.is_some() && !is_variable_name(&read.name);
-        let alike = self.at(self.by_plain.get(&plain)).filter(|it| it.name == name || is_key(it));
+        let alike = self.at(self.by_squeezed.get(&bare)).filter(|it| it.name == name || is_key(it));
         let of_sections = sections(&whole).flat_map(|it| self.at(self.by_canonical.get(it))).filter(is_key);
-        let overridden = self.keys.get(&plain).into_iter().flatten().copied();
+        let overridden = self.keys.get(&bare).into_iter().flatten().copied();
         let readers = alike.chain(of_sections).map(|it| it.reader).chain(overridden);
         readers.filter(|&it| self.loads(graph, code, Some(unit), graph.node(it).unit)).collect()
     }

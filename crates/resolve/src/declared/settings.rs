@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use blastline_model::declared::{ResourceIndex, SettingKind};
 use blastline_model::graph::{CodeGraph, FileIndex, NodeFlags, Relation, UnitIndex};
-use blastline_model::settings::plain;
+use blastline_model::names::squeezed;
 use blastline_model::{EdgeKind, FileFacts, paths};
 use rustc_hash::FxHashMap;
 
@@ -28,9 +28,9 @@ impl Homes {
     pub fn of(&mut self, graph: &CodeGraph, file: FileIndex) -> (Option<UnitIndex>, bool) {
         *self.0.entry(file).or_insert_with(|| {
             let (path, own) = (&graph.file(file).path, graph.node(graph.file(file).node).unit);
-            let stem = plain(paths::stem(path));
+            let stem = squeezed(paths::stem(path));
             let is_general = stem.contains("config") || stem.contains("settings");
-            let named = graph.units.iter().position(|it| !it.folder.is_empty() && plain(&it.name) == stem);
+            let named = graph.units.iter().position(|it| !it.folder.is_empty() && squeezed(&it.name) == stem);
             let named = named.filter(|_| !is_general).map(UnitIndex::new);
             (named.or(own), paths::is_under(path, &["test", "tests", "testdata", "__tests__", "fixtures"]))
         })

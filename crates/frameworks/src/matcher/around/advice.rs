@@ -1,9 +1,8 @@
 //! Wrappers that text picks out: advice around methods, and the components that an expression names.
 
-use blastline_model::code::{Expr, Traits};
-use blastline_model::graph::EdgeFlags;
+use blastline_model::code::Traits;
+use blastline_model::names::uncapitalised;
 use blastline_model::{EdgeKind, NodeKind};
-use blastline_resolve::frameworks::Tie;
 use blastline_resolve::program::Def;
 
 use super::Registration;
@@ -72,14 +71,7 @@ impl<'a> Matcher<'_, 'a> {
                         && !definition.is(Traits::PRIVATE | Traits::STATIC | Traits::CONSTRUCTOR);
                     if is_open && self.picks(&pointcut, &advised, target) != Some(false) {
                         cover.attach(layer, target);
-                        self.wiring.ties.push(Tie {
-                            from: target.into(),
-                            to: method.into(),
-                            kind: EdgeKind::Calls,
-                            flags: EdgeFlags::empty(),
-                            at: (it.at.file, program.expression(it.at).at),
-                            rule: it.rule.label.clone(),
-                        });
+                        self.tie_from(target.into(), it.at, EdgeKind::Calls, method, it.rule);
                     }
                 }
             }
@@ -190,11 +182,10 @@ impl<'a> Matcher<'_, 'a> {
 
     /// A component goes by its class's name with a small first letter, or by the text in its annotation.
     fn is_component(&self, class: Def, pattern: &str) -> bool {
-        let (program, mut letters) = (self.program, self.program.def(class).name.chars());
-        let usual: String = letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect();
+        let (program, usual) = (self.program, uncapitalised(&self.program.def(class).name));
         let is_named = |it: &Call| {
-            let given = it.arguments(program).next().map(|it| program.form(it.at));
-            matches!(given, Some(Expr::Text(text)) if name_fits(pattern, program.code(class.file).text(text)))
+            let given = it.arguments(program).next().and_then(|it| program.literal(it.at));
+            given.is_some_and(|text| name_fits(pattern, text))
         };
         name_fits(pattern, &usual) || self.decorators(class).iter().any(is_named)
     }

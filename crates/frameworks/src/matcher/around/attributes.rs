@@ -98,10 +98,7 @@ impl<'a> Matcher<'_, 'a> {
     fn policy_fit(&self, policy: &Policy<'a>, name: &str) -> Option<Fit> {
         let program = self.program;
         let Some(own) = &policy.name else {
-            let made = policy
-                .values
-                .iter()
-                .filter_map(|it| program.name_of(program.invocation(it.at).map_or(it.at, |it| it.0)));
+            let made = policy.values.iter().filter_map(|it| program.name_of(program.head_of(it.at)));
             let mut spellings = made.chain(policy.wrapper.map(|it| program.def(it).name.as_str()));
             let holds_name = spellings.any(|it| it.to_lowercase().contains(&name.to_lowercase()));
             return Some(if holds_name { Fit::Spelled } else { Fit::Unnamed });
@@ -179,8 +176,7 @@ impl<'a> Matcher<'_, 'a> {
         }
         let is_entry = |at: At| {
             let Expr::Index { indexes, .. } = program.form(at) else { return false };
-            let is_key =
-                |it: At| matches!(program.form(it), Expr::Text(text) if program.code(file).text(text) == key);
+            let is_key = |it: At| program.literal(it) == Some(key);
             program.items(file, indexes).any(is_key) && self.is_within_variable(at, variable)
         };
         let assigned = program.code(file).assignments.iter().filter(|it| is_entry(variable.at(it.0)));

@@ -28,8 +28,7 @@ impl<'a> Matcher<'_, 'a> {
         let own = own.filter(|it| it.kind.is_type() || it.kind.is_callable());
         let mut names: Vec<_> = own.map(|it| it.name.as_str()).collect();
         for value in values {
-            let items =
-                Some(self.tracer.items(value)).filter(|it| !it.is_empty()).unwrap_or(vec![value.clone()]);
+            let items = self.tracer.items_or_self(value);
             for source in items.iter().flat_map(|it| self.tracer.sources(it)).collect::<Vec<_>>() {
                 names.extend(match program.form(source.at) {
                     Expr::Text(text) => last_of_dotted(program.code(source.at.file).text(text)),
@@ -111,12 +110,12 @@ impl<'a> Matcher<'_, 'a> {
 
     /// The name that an expression spells, or calls.
     fn name_spelled(&self, at: At) -> Option<&'a str> {
-        self.program.name_of(self.program.invocation(at).map_or(at, |it| it.0))
+        self.program.name_of(self.program.head_of(at))
     }
 
     fn outside_name(&mut self, at: At) -> Option<&'a str> {
         let name = self.name_spelled(at).filter(|name| stance_of(name).is_some())?;
-        let value = self.tracer.evaluator.value(self.program.invocation(at).map_or(at, |it| it.0));
+        let value = self.tracer.evaluator.value(self.program.head_of(at));
         matches!(value, Value::Outside(_)).then_some(name)
     }
 }

@@ -173,7 +173,7 @@ impl<'a> Matcher<'_, 'a> {
 
     /// The record in which an expression is an entry's value.
     pub(super) fn record_around(&self, at: At) -> Option<At> {
-        let whole = |at: At| if let Seat::In(it) = self.program.seat(at) { Some(at.to(it)) } else { None };
+        let whole = |at: At| self.program.enclosing(at);
         let entry = whole(at).filter(|&it| matches!(self.program.form(it), Expr::Entry { .. }))?;
         whole(entry).filter(|&it| matches!(self.program.form(it), Expr::Record(_)))
     }

@@ -58,10 +58,7 @@ impl<'a> Matcher<'_, 'a> {
         let endpoints = std::mem::take(&mut self.wiring.endpoints);
         for ((endpoint, view), _) in endpoints.iter().zip(&mut cover.views).zip(covered).filter(|it| it.1) {
             let takes = |name: &String| {
-                let types = view.handlers.iter().flat_map(|&def| {
-                    let parameters = program.def(def).parameters.iter();
-                    parameters.filter_map(move |&it| Some(def.at(program.binding(def.file, it).declared?)))
-                });
+                let types = view.handlers.iter().flat_map(|&def| program.parameter_types(def)).flatten();
                 types.filter_map(|at| program.name_of(at)).any(|it| it == name)
             };
             let is_covered = wraps.handler_takes.as_ref().is_none_or(takes)
@@ -162,9 +159,7 @@ impl<'a> Matcher<'_, 'a> {
     /// What `arg` picks, with each list taken apart.
     fn each_picked(&mut self, call: &Call, arg: Option<&Arg>) -> Vec<Point> {
         let picked = self.pick(call, arg);
-        let items =
-            |point: Point| Some(self.tracer.items(&point)).filter(|it| !it.is_empty()).unwrap_or(vec![point]);
-        picked.into_iter().flat_map(items).collect()
+        picked.iter().flat_map(|it| self.tracer.items_or_self(it)).collect()
     }
 
     /// What an annotation's `arg` picks. For a call, the arguments of every method of those names that is

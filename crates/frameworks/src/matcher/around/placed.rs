@@ -6,7 +6,7 @@ use blastline_resolve::seats::Seat;
 use rustc_hash::FxHashMap;
 
 use super::cover::Cover;
-use crate::format::{Covers, Model};
+use crate::format::Model;
 use crate::matcher::Matcher;
 use crate::matcher::calls::Call;
 use crate::matcher::routers::{Middleware, RouterId};
@@ -86,23 +86,10 @@ impl<'a> Matcher<'_, 'a> {
         let mut calls = Vec::new();
         for &(router, entered) in &placement.routers {
             let middleware = self.routers.all.get(&router).into_iter().flat_map(|it| &it.middleware);
-            let runs = |it: &&Middleware| {
-                let is_in_order = match it.covers {
-                    Covers::All => true,
-                    Covers::Later => self.may_precede(it.at, entered),
-                    Covers::Earlier => self.may_precede(entered, it.at),
-                };
-                is_in_order && it.paths.has_path(&placement.path)
-            };
+            let runs = |it: &&Middleware| self.runs_for(it, entered, &placement.path);
             calls.extend(middleware.filter(runs).map(|it| it.at).chain([entered]));
         }
         calls
-    }
-
-    /// Order tells only within one function.
-    pub(super) fn may_precede(&self, first: At, second: At) -> bool {
-        let within = |at: At| (at.file, self.program.expression(at).within);
-        first < second || within(first) != within(second)
     }
 
     /// With `before`, the route must have entered the router by then.

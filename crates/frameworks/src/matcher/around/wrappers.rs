@@ -99,7 +99,7 @@ impl<'a> Matcher<'_, 'a> {
             }
             // A library's adapter or builder holds what it is given.
             None if classes.is_empty() => {
-                let links = std::iter::once(call.clone()).chain(call.earlier(program));
+                let links = call.and_earlier(program);
                 let given: Vec<_> = links.flat_map(|it| it.arguments(program).collect::<Vec<_>>()).collect();
                 given.iter().for_each(|it| self.seek_wrappers(it, depth, false, search));
             }
@@ -122,46 +122,6 @@ impl<'a> Matcher<'_, 'a> {
         }
         let lineage = self.tracer.evaluator.lineage(class);
         lineage.iter().any(|it| matches!(it, Value::Outside(base) if belongs(sought.model, base.package)))
-    }
-
-    /// The repository's classes that an expression names, or gives an instance of.
-    pub(super) fn classes_meant_by(&mut self, at: At) -> Vec<Def> {
-        let value = self.tracer.evaluator.value(at);
-        let instance = |it: &Value<'a>| if let Value::Type(_) = it { it.instance() } else { it.clone() };
-        let classes = value.choices().iter().map(instance);
-        let classes = classes.filter_map(|it| if let Value::Object(it) = it { Some(it.class) } else { None });
-        classes.filter(|it| !self.program.source(it.file).is_prelude).collect()
-    }
-
-    /// A class and the repository's own bases of it, nearest first.
-    pub(super) fn class_and_bases(&mut self, class: Def) -> Vec<Def> {
-        let lineage = self.tracer.evaluator.lineage(class);
-        let bases =
-            lineage.iter().filter_map(|it| if let Value::Object(it) = it { Some(it.class) } else { None });
-        let is_own =
-            |it: &Def| !self.program.source(it.file).is_prelude && !self.program.source(it.file).is_stub;
-        std::iter::once(class).chain(bases.filter(is_own)).collect()
-    }
-
-    /// A class's methods of some names, or with none all that are not private. Overridden ones are left out.
-    pub(super) fn methods_named(&mut self, class: Def, names: &[String]) -> Vec<Def> {
-        let (program, mut methods) = (self.program, Vec::<Def>::new());
-        for owner in self.class_and_bases(class) {
-            let is_wanted = |&def: &Def| {
-                let it = program.def(def);
-                let is_named = names.iter().any(|name| *name == it.name);
-                let is_same = |&other: &Def| {
-                    let other = program.def(other);
-                    other.name == it.name && other.parameters.len() == it.parameters.len()
-                };
-                it.kind.is_callable()
-                    && (is_named || names.is_empty() && !it.is(Traits::PRIVATE))
-                    && !methods.iter().any(is_same)
-            };
-            let own: Vec<_> = program.hierarchy.own_members(owner).filter(is_wanted).collect();
-            methods.extend(own);
-        }
-        methods
     }
 
     /// What runs of a wrapper. With `members`, an object that one of them makes runs its own too, as the

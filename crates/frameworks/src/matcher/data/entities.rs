@@ -93,7 +93,7 @@ impl<'a> Matcher<'_, 'a> {
             Some(key) => self.tracer.entry(declaration, key)?,
             None => {
                 let call = Call::at(self.program, declaration.clone())?;
-                let first = call.earlier(self.program).last().unwrap_or(call);
+                let first = call.chain_start(self.program);
                 let mut arguments = first.arguments(self.program);
                 arguments.next()?
             }

@@ -94,7 +94,7 @@ impl<'a> Matcher<'_, 'a> {
     /// Whether a step only undoes its migration, or stands under a key that keeps it from the database.
     fn leaves_alone(&self, at: At, rule: &Migrates) -> bool {
         let program = self.program;
-        let whole = |at: &At| if let Seat::In(id) = program.seat(*at) { Some(at.to(id)) } else { None };
+        let whole = |at: &At| program.enclosing(*at);
         let functions = program.around(at).filter_map(|def| match program.seat_of(def) {
             Seat::In(id) => Some(def.at(id)),
             _ => None,
@@ -185,7 +185,7 @@ impl<'a> Matcher<'_, 'a> {
 
     fn columns_meant(&mut self, step: &Step<'a>, entity: Option<Def>, name: &'a str) -> Vec<String> {
         let program = self.program;
-        let owners = entity.map(|it| self.with_bases(it)).unwrap_or_default();
+        let owners = entity.map(|it| self.own_lineage(it)).unwrap_or_default();
         let field = owners.into_iter().find_map(|owner| program.members(owner, name).first().copied());
         let columns = field.and_then(|field| self.columns_of(field, &step.cause.model.mapping));
         let former = self.data.former.get(name).copied().filter(|_| !step.rule.field_names.is_empty());
@@ -196,7 +196,7 @@ impl<'a> Matcher<'_, 'a> {
     /// A migration declares a field beside its name: in a pair, or as another argument of its step.
     pub(super) fn note_former(&mut self, declaration: At, patterns: &'a [String]) {
         let program = self.program;
-        let whole = |at: &At| if let Seat::In(id) = program.seat(*at) { Some(at.to(id)) } else { None };
+        let whole = |at: &At| program.enclosing(*at);
         let parts =
             std::iter::successors(whole(&declaration), whole).take(2).find_map(|at| match program.form(at) {
                 Expr::Tuple(parts) | Expr::Call { arguments: parts, .. } => Some(parts),

@@ -1,5 +1,6 @@
 //! Turns the names of types and fields into those of tables and columns.
 
+use blastline_model::names::snake_case;
 use blastline_model::paths;
 
 use crate::format::actions::data::Mapping;
@@ -11,7 +12,7 @@ pub(super) fn bare(name: &str) -> &str {
 
 /// Each name that the patterns make of `name`, in lower case. With no pattern, the name itself.
 pub(super) fn spelled(patterns: &[String], name: &str, app: &str) -> Vec<String> {
-    let snake = snake(name);
+    let snake = snake_case(name);
     let parts = [
         ("{names}", plural(name)),
         ("{snakes}", plural(&snake)),
@@ -35,22 +36,6 @@ pub(super) fn spelled(patterns: &[String], name: &str, app: &str) -> Vec<String>
 pub(super) fn app<'p>(mapping: &Mapping, path: &'p str) -> &'p str {
     let part = paths::upward(path).find(|it| mapping.app_parts.has(paths::stem(it)));
     paths::file_name(paths::folder(part.unwrap_or(path)))
-}
-
-/// `APIKeyID` gives `api_key_id`.
-fn snake(name: &str) -> String {
-    let (letters, mut snake): (Vec<_>, _) = (name.chars().collect(), String::new());
-    for (place, letter) in letters.iter().enumerate() {
-        let before = place.checked_sub(1).map(|at| letters[at]);
-        let starts_word = before.is_some_and(|before| {
-            before.is_lowercase()
-                || before.is_numeric()
-                || before.is_uppercase() && letters.get(place + 1).is_some_and(|it| it.is_lowercase())
-        });
-        snake.extend((letter.is_uppercase() && starts_word).then_some('_'));
-        snake.extend(letter.to_lowercase());
-    }
-    snake
 }
 
 fn plural(name: &str) -> String {

@@ -6,7 +6,7 @@ use blastline_resolve::program::{At, Def};
 use blastline_resolve::value::Value;
 
 use super::{Cause, MAX_NESTING};
-use crate::flow::{Origin, Point};
+use crate::flow::Point;
 use crate::format::Action;
 use crate::format::actions::data::{DataAction, Hook, Mapping, Query};
 use crate::matcher::Matcher;
@@ -192,9 +192,7 @@ impl<'a> Matcher<'_, 'a> {
         };
         let mut functions = Vec::from_iter(call.decorates(program));
         for point in self.pick(call, hook.handler.as_ref()) {
-            let origins = self.tracer.origins(&point).into_iter();
-            functions
-                .extend(origins.filter_map(|it| if let Origin::Def(def) = it { Some(def) } else { None }));
+            functions.extend(self.tracer.definitions(&point));
         }
         functions.retain(|&it| program.def(it).kind.is_callable());
         let given = self.types_given(call, hook.entity.as_ref());

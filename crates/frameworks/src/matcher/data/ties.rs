@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use blastline_model::code::{Expr, Traits};
+use blastline_model::code::Traits;
 use blastline_model::{EdgeKind, Key};
-use blastline_resolve::frameworks::Holder;
-use blastline_resolve::program::{At, Def, Scope};
+use blastline_resolve::program::{Def, Scope};
 
 use super::{Cause, names};
 use crate::format::actions::data::Mapping;
@@ -61,7 +60,7 @@ impl<'a> Matcher<'_, 'a> {
     /// An inherited field may be in the table of any class from the entity up to its own.
     fn tie_fields(&mut self, class: Def, cause: Cause<'a>, tables: &Tables) {
         let (program, mapping, mut homes) = (self.program, &cause.model.mapping, Vec::new());
-        for owner in self.with_bases(class) {
+        for owner in self.own_lineage(class) {
             homes.extend(tables.get(&owner).into_iter().flatten());
             for field in program.hierarchy.own_members(owner) {
                 let Some(columns) = self.columns_of(field, mapping) else { continue };
@@ -90,10 +89,10 @@ impl<'a> Matcher<'_, 'a> {
         let is_made =
             maker.is_some_and(|name| mapping.field_suffixes.iter().any(|it| name.ends_with(it.as_str())));
         let storage = said.or_else(|| (is_made || mapping.all_fields).then(Default::default))?;
-        let tag = definition.decorators.first().and_then(|&it| match program.form(field.at(it)) {
-            Expr::Text(text) => mapping.column_tag.as_ref()?.0.captures(program.code(field.file).text(text)),
-            _ => None,
-        });
+        let tag = definition
+            .decorators
+            .first()
+            .and_then(|&it| mapping.column_tag.as_ref()?.0.captures(program.literal(field.at(it))?));
         if let Some(tag) = tag {
             return Some(Vec::from_iter(tag.get(1).map(|name| name.as_str().to_lowercase())));
         }
@@ -122,15 +121,10 @@ impl<'a> Matcher<'_, 'a> {
             return;
         };
         for held in self.related(field, tables) {
-            self.tie_from(field.into(), at, EdgeKind::DependsOn, held, cause);
+            self.tie_from(field.into(), at, EdgeKind::DependsOn, held, cause.rule);
             if is_eager {
-                self.tie_from(class.into(), at, EdgeKind::DependsOn, held, cause);
+                self.tie_from(class.into(), at, EdgeKind::DependsOn, held, cause.rule);
             }
         }
-    }
-
-    pub(super) fn tie_from(&mut self, from: Holder, at: At, kind: EdgeKind, to: Def, cause: Cause<'a>) {
-        self.tie(at, kind, to, cause.rule);
-        self.wiring.ties.last_mut().into_iter().for_each(|tie| tie.from = from);
     }
 }

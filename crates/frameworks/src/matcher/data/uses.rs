@@ -1,5 +1,6 @@
 //! Ties each query to its entity, to the fields that it names, and to the hooks that it runs.
 
+use blastline_model::names::capitalised;
 use blastline_model::schema::model_name;
 use blastline_model::{EdgeKind, Key};
 use blastline_resolve::evaluate::{Meaning, Want};
@@ -33,7 +34,7 @@ impl<'a> Matcher<'_, 'a> {
                 Target::Table(name) => self.by_keys(name, &pending),
             };
             for entity in entities.into_iter().filter(|it| tables.contains_key(it)) {
-                self.tie_from(from, cause.at, EdgeKind::References, entity, cause);
+                self.tie_from(from, cause.at, EdgeKind::References, entity, cause.rule);
                 self.tie_named_fields(entity, &pending, tables);
                 self.run_hooks(entity, &pending);
             }
@@ -52,7 +53,7 @@ impl<'a> Matcher<'_, 'a> {
     fn tie_named_fields(&mut self, entity: Def, pending: &Pending<'a>, tables: &Tables) {
         let (program, cause) = (self.program, pending.cause);
         let owners = if matches!(pending.target, Target::Derived(..) | Target::Text(_)) {
-            self.with_bases(entity)
+            self.own_lineage(entity)
         } else {
             Vec::new()
         };
@@ -68,7 +69,7 @@ impl<'a> Matcher<'_, 'a> {
                 _ => false,
             };
             if is_named && self.is_field(field) {
-                self.tie_from(pending.from, cause.at, EdgeKind::Accesses, field, cause);
+                self.tie_from(pending.from, cause.at, EdgeKind::Accesses, field, cause.rule);
             }
         }
         for &(at, path) in &pending.fields {
@@ -100,13 +101,13 @@ impl<'a> Matcher<'_, 'a> {
     ) -> Option<Def> {
         let members = self.tracer.evaluator.member(&Value::object(class, Vec::new()), name, Want::Value);
         if let Some(field) = members.first().and_then(Meaning::def) {
-            self.tie_from(from, cause.at, EdgeKind::Accesses, field, cause);
+            self.tie_from(from, cause.at, EdgeKind::Accesses, field, cause.rule);
             return self.related(field, tables).first().copied();
         }
         let value = self.tracer.evaluator.value_of(&members);
         let held = self.types_in(&value).into_iter().find(|it| tables.contains_key(it));
         match held {
-            Some(held) => self.tie_from(from, cause.at, EdgeKind::References, held, cause),
+            Some(held) => self.tie_from(from, cause.at, EdgeKind::References, held, cause.rule),
             None => {
                 tables[&class].iter().for_each(|table| self.need_key(from, Key::column(table, name), cause))
             }
@@ -119,7 +120,7 @@ impl<'a> Matcher<'_, 'a> {
         if query.runs.is_empty() {
             return;
         }
-        let mut types = self.with_bases(entity);
+        let mut types = self.own_lineage(entity);
         let listeners =
             types.iter().filter_map(|it| self.data.entities.get(it)).flat_map(|it| it.listeners.clone());
         let listeners: Vec<_> = listeners.collect();
@@ -136,7 +137,7 @@ impl<'a> Matcher<'_, 'a> {
         }
         functions
             .into_iter()
-            .for_each(|function| self.tie_from(from, cause.at, EdgeKind::Calls, function, cause));
+            .for_each(|function| self.tie_from(from, cause.at, EdgeKind::Calls, function, cause.rule));
     }
 }
 
@@ -146,8 +147,7 @@ fn is_in_word(letter: char) -> bool {
 
 /// Whether `PetIdAndDate` holds `petId`, as whole words.
 fn has_property(words: &str, field: &str) -> bool {
-    let mut letters = field.chars();
-    let property: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+    let property = capitalised(field);
     words
         .match_indices(&property)
         .any(|(at, _)| !words[at + property.len()..].starts_with(char::is_lowercase))

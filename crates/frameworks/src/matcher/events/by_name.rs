@@ -50,8 +50,7 @@ impl<'a> Matcher<'_, 'a> {
                 found.push(Some(Identity::Type(object.class)));
                 continue;
             }
-            let mut items = self.tracer.items(point);
-            items.extend(items.is_empty().then(|| point.clone()));
+            let items = self.tracer.items_or_self(point);
             items.iter().for_each(|item| sources.extend(self.tracer.sources(item)));
         }
         for source in sources {

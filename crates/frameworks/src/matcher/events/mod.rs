@@ -191,9 +191,8 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     fn first_parameter_type(&mut self, function: Def) -> Value<'a> {
-        let first = self.program.def(function).parameters.first();
-        let declared = first.and_then(|&it| self.program.binding(function.file, it).declared);
-        declared.map_or(Value::Unknown, |it| self.tracer.evaluator.instance(function.at(it)))
+        let declared = self.program.parameter_types(function).first().copied().flatten();
+        declared.map_or(Value::Unknown, |it| self.tracer.evaluator.instance(it))
     }
 
     pub(super) fn finish_events(&mut self) {

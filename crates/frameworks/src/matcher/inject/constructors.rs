@@ -5,7 +5,6 @@
 use blastline_model::code::{Expr, Role, Traits};
 use blastline_model::graph::EdgeFlags;
 use blastline_model::{EdgeKind, NodeKind};
-use blastline_resolve::evaluate::Meaning;
 use blastline_resolve::program::{At, Def, Program};
 use blastline_resolve::seats::Seat;
 use blastline_resolve::value::Value;
@@ -78,8 +77,7 @@ impl Matcher<'_, '_> {
 
     fn work_of(&mut self, constructor: Def, class: Def) -> Work {
         let (program, mut work) = (self.program, Work::default());
-        let expressions = program.source(constructor.file).expressions(constructor.file);
-        for (at, expression) in expressions.filter(|(_, it)| it.within == Some(constructor.id)) {
+        for (at, expression) in program.own_expressions(constructor) {
             work.start.get_or_insert(at);
             let named = match (expression.form, expression.role) {
                 _ if annotates_parameter(program, at) => continue,
@@ -92,7 +90,7 @@ impl Matcher<'_, '_> {
                 (
                     Expr::Definition(_) | Expr::Name(_) | Expr::Member { .. },
                     Role::Value | Role::Callee(_),
-                ) => self.tracer.evaluator.meanings(at).first().and_then(Meaning::def),
+                ) => self.tracer.definition_meant(at),
                 _ => continue,
             };
             let Some(def) = named.filter(|&it| self.is_of_repository(it)) else { continue };
@@ -112,6 +110,6 @@ impl Matcher<'_, '_> {
 
 /// Whether an expression is part of a parameter's annotation, which says what the parameter is given.
 fn annotates_parameter(program: &Program<'_>, at: At) -> bool {
-    let whole = |&it: &At| if let Seat::In(whole) = program.seat(it) { Some(it.to(whole)) } else { None };
+    let whole = |&it: &At| program.enclosing(it);
     std::iter::successors(Some(at), whole).any(|it| matches!(program.seat(it), Seat::DecoratesParameter(..)))
 }

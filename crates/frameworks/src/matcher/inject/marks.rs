@@ -1,6 +1,5 @@
 //! Reads the qualifiers that tell providers of one key apart.
 
-use blastline_resolve::evaluate::Meaning;
 use blastline_resolve::program::Def;
 
 use crate::flow::Point;
@@ -52,7 +51,7 @@ impl<'a> Matcher<'_, 'a> {
             self.add_names_in(call, name, marks);
             return name.is_some();
         }
-        let own = self.tracer.evaluator.meanings(call.callee).first().and_then(Meaning::def);
+        let own = self.tracer.definition_meant(call.callee);
         if let Some(own) = own.filter(|&it| depth > 0 && self.program.def(it).kind.is_type()) {
             for meta in self.decorators(own) {
                 let is_qualifier = self.add_marks(&meta, depth - 1, marks);

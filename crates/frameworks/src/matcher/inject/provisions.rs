@@ -2,7 +2,6 @@
 
 use blastline_model::NodeKind;
 use blastline_model::code::{Expr, Role, Traits};
-use blastline_resolve::evaluate::Meaning;
 use blastline_resolve::program::{At, Def};
 use blastline_resolve::value::{Precision, Value};
 use smol_str::{SmolStr, format_smolstr};
@@ -175,7 +174,7 @@ impl<'a> Matcher<'_, 'a> {
         if let Some(def) = defined.filter(|&it| self.is_of_repository(it)) {
             return self.supply_by(def, rule);
         }
-        let holder = self.tracer.evaluator.meanings(point.at).first().and_then(Meaning::def);
+        let holder = self.tracer.definition_meant(point.at);
         let factory = holder.filter(|&it| self.is_of_repository(it) && !self.program.def(it).kind.is_type());
         let mut supply = Supply { factory, declared: Some(value), ..Supply::default() };
         supply.is_complete = self.add_objects(point.at, &mut supply.objects);

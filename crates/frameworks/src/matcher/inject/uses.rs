@@ -104,7 +104,7 @@ impl<'a> Matcher<'_, 'a> {
                 _ => return None,
             },
             Expr::Name(_) | Expr::Member { .. } => {
-                let field = self.tracer.evaluator.meanings(at).first().and_then(Meaning::def);
+                let field = self.tracer.definition_meant(at);
                 return self.binding_in(
                     field.filter(|&it| program.def(it).kind == NodeKind::Field)?,
                     bound,
@@ -125,7 +125,7 @@ impl<'a> Matcher<'_, 'a> {
     fn bind_use(&mut self, at: At, binding: &Binding<'a>) {
         let (program, usage) = (self.program, self.tracer.usage);
         let Some(name) = program.name_of(at) else { return };
-        let declared = self.tracer.evaluator.meanings(at).first().and_then(Meaning::def);
+        let declared = self.tracer.definition_meant(at);
         let declared = declared.filter(|&it| self.is_of_repository(it)).map(|it| program.hierarchy.whole(it));
         let overrides = declared.map_or(&[][..], |it| usage.overrides(it));
         let mut run = Vec::new();

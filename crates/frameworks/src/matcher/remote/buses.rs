@@ -15,11 +15,11 @@ use blastline_model::graph::GapCause;
 use blastline_resolve::program::{At, Def};
 use rustc_hash::FxHashSet;
 
-use super::message_types::{applied_bases, methods_taking, parameter_types};
-use super::reading::{public_methods, type_arguments};
+use super::message_types::{applied_bases, methods_taking};
 use crate::format::{Arg, Model, Place, Rule};
 use crate::matcher::Matcher;
 use crate::matcher::calls::Call;
+use crate::matcher::classes::public_methods;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Bus<'a> {
@@ -34,7 +34,7 @@ impl<'a> Matcher<'_, 'a> {
         let (program, at) = (self.program, call.point.at);
         let points = self.pick(call, message);
         let written = match message {
-            Some(_) => type_arguments(program, at).into_iter().next(),
+            Some(_) => program.type_arguments(at).into_iter().next(),
             None => call.receiver(program).and_then(|it| self.declared_argument(it.at)),
         };
         let written = written.filter(|&it| self.type_parameter(it).is_none());
@@ -65,7 +65,7 @@ impl<'a> Matcher<'_, 'a> {
         let class = match self.pick(call, message).first().map(|it| it.at) {
             Some(at) if program.expression(at).role == Role::Type || self.is_own_type(at) => Some(at),
             Some(value) => self.declared_argument(value),
-            None => handlers.first().and_then(|&it| *parameter_types(program, it).first()?),
+            None => handlers.first().and_then(|&it| *program.parameter_types(it).first()?),
         };
         let class = class.map(|it| self.message_in(it));
         let is_handled = !handlers.is_empty() || handler.is_none();
@@ -132,7 +132,7 @@ impl<'a> Matcher<'_, 'a> {
     /// The types that derive from a bus's base.
     fn kinds_of_message(&mut self, bus: Bus<'a>) -> Vec<Def> {
         let program = self.program;
-        let declared = parameter_types(program, bus.function).get(bus.place).copied().flatten();
+        let declared = program.parameter_types(bus.function).get(bus.place).copied().flatten();
         let bound = |it: Def| program.def(it).declared.map(|bound| it.at(bound));
         let declared = declared.map(|at| self.type_parameter(at).and_then(bound).unwrap_or(at));
         let base = declared.and_then(|it| self.class_named_at(it));

@@ -41,7 +41,7 @@ impl Matcher<'_, '_> {
                 };
                 let key =
                     Key::Http { method: code.text(key).to_uppercase(), path: route_of(code.text(path)) };
-                let place = (at.file, program.expression(at).at);
+                let place = program.place(at);
                 self.add_entry_point(NodeKind::Route, key, place, &handlers).middleware.push(rpc);
             }
         }

@@ -11,8 +11,8 @@ use std::collections::BTreeMap;
 
 use blastline_model::code::{Expr, Role};
 use blastline_model::declared::Target;
+use blastline_model::names::squeezed;
 use blastline_model::{EdgeKind, Key, Need};
-use blastline_resolve::contracts::squeezed;
 use blastline_resolve::program::{At, Program};
 use blastline_resolve::value::Value;
 

@@ -4,12 +4,12 @@ use blastline_model::{Key, NodeKind, paths};
 use blastline_resolve::program::Def;
 use blastline_resolve::value::Value;
 
-use super::reading::{annotated_by, place_of, public_methods};
 use super::tasks::name_after;
 use crate::format::Model;
 use crate::format::actions::work::{NamedAfter, WorkAction};
 use crate::matcher::Matcher;
 use crate::matcher::calls::Call;
+use crate::matcher::classes::public_methods;
 
 impl<'a> Matcher<'_, 'a> {
     pub(super) fn schedule_job(&mut self, call: &Call, model: &'a Model, action: &'a WorkAction) {
@@ -21,7 +21,7 @@ impl<'a> Matcher<'_, 'a> {
         for call in self.instances(call, &undecided) {
             let points = self.pick(&call, handler);
             let work: Vec<_> = points.iter().flat_map(|it| self.work_at(it, &call)).collect();
-            let mut handlers: Vec<_> = annotated_by(program, &call).into_iter().chain(work).collect();
+            let mut handlers: Vec<_> = call.annotated(program).into_iter().chain(work).collect();
             for def in self.handlers(&points, model).all() {
                 handlers.extend((!handlers.contains(&def)).then_some(def));
             }
@@ -37,8 +37,8 @@ impl<'a> Matcher<'_, 'a> {
                         self.known_text(&call, schedule.as_ref()).unwrap_or_else(|| "job".to_owned());
                     format!("{} {schedule}", paths::stem(program.source(at.file).path))
                 });
-            let (place, handlers) = ((at.file, program.expression(at).at), self.bodies_of(&handlers));
-            let is_declared_apart = annotated_by(program, &call).is_none();
+            let (place, handlers) = (program.place(at), self.bodies_of(&handlers));
+            let is_declared_apart = call.annotated(program).is_none();
             self.add_entry_point(NodeKind::Job, Key::Job { name }, place, &handlers).holds_line =
                 is_declared_apart;
         }
@@ -51,7 +51,7 @@ impl<'a> Matcher<'_, 'a> {
         let methods: Vec<_> = methods.collect();
         if !methods.is_empty() && program.hierarchy.subtypes(class).iter().all(|&it| program.is_test(it)) {
             let key = Key::Job { name: program.def(class).name.to_string() };
-            let (place, members) = (place_of(program, class), self.with_overriding(class, methods));
+            let (place, members) = (program.place_of(class), self.with_overriding(class, methods));
             self.add_entry_point(NodeKind::Job, key, place, &members);
         }
     }

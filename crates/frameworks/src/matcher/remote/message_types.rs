@@ -6,10 +6,10 @@ use blastline_resolve::program::{At, Def, Program};
 use blastline_resolve::value::Value;
 
 use super::buses::Bus;
-use super::reading::{public_methods, type_arguments};
 use crate::flow::{BackStep, Point};
 use crate::matcher::Matcher;
 use crate::matcher::calls::Call;
+use crate::matcher::classes::public_methods;
 
 /// How many expressions are searched for the type behind a destination, or the parameter behind a value.
 const MAX_EXPRESSIONS: usize = 24;
@@ -21,15 +21,9 @@ fn spells_type(program: &Program<'_>, at: At, name: &str) -> bool {
         || matches!(program.form(at), Expr::Apply { arguments, .. } if holds(arguments))
 }
 
-pub(super) fn parameter_types(program: &Program<'_>, function: Def) -> Vec<Option<At>> {
-    let declared =
-        program.def(function).parameters.iter().map(|&it| program.binding(function.file, it).declared);
-    declared.map(|it| it.map(|it| function.at(it))).collect()
-}
-
 pub(super) fn methods_taking(program: &Program<'_>, class: Def, name: &str) -> Vec<Def> {
     let takes = |&it: &Def| {
-        parameter_types(program, it).into_iter().flatten().any(|it| spells_type(program, it, name))
+        program.parameter_types(it).into_iter().flatten().any(|it| spells_type(program, it, name))
     };
     public_methods(program, class).into_iter().filter(takes).collect()
 }
@@ -76,7 +70,7 @@ impl<'a> Matcher<'_, 'a> {
                         pending.extend(program.items(at.file, parts).map(|it| (source.to(it), false)));
                     }
                     (_, Some(call)) => {
-                        let types = type_arguments(program, at).into_iter().map(Point::from);
+                        let types = program.type_arguments(at).into_iter().map(Point::from);
                         let operands =
                             call.receiver(program).into_iter().chain(call.arguments(program).take(1));
                         pending.extend(operands.chain(types).map(|it| (it, gives_type(call.callee))));
@@ -99,7 +93,7 @@ impl<'a> Matcher<'_, 'a> {
         let name = &program.def(self.type_parameter(at)?).name;
         program.around(at).find_map(|function| {
             let is_it = |it: &Option<At>| it.is_some_and(|it| spells_type(program, it, name));
-            Some((function, parameter_types(program, function).iter().position(is_it)?))
+            Some((function, program.parameter_types(function).iter().position(is_it)?))
         })
     }
 

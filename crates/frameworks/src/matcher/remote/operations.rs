@@ -6,15 +6,15 @@ mod queries;
 mod resolvers;
 
 use blastline_model::graph::GapCause;
+use blastline_model::names::squeezed;
 use blastline_model::{ANY_METHOD, EdgeKind, Key, NodeKind};
-use blastline_resolve::contracts::squeezed;
 use blastline_resolve::program::{At, Def};
 
-use super::reading::{annotated_by, place_of, public_methods};
 use crate::flow::HOLE;
 use crate::format::actions::operations::OperationAction;
 use crate::format::{Arg, Model, Rule};
 use crate::matcher::calls::Call;
+use crate::matcher::classes::public_methods;
 use crate::matcher::{Matcher, paths};
 
 #[derive(Default)]
@@ -73,7 +73,7 @@ impl<'a> Matcher<'_, 'a> {
                     self.add_entry_point(
                         NodeKind::Rpc,
                         rpc(service, name),
-                        place_of(program, method),
+                        program.place_of(method),
                         &[method],
                     );
                 }
@@ -121,8 +121,7 @@ impl<'a> Matcher<'_, 'a> {
                     self.gap(at, GapCause::Route, &format!("an operation's name ({service})"));
                     continue;
                 }
-                let (key, place) =
-                    (rpc(service, name.trim_start_matches('/')), (at.file, program.expression(at).at));
+                let (key, place) = (rpc(service, name.trim_start_matches('/')), program.place(at));
                 self.add_entry_point(NodeKind::Rpc, key, place, &handlers).holds_line = decorated.is_none();
             }
         }
@@ -146,7 +145,7 @@ impl<'a> Matcher<'_, 'a> {
     fn serve_function(&mut self, call: &Call, model: &'a Model, action: &'a OperationAction) {
         let OperationAction::HttpFunction { prefix, method, path, name, handler } = action else { return };
         let (program, at, points) = (self.program, call.point.at, self.pick(call, handler));
-        let decorated = annotated_by(program, call);
+        let decorated = call.annotated(program);
         let handlers: Vec<_> = self.handlers(&points, model).all().chain(decorated).collect();
         let mut given = self.known_text(call, path.as_ref());
         // The name may stand in another annotation of the function's, which the same model selects.
@@ -165,8 +164,7 @@ impl<'a> Matcher<'_, 'a> {
         let mut methods = method.as_ref().map(|it| self.verbs(call, it)).unwrap_or_default();
         methods.extend(methods.is_empty().then(|| ANY_METHOD.to_owned()));
         for method in methods.into_iter().filter(|_| !handlers.is_empty()) {
-            let (key, place) =
-                (Key::Http { method, path: path.clone() }, (at.file, program.expression(at).at));
+            let (key, place) = (Key::Http { method, path: path.clone() }, program.place(at));
             self.add_entry_point(NodeKind::Route, key, place, &handlers).holds_line = decorated.is_none();
         }
     }

@@ -1,11 +1,9 @@
 //! Ways of reading code that several kinds of remote work share.
 
-use blastline_model::NodeKind;
 use blastline_model::code::{Expr, Traits};
-use blastline_model::graph::Position;
-use blastline_resolve::evaluate::Meaning;
+use blastline_model::{NodeKind, names};
 use blastline_resolve::modules::ModuleId;
-use blastline_resolve::program::{At, Def, Program};
+use blastline_resolve::program::{At, Program};
 use blastline_resolve::value::{Outside, Value};
 use rustc_hash::FxHashSet;
 
@@ -17,28 +15,13 @@ use crate::matcher::calls::Call;
 /// A long chain of `+` nests this deep at most before the rest counts as unknown.
 const MAX_CONCAT_DEPTH: usize = 200;
 
-/// The words of a name, in lower case: `send`, `mail` for `sendMail` or `SEND_MAIL`.
-pub(super) fn words_of(name: &str) -> Vec<String> {
-    let (mut spaced, mut last) = (String::new(), ' ');
-    for letter in name.chars() {
-        spaced.extend((letter.is_uppercase() && last.is_lowercase()).then_some(' '));
-        spaced.push(if letter.is_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
-        last = letter;
-    }
-    spaced.split_whitespace().map(str::to_owned).collect()
-}
-
 /// Most names hold none of the words, and are told so without being taken apart.
 pub(super) fn has_any_word(name: &str, words: &[String]) -> bool {
     let holds = |word: &String| {
         !word.is_empty()
             && name.as_bytes().windows(word.len()).any(|it| it.eq_ignore_ascii_case(word.as_bytes()))
     };
-    words.iter().any(holds) && words_of(name).iter().any(|word| words.contains(word))
-}
-
-pub(super) fn place_of(program: &Program<'_>, def: Def) -> (u32, Position) {
-    (def.file, program.def(def).extent.name)
+    words.iter().any(holds) && names::words(name).iter().any(|word| words.contains(word))
 }
 
 /// The strings that are written out in a file, each whole, with a hole for whatever is put into it.
@@ -79,29 +62,6 @@ pub(super) fn calls_in(program: &Program<'_>, file: u32) -> Vec<Call> {
     let expressions = program.source(file).expressions(file);
     let calls = expressions.filter(|(_, it)| matches!(it.form, Expr::Call { .. } | Expr::New { .. }));
     calls.filter_map(|(at, _)| Call::at(program, at.into())).collect()
-}
-
-/// The type arguments that a call is written with.
-pub(super) fn type_arguments(program: &Program<'_>, call: At) -> Vec<At> {
-    let (Expr::Call { callee, .. } | Expr::New { class: callee, .. }) = program.form(call) else {
-        return Vec::new();
-    };
-    let Expr::Apply { arguments, .. } = program.form(call.to(callee)) else { return Vec::new() };
-    program.items(call.file, arguments).collect()
-}
-
-/// The function that an annotation stands on, or on one of whose parameters it stands.
-pub(super) fn annotated_by(program: &Program<'_>, call: &Call) -> Option<Def> {
-    call.decorates(program).or(call.decorates_parameter(program).map(|it| it.0))
-}
-
-/// A type's methods that other code may call.
-pub(super) fn public_methods(program: &Program<'_>, class: Def) -> Vec<Def> {
-    let is_public = |def: &Def| {
-        let it = program.def(*def);
-        it.kind.is_callable() && !it.is(Traits::PRIVATE | Traits::CONSTRUCTOR) && !it.name.starts_with('_')
-    };
-    program.hierarchy.own_members(class).filter(is_public).collect()
 }
 
 impl<'a> Matcher<'_, 'a> {
@@ -156,7 +116,7 @@ impl<'a> Matcher<'_, 'a> {
         if let Expr::Local(local) = program.form(at) {
             return of_binding(at.file, local).collect();
         }
-        let field = self.tracer.evaluator.meanings(at).first().and_then(Meaning::def);
+        let field = self.tracer.definition_meant(at);
         let Some(field) = field.filter(|&it| program.def(it).kind == NodeKind::Field) else {
             return Vec::new();
         };
@@ -170,13 +130,6 @@ impl<'a> Matcher<'_, 'a> {
             found.extend(namesakes.flat_map(|it| of_binding(constructor.file, it)));
         }
         found
-    }
-
-    /// The repository's class that an expression names.
-    pub(super) fn class_named_at(&mut self, at: At) -> Option<Def> {
-        let Value::Type(inner) = self.tracer.evaluator.value(at) else { return None };
-        let Value::Object(object) = &*inner else { return None };
-        Some(object.class).filter(|it| !self.program.source(it.file).is_prelude)
     }
 
     pub(in crate::matcher) fn exported_names(&self, module: ModuleId) -> Vec<&'a str> {

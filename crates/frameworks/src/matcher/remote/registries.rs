@@ -11,18 +11,18 @@
 use std::collections::BTreeMap;
 
 use blastline_model::code::Expr;
-use blastline_resolve::evaluate::Meaning;
 use blastline_resolve::frameworks::Holder;
 use blastline_resolve::program::{At, Def};
 use blastline_resolve::value::Value;
 use rustc_hash::FxHashSet;
 
-use super::reading::{calls_in, has_any_word, public_methods};
+use super::reading::{calls_in, has_any_word};
 use crate::flow::{HOLE, Point};
 use crate::format::Model;
 use crate::matcher::Matcher;
 use crate::matcher::brokers::Destination;
 use crate::matcher::calls::{Call, first_open};
+use crate::matcher::classes::public_methods;
 
 /// The system of a registry's topics, since what carries its jobs is not known.
 const SYSTEM: &str = "job";
@@ -61,7 +61,7 @@ impl<'a> Matcher<'_, 'a> {
             if forms.is_empty() || !(is_pair || speaks(program.name_of(call.callee)) || speaks(receiver)) {
                 continue;
             }
-            let callee = self.tracer.evaluator.meanings(call.callee).first().and_then(Meaning::def);
+            let callee = self.tracer.definition_meant(call.callee);
             let Some(callee) = callee.filter(|it| !program.source(it.file).is_prelude) else { continue };
             let class = Some(callee).filter(|&it| program.def(it).kind.is_type()).or(program.owner(callee));
             if class.into_iter().chain([callee]).any(|it| speaks(Some(program.def(it).name.as_str())))
@@ -213,8 +213,7 @@ impl<'a> Matcher<'_, 'a> {
         }
         let mut jobs = Vec::new();
         for argument in &arguments {
-            let mut records = self.tracer.items(argument);
-            records.extend(records.is_empty().then(|| argument.clone()));
+            let records = self.tracer.items_or_self(argument);
             for record in &records {
                 let entries = self.entries_written(record);
                 let given = functions(self, &entries);

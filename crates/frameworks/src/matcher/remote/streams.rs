@@ -29,7 +29,7 @@ impl<'a> Matcher<'_, 'a> {
         });
         let holds_position = |entry: At| {
             matches!(program.form(entry), Expr::Entry { value, .. }
-            if matches!(program.form(entry.to(value)), Expr::Text(text) if is_position(program.code(entry.file).text(text))))
+            if program.literal(entry.to(value)).is_some_and(is_position))
         };
         records
             .flatten()

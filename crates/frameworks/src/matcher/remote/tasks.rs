@@ -7,7 +7,7 @@ use blastline_resolve::program::{At, Def, Program};
 use blastline_resolve::value::Value;
 use rustc_hash::FxHashMap;
 
-use super::reading::{calls_in, mentions, place_of, type_arguments};
+use super::reading::{calls_in, mentions};
 use crate::flow::{HOLE, Point};
 use crate::format::actions::work::{NamedAfter, WorkAction};
 use crate::format::{Arg, Model};
@@ -80,7 +80,7 @@ impl<'a> Matcher<'_, 'a> {
             }
             for (name, handlers) in members {
                 let Some(&def) = handlers.first().filter(|_| !name.is_empty()) else { continue };
-                self.consume_at(place_of(program, def), topic(system, &name), &handlers);
+                self.consume_at(program.place_of(def), topic(system, &name), &handlers);
                 self.remote.tasks.declared.push(Task { def, system, name, senders: &[] });
             }
         }
@@ -101,7 +101,7 @@ impl<'a> Matcher<'_, 'a> {
     /// In `Enqueue<Mailer>(it => it.Send())`, only the type argument says what `it` is.
     fn method_called(&mut self, body: &Call, outer: &Call) -> Option<Def> {
         self.own_callee(body).or_else(|| {
-            let class = self.class_named_at(*type_arguments(self.program, outer.point.at).first()?)?;
+            let class = self.class_named_at(*self.program.type_arguments(outer.point.at).first()?)?;
             self.own_member(&Value::object(class, Vec::new()), self.program.name_of(body.callee)?)
         })
     }
@@ -147,7 +147,8 @@ impl<'a> Matcher<'_, 'a> {
                         .any(|it| it.at == proxy.point.at)
                 {
                     // The type argument says which function it is, wherever its worker is.
-                    let offered = type_arguments(program, proxy.point.at)
+                    let offered = program
+                        .type_arguments(proxy.point.at)
                         .first()
                         .map(|&it| self.tracer.evaluator.value(it));
                     match offered
@@ -188,7 +189,7 @@ impl<'a> Matcher<'_, 'a> {
             let task = by_def.get(&def).into_iter().flatten().find(|it| it.system == system);
             let name = task.map_or_else(|| name_after(program, def, named_after), |it| it.name.clone());
             if task.is_none() && !self.is_test(at) {
-                self.consume_at(place_of(program, def), topic(system, &name), &[def]);
+                self.consume_at(program.place_of(def), topic(system, &name), &[def]);
             }
             self.send_message(at, system, &name);
         }
@@ -220,7 +221,7 @@ impl<'a> Matcher<'_, 'a> {
         for (def, definition) in files.flat_map(|(file, source)| source.definitions(file)) {
             for (system, path) in by_name.get(definition.name.as_str()).into_iter().flatten().copied() {
                 if definition.parent.is_none() && name_after(program, def, NamedAfter::Module) == *path {
-                    self.consume_at(place_of(program, def), topic(system, path), &[def]);
+                    self.consume_at(program.place_of(def), topic(system, path), &[def]);
                 }
             }
         }

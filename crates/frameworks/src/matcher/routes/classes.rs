@@ -4,7 +4,6 @@ use blastline_model::code::{DEFAULT_EXPORT, Expr, Traits};
 use blastline_model::paths::inside;
 use blastline_resolve::program::Def;
 use blastline_resolve::value::Value;
-use rustc_hash::FxHashSet;
 
 use super::Route;
 use super::unknown::Part;
@@ -27,31 +26,11 @@ fn verb_of(name: &str, suffix: &str, model: &Model) -> Option<&'static str> {
 }
 
 impl<'a> Matcher<'_, 'a> {
-    /// A class and the repository's own bases of it, nearest first.
-    pub(in crate::matcher) fn own_classes(&mut self, class: Def) -> Vec<Def> {
-        let (program, lineage) = (self.program, self.tracer.evaluator.lineage(class));
-        let bases =
-            lineage.iter().filter_map(|it| if let Value::Object(it) = it { Some(it.class) } else { None });
-        std::iter::once(class).chain(bases.filter(|it| !program.source(it.file).is_prelude)).collect()
-    }
-
     /// Whether one of a class's bases outside the repository has one of these names.
     pub(super) fn has_outside_base(&mut self, class: Def, names: &[String]) -> bool {
         let is_named = |name: &&str| names.iter().any(|it| it == name);
         let lineage = self.tracer.evaluator.lineage(class);
         lineage.iter().any(|it| matches!(it, Value::Outside(base) if base.names.last().is_some_and(is_named)))
-    }
-
-    /// The members that a class really has: its own, and those that it inherits and does not replace.
-    pub(in crate::matcher) fn members_had(&mut self, class: Def) -> Vec<Def> {
-        let (program, mut found, mut nearer) = (self.program, Vec::new(), FxHashSet::default());
-        for owner in self.own_classes(class) {
-            let name = |def: Def| program.def(def).name.as_str();
-            let first = found.len();
-            found.extend(program.hierarchy.own_members(owner).filter(|&it| !nearer.contains(name(it))));
-            nearer.extend(found[first..].iter().map(|&it| name(it)));
-        }
-        found
     }
 
     /// A class, with the members that only its framework can be calling.
@@ -127,10 +106,6 @@ impl<'a> Matcher<'_, 'a> {
         let class = self.own_member(&Value::Module(program.modules.of(file, None)?), DEFAULT_EXPORT)?;
         let member = groups.name("member").and_then(|it| self.member_named(class, it.as_str()));
         Some((class, member))
-    }
-
-    pub(in crate::matcher) fn member_named(&mut self, class: Def, name: &str) -> Option<Def> {
-        self.members_had(class).into_iter().find(|&it| self.program.def(it).name == name)
     }
 
     /// The functions in a record, or in the records inside it, whose keys say which method they serve.
@@ -298,7 +273,7 @@ impl<'a> Matcher<'_, 'a> {
         let path = inside(source.unit_folder, source.path).unwrap_or(source.path);
         if let Some(groups) = rule.file.as_ref().and_then(|it| it.0.captures(path)) {
             let written = groups.name("path").map_or("", |it| it.as_str());
-            let place = (class.file, program.def(class).extent.name);
+            let place = program.place_of(class);
             let route = Route::at(self.global_router(model, at), model, at, place);
             let mut served = self.verb_members(class, "", model);
             served.extend(served.iter().all(|it| it.0 != Some("GET")).then_some((Some("GET"), class)));

@@ -59,7 +59,7 @@ impl<'a> Matcher<'_, 'a> {
             let middleware = [found.wrappers, self.middleware_at(&around, model)].concat();
             let methods = self.verbs_at(&[method], call).unwrap_or_default();
             let methods: Vec<_> = methods.into_iter().map(str::to_owned).collect();
-            let place = (path.at.file, program.expression(path.at).at);
+            let place = program.place(path.at);
             for own in self.patterns_at(&[path], call, model, Part::Path) {
                 for &router in routers.iter().filter(|_| !handlers.is_empty()) {
                     // A contract is often shared, and the route belongs to the service that handles it.

@@ -106,7 +106,7 @@ impl<'a> Matcher<'_, 'a> {
     /// The method that `class` runs in place of one that it inherits. `None` if that says for itself how it is routed.
     fn served_by(&mut self, class: Def, method: Def) -> Option<Def> {
         let (program, overrides) = (self.program, self.tracer.usage.overrides(method));
-        let nearer = self.own_classes(class).into_iter();
+        let nearer = self.own_lineage(class).into_iter();
         let mut nearest = None;
         for replacement in
             nearer.filter_map(|class| overrides.iter().find(|&&it| program.owner(it) == Some(class)))
@@ -174,7 +174,7 @@ impl<'a> Matcher<'_, 'a> {
                 if let Some(heir) =
                     heir.filter(|it| program.source(it.file).unit != program.source(def.file).unit)
                 {
-                    (route.place, route.holds_line) = ((heir.file, program.def(heir).extent.name), false);
+                    (route.place, route.holds_line) = (program.place_of(heir), false);
                 }
                 match values.get(VERSION) {
                     Some(all) => self

@@ -120,7 +120,7 @@ impl<'a> Matcher<'_, 'a> {
                 }
                 let is_inherited = program.owner(method) != Some(class);
                 let place = if is_inherited {
-                    (class.file, program.def(class).extent.name)
+                    program.place_of(class)
                 } else {
                     (method.file, definition.extent.name)
                 };
@@ -149,6 +149,6 @@ impl<'a> Matcher<'_, 'a> {
         let declares = |&owner: &Def| {
             program.members(owner, name).iter().any(|&it| !program.def(it).is(Traits::OVERRIDE))
         };
-        !self.own_classes(class).iter().any(declares)
+        !self.own_lineage(class).iter().any(declares)
     }
 }

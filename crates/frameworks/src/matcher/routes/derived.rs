@@ -134,12 +134,10 @@ impl<'a> Matcher<'_, 'a> {
 
     /// The call by which a constructor runs another of its class or its base.
     pub(super) fn base_call(&self, constructor: Def) -> Option<At> {
-        let (program, file) = (self.program, constructor.file);
+        let program = self.program;
         // This is what tells an update that the body was read.
         let _ = program.values(constructor);
-        let inside =
-            program.source(file).expressions(file).filter(|(_, it)| it.within == Some(constructor.id));
-        inside.map(|(at, _)| at).find(|&at| {
+        program.own_expressions(constructor).map(|(at, _)| at).find(|&at| {
             program.invocation(at).is_some_and(|(callee, _)| {
                 matches!(program.form(callee), Expr::Super | Expr::This)
                     || program.name_of(callee) == Some(program.def(constructor).name.as_str())
@@ -215,7 +213,7 @@ impl<'a> Matcher<'_, 'a> {
             let last = self.construction(call, class).1;
             let given = last.filter(|it| !self.pick(it, &new.prefix).is_empty()).unwrap_or(call.clone());
             self.set_up(id, &given, model, action);
-            for class in self.own_classes(class) {
+            for class in self.own_lineage(class) {
                 self.routers.mount(RouterId::Given(class, 0), Mount::on(id, "", at));
                 self.routers.all.entry(id).or_default().shares.push(RouterId::Given(class, 0));
             }

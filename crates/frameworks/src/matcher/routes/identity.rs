@@ -242,13 +242,7 @@ impl<'a> Matcher<'_, 'a> {
             Expr::This | Expr::Super => {
                 program.around(at).find_map(|def| program.owner(def)).map(|class| RouterId::Given(class, 0))
             }
-            _ => self
-                .tracer
-                .evaluator
-                .meanings(at)
-                .first()
-                .and_then(Meaning::def)
-                .map(|def| RouterId::Given(def, 0)),
+            _ => self.tracer.definition_meant(at).map(|def| RouterId::Given(def, 0)),
         };
         match (given, program.form(at)) {
             (Some(given), _) => {

@@ -168,7 +168,7 @@ impl<'a> Matcher<'_, 'a> {
     /// Whether the code gives the start of a string a default that is empty.
     fn may_start_empty(&mut self, point: &Point) -> bool {
         let (program, mut pending) = (self.program, vec![point.clone()]);
-        let is_empty = |at: At| matches!(program.form(at), Expr::Text(text) if matches!(program.code(at.file).text(text), "" | "/"));
+        let is_empty = |at: At| matches!(program.literal(at), Some("" | "/"));
         for _ in 0..16 {
             let Some(point) = pending.pop() else { break };
             for source in self.tracer.sources(&point) {

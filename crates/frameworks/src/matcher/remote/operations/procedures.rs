@@ -21,7 +21,7 @@ use crate::flow::{HOLE, Point};
 use crate::format::actions::operations::OperationAction;
 use crate::format::{Arg, Model, Rule};
 use crate::matcher::calls::Call;
-use crate::matcher::remote::reading::{mentions, type_arguments};
+use crate::matcher::remote::reading::mentions;
 use crate::matcher::{Matcher, paths};
 use crate::rulebook::belongs;
 
@@ -96,7 +96,7 @@ impl<'a> Matcher<'_, 'a> {
                 self.remote.operations.procedures.groups.push((call.clone(), members))
             }
             OperationAction::ProcedureClient {} => {
-                type_arguments(program, at).into_iter().for_each(|it| self.make_inert(it))
+                program.type_arguments(at).into_iter().for_each(|it| self.make_inert(it))
             }
             OperationAction::ProcedureRoutes { prefix } if !self.is_test(at) => {
                 let mut points = self.pick(call, prefix);
@@ -124,7 +124,7 @@ impl<'a> Matcher<'_, 'a> {
             let (points, name) = (self.pick(call, handler), member.keys.join("."));
             let handlers: Vec<_> = self.handlers(&points, model).all().collect();
             let needs = self.named_in_chain(made, &member, &handlers);
-            let place = (member.point.at.file, self.program.expression(member.point.at).at);
+            let place = self.program.place(member.point.at);
             self.promote(handlers.iter().copied(), member.keys.last().copied().unwrap_or_default());
             let routes = self.routes_of_procedure(call, route, &procedures.prefixes);
             let routes = routes.into_iter().map(|key| (NodeKind::Route, key));

@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use blastline_model::code::{Expr, Role};
 use blastline_model::graph::{EdgeFlags, Position};
+use blastline_model::names::{capitalised, squeezed, words};
 use blastline_model::{EdgeKind, NodeKind, paths};
-use blastline_resolve::contracts::squeezed;
 use blastline_resolve::evaluate::Meaning;
 use blastline_resolve::frameworks::{Holder, Outbound, Tie};
 use blastline_resolve::program::{At, Def, Program};
@@ -23,7 +23,7 @@ use super::rpc;
 use crate::flow::HOLE;
 use crate::format::Model;
 use crate::matcher::Matcher;
-use crate::matcher::remote::reading::{literals, mentions, place_of, words_of};
+use crate::matcher::remote::reading::{literals, mentions};
 
 const SERVICE: &str = "graphql";
 const FILE_START: Position = Position { line: 1, column: 0 };
@@ -67,7 +67,7 @@ impl<'d> Schema<'d> {
 
     /// Code splits a root among classes such as `UserQueries`, and names it freely.
     fn type_of(&self, resolver: &Resolver) -> String {
-        let (written, words) = (resolver.of_type.as_str(), words_of(&resolver.of_type));
+        let (written, words) = (resolver.of_type.as_str(), words(&resolver.of_type));
         let has = |wanted: &[&str]| words.iter().any(|it| wanted.contains(&it.as_str()));
         let is_declared = |root: &&str| self.fields.contains_key(&(*root, squeezed(&resolver.field)));
         let root = match self.roots.get(written) {
@@ -202,7 +202,7 @@ impl<'a> Matcher<'_, 'a> {
             .copied();
         let name = format!("{of_type}.{}", declared.map_or(resolver.field.as_str(), |it| it.0));
         self.promote(resolver.handlers.iter().copied(), &resolver.field);
-        let (place, bodies) = (place_of(program, first), self.bodies_of(&resolver.handlers));
+        let (place, bodies) = (program.place_of(first), self.bodies_of(&resolver.handlers));
         self.add_entry_point(NodeKind::Rpc, rpc(SERVICE, &name), place, &bodies);
         // Code that holds a schema among other things is no part of every resolver.
         let declaration = declared.map(|it| it.2.holder).filter(|it| match it.def {
@@ -278,8 +278,4 @@ impl<'a> Matcher<'_, 'a> {
             }
         }
     }
-}
-
-pub(super) fn capitalised(name: &str) -> String {
-    name.chars().take(1).flat_map(char::to_uppercase).chain(name.chars().skip(1)).collect()
 }

@@ -1,6 +1,7 @@
 //! The functions that resolve GraphQL fields: decorated ones, a class's methods, or those in a table.
 
 use blastline_model::code::{DEFAULT_EXPORT, Expr, WHOLE_MODULE};
+use blastline_model::names::{camel_case, capitalised};
 use blastline_model::{EdgeKind, NodeKind};
 use blastline_resolve::evaluate::Want;
 use blastline_resolve::modules::ModuleId;
@@ -8,13 +9,12 @@ use blastline_resolve::program::{At, Def};
 use blastline_resolve::seats::Seat;
 use blastline_resolve::value::Value;
 
-use super::queries::capitalised;
 use crate::flow::{HOLE, Origin, Point};
 use crate::format::actions::operations::OperationAction;
 use crate::format::{Action, Arg, Model, Rule};
 use crate::matcher::Matcher;
 use crate::matcher::calls::Call;
-use crate::matcher::remote::reading::public_methods;
+use crate::matcher::classes::public_methods;
 
 /// How many expressions are searched for the records of one table, or for the maker of one type.
 const MAX_EXPRESSIONS: usize = 400;
@@ -24,12 +24,6 @@ pub(super) struct Resolver {
     pub of_type: String,
     pub field: String,
     pub handlers: Vec<Def>,
-}
-
-/// `allPosts`, for a function that its language calls `all_posts` or `AllPosts`.
-fn field_named(function: &str) -> String {
-    let joined: String = function.split('_').map(capitalised).collect();
-    joined.chars().take(1).flat_map(char::to_lowercase).chain(joined.chars().skip(1)).collect()
 }
 
 /// What stands for `{}` in a name that fits a pattern.
@@ -71,13 +65,11 @@ impl<'a> Matcher<'_, 'a> {
         let holder = decorated
             .or(program.around(call.point.at).next().filter(|&it| !program.def(it).kind.is_callable()));
         let field =
-            self.known_text(call, field.as_ref()).or(holder.map(|it| field_named(&program.def(it).name)));
+            self.known_text(call, field.as_ref()).or(holder.map(|it| camel_case(&program.def(it).name)));
         let class = holder.and_then(|it| program.owner(it));
-        let parameter = decorated.filter(|_| *parent_is_parameter).and_then(|function| {
-            let declared =
-                program.binding(function.file, *program.def(function).parameters.first()?).declared?;
-            program.name_of(function.at(declared))
-        });
+        let parameter = decorated
+            .filter(|_| *parent_is_parameter)
+            .and_then(|function| program.name_of((*program.parameter_types(function).first()?)?));
         let of_type = (of_type.clone())
             .or_else(|| self.type_given(call, parent.as_ref()))
             .or_else(|| self.type_around(call, class))
@@ -109,7 +101,7 @@ impl<'a> Matcher<'_, 'a> {
         if let Some(Seat::In(outer)) = seat {
             makers.extend(Call::at(program, call.point.at.to(outer).into()));
         }
-        let root = call.earlier(program).last().unwrap_or_else(|| call.clone());
+        let root = call.chain_start(program);
         let sources: Vec<_> = root.receiver(program).iter().flat_map(|it| self.tracer.sources(it)).collect();
         let made = sources.into_iter().filter_map(|it| Call::at(program, it));
         let makers: Vec<_> = call.earlier(program).chain(made).chain(makers).collect();
@@ -156,7 +148,7 @@ impl<'a> Matcher<'_, 'a> {
             let name = program.def(method).name.as_str();
             let is_left_out = patterns.iter().any(|it| it.strip_prefix('!') == Some(name));
             if let Some(field) = patterns.iter().find_map(|it| filling(it, name)).filter(|_| !is_left_out) {
-                self.add_resolver(&of_type, field_named(field), vec![method]);
+                self.add_resolver(&of_type, camel_case(field), vec![method]);
             }
         }
     }
