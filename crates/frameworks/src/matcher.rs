@@ -29,14 +29,15 @@ mod settings;
 mod stubs;
 mod templates;
 mod ties;
+mod wildcards;
 
 use std::cell::RefCell;
 use std::sync::PoisonError;
 
 use blastline_model::code::Expr;
-use blastline_model::graph::{EdgeFlags, GapCause};
+use blastline_model::graph::GapCause;
 use blastline_model::{EdgeKind, Need};
-use blastline_resolve::frameworks::{Endpoint, Holder, Interpreter, Outbound, Tie, Wiring};
+use blastline_resolve::frameworks::{Endpoint, Holder, Interpreter, Outbound, Wiring};
 use blastline_resolve::program::{At, Def, Program};
 use blastline_resolve::usage::Usage;
 use rustc_hash::FxHashSet;

@@ -75,7 +75,6 @@ impl<'a> Tracer<'_, 'a> {
     /// The object and the key of `object.KEY`, `object["KEY"]`, `object.get("KEY")` or `get(object, "KEY")`.
     fn keyed(&self, at: At) -> Option<(At, &'a str)> {
         let program = self.program;
-
         let found = match program.form(at) {
             Expr::Member { object, name } => (at.to(object), program.code(at.file).text(name)),
             Expr::Index { object, indexes } => {

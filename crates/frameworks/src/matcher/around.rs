@@ -23,7 +23,6 @@ mod limits;
 mod placed;
 mod pointcuts;
 mod services;
-mod wildcards;
 mod wrappers;
 
 use blastline_model::code::{Expr, Role};

@@ -62,9 +62,9 @@ pub(super) fn use_of(
     Tie { from, to: def.into(), kind, flags, at, rule: rule.clone() }
 }
 
+/// Where an edge from a call is shown: at the name that it calls.
 pub(super) fn place(program: &Program<'_>, at: At) -> (u32, Position) {
-    let name = program.invocation(at).map_or(at, |(callee, _)| callee);
-    (at.file, program.expression(name).at)
+    program.place(program.head_of(at))
 }
 
 impl<'a> Matcher<'_, 'a> {
@@ -100,7 +100,7 @@ impl<'a> Matcher<'_, 'a> {
                 }
             }
             CallbackAction::CallsBack(how) if how.for_type_argument => {
-                let (program, at) = (self.program, (class.file, self.program.def(class).extent.name));
+                let (program, at) = (self.program, self.program.place_of(class));
                 let selected: Vec<_> = rule.selector.subtype_of.iter().map(|it| it.last.clone()).collect();
                 for base in program.bases(class).filter(|_| !program.is_test(class)) {
                     for subject in self.classes_declared(Some(base), &selected) {
@@ -111,7 +111,7 @@ impl<'a> Matcher<'_, 'a> {
                 }
             }
             CallbackAction::CallsBack(how) => {
-                let (program, at) = (self.program, (class.file, self.program.def(class).extent.name));
+                let (program, at) = (self.program, self.program.place_of(class));
                 let above = self.own_lineage(class);
                 for &(member, _) in self.members_run(class, how).iter() {
                     // A base that the rule selects too has its own ties, which `extends` passes on.
@@ -139,7 +139,7 @@ impl<'a> Matcher<'_, 'a> {
         let handlers = self.members_exposed(class, members, false);
         if !is_base && !handlers.is_empty() {
             let key = Key::Job { name: paths::stem(program.source(class.file).path).to_owned() };
-            self.add_entry_point(NodeKind::Job, key, (class.file, program.def(class).extent.name), &handlers);
+            self.add_entry_point(NodeKind::Job, key, program.place_of(class), &handlers);
         }
     }
 

@@ -134,6 +134,7 @@ impl Call {
 }
 
 impl<'a> Matcher<'_, 'a> {
+    /// The annotations on a definition.
     pub(super) fn decorators(&self, def: Def) -> Vec<Call> {
         self.program
             .def(def)

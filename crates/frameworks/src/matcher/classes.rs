@@ -17,7 +17,15 @@ pub(super) fn public_methods(program: &Program<'_>, class: Def) -> Vec<Def> {
 }
 
 impl<'a> Matcher<'_, 'a> {
-    /// The same as [`Self::own_lineage`], without the bases that are generated from a contract.
+    /// A class and the repository's own bases of it, nearest first.
+    pub(super) fn own_lineage(&mut self, class: Def) -> Vec<Def> {
+        let lineage = self.tracer.evaluator.lineage(class);
+        let bases =
+            lineage.iter().filter_map(|it| if let Value::Object(it) = it { Some(it.class) } else { None });
+        std::iter::once(class).chain(bases).filter(|it| !self.program.source(it.file).is_prelude).collect()
+    }
+
+    /// The same, without the bases that are generated from a contract.
     pub(super) fn class_and_bases(&mut self, class: Def) -> Vec<Def> {
         let bases = self
             .own_lineage(class)
@@ -36,6 +44,24 @@ impl<'a> Matcher<'_, 'a> {
             nearer.extend(found[first..].iter().map(|&it| name(it)));
         }
         found
+    }
+
+    /// The same, but a member is replaced only by one of its own kind in a subtype. Of two bases that are
+    /// not related, both count, since each may pass a call on to the other.
+    pub(super) fn members_of(&mut self, class: Def) -> Vec<Def> {
+        let (program, mut members) = (self.program, Vec::<Def>::new());
+        let mut nearer: Vec<(Def, Vec<Def>)> = Vec::new();
+        for owner in self.own_lineage(class) {
+            let is_overridden = |member: &Def| {
+                let definition = program.def(*member);
+                let is_alike = |it: &Def| program.def(*it).kind == definition.kind;
+                let mut subtypes = nearer.iter().filter(|(_, bases)| bases.contains(&owner));
+                subtypes.any(|&(subtype, _)| program.members(subtype, &definition.name).iter().any(is_alike))
+            };
+            members.extend(program.hierarchy.own_members(owner).filter(|it| !is_overridden(it)));
+            nearer.push((owner, self.own_lineage(owner)));
+        }
+        members
     }
 
     pub(super) fn member_named(&mut self, class: Def, name: &str) -> Option<Def> {

@@ -9,12 +9,12 @@ use super::Registration;
 use super::cover::{Cover, Layer};
 use super::pointcuts::{Pointcut, parse};
 use super::services::Units;
-use super::wildcards::{dotted_fits, name_fits};
 use crate::flow::HOLE;
 use crate::format::Arg;
 use crate::format::actions::around::AroundAction;
 use crate::matcher::Matcher;
 use crate::matcher::calls::Call;
+use crate::matcher::wildcards::{dotted_fits, name_fits};
 use crate::rulebook::Subject;
 
 /// How many named pointcuts one piece of advice may go through, which also ends a cycle of them.

@@ -173,9 +173,9 @@ impl<'a> Matcher<'_, 'a> {
 
     /// The record in which an expression is an entry's value.
     pub(super) fn record_around(&self, at: At) -> Option<At> {
-        let whole = |at: At| self.program.enclosing(at);
-        let entry = whole(at).filter(|&it| matches!(self.program.form(it), Expr::Entry { .. }))?;
-        whole(entry).filter(|&it| matches!(self.program.form(it), Expr::Record(_)))
+        let entry =
+            self.program.enclosing(at).filter(|&it| matches!(self.program.form(it), Expr::Entry { .. }))?;
+        self.program.enclosing(entry).filter(|&it| matches!(self.program.form(it), Expr::Record(_)))
     }
 
     /// The type of the parameter or variable that a call is the default of, or a note on. Such notes are

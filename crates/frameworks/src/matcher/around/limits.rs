@@ -9,13 +9,13 @@ use blastline_resolve::seats::Seat;
 
 use super::Registration;
 use super::cover::{Cover, View};
-use super::wildcards::{may_fit_path, must_fit_path};
 use super::wrappers::Sought;
 use crate::flow::{HOLE, Point};
 use crate::format::actions::around::{Around, Endpoints, Wraps};
 use crate::format::{Arg, rewritten};
 use crate::matcher::Matcher;
 use crate::matcher::calls::Call;
+use crate::matcher::wildcards::{may_fit_path, must_fit_path};
 use crate::rulebook::Subject;
 
 const MAX_CHAIN: usize = 200;

@@ -1,7 +1,6 @@
 //! Finds the repository's types in a value: its own, its elements', and those of what it is built from.
 
 use blastline_model::code::{BindingKind, Expr, Traits};
-use blastline_resolve::evaluate::Meaning;
 use blastline_resolve::program::{At, Def, receiver};
 use blastline_resolve::value::Value;
 
@@ -54,7 +53,7 @@ impl<'a> Matcher<'_, 'a> {
         let declared = binding.declared.map(|it| function.at(it));
         // A variable that stands for a type may hold marks too, which are not seen here.
         let is_variable = declared.is_some_and(|it| {
-            let meaning = self.tracer.evaluator.meanings(it).first().and_then(Meaning::def);
+            let meaning = self.tracer.definition_meant(it);
             meaning.is_some_and(|def| !program.def(def).kind.is_type() || program.def(def).is(Traits::ALIAS))
         });
         if marks.any(|it| self.is_among(function.at(it), &how.except))
@@ -197,8 +196,8 @@ impl<'a> Matcher<'_, 'a> {
             }
             binding.declared.map(|it| at.to(it))
         } else {
-            let name = program.invocation(at).map_or(at, |(callee, _)| callee);
-            let def = self.tracer.evaluator.meanings(name).first().and_then(Meaning::def);
+            let name = program.head_of(at);
+            let def = self.tracer.definition_meant(name);
             def.and_then(|def| Some(def.at(program.def(def).declared?)))
         };
         let (mut classes, value) = (self.classes_declared(declared, &[]), self.tracer.evaluator.value(at));
@@ -213,7 +212,7 @@ impl<'a> Matcher<'_, 'a> {
         if let Expr::Text(tag) = program.form(at) {
             return program.code(at.file).text(tag).split(' ').any(|part| names.iter().any(|it| it == part));
         }
-        let name = program.name_of(program.invocation(at).map_or(at, |(callee, _)| callee));
+        let name = program.name_of(program.head_of(at));
         name.is_some_and(|name| names.iter().any(|it| it == name))
     }
 }

@@ -7,10 +7,10 @@ use blastline_resolve::program::{At, Def};
 use blastline_resolve::value::Value;
 use smol_str::format_smolstr;
 
-use super::members::fits;
 use super::use_of;
 use crate::format::Rule;
 use crate::matcher::Matcher;
+use crate::matcher::wildcards::any_fits;
 
 /// How many expressions of one type's fields are searched for strings.
 const MAX_PARTS: usize = 2000;
@@ -48,8 +48,8 @@ impl<'a> Matcher<'_, 'a> {
         let (program, options) = (self.program, self.options_of(class));
         let names = self.strings_in(options.iter().flat_map(|&it| program.values(it)).collect());
         let option_names = options.iter().map(|&it| program.def(it).name.as_str());
-        let has_all = option_names.chain(names.iter().copied()).any(|name| fits(all_fields, name));
-        let from = (class.into(), (class.file, program.def(class).extent.name));
+        let has_all = option_names.chain(names.iter().copied()).any(|name| any_fits(all_fields, name));
+        let from = (class.into(), program.place_of(class));
         // The label tells a member that must exist, since a string names it, from one that is used if it does.
         let by_name = format_smolstr!("{}: names", rule.label.split(':').next().unwrap_or_default());
         for name in names {
@@ -79,7 +79,7 @@ impl<'a> Matcher<'_, 'a> {
         let (program, mut all) = (self.program, self.members_of(model));
         all.retain(|&it| {
             let definition = program.def(it);
-            fits(members, &definition.name) || has_all_fields && definition.kind == NodeKind::Field
+            any_fits(members, &definition.name) || has_all_fields && definition.kind == NodeKind::Field
         });
         all
     }

@@ -5,49 +5,18 @@ use std::rc::Rc;
 use blastline_model::NodeKind;
 use blastline_model::code::{Definition, Traits};
 use blastline_resolve::program::Def;
-use blastline_resolve::value::Value;
 
 use super::Used;
 use crate::format::actions::callbacks::{CallsBack, Fields};
 use crate::matcher::Matcher;
+use crate::matcher::wildcards::any_fits;
 
 /// The most types that are followed from one, the nearest first.
 const MAX_TYPES: usize = 64;
 /// A value may be of any subtype. Beyond this many, the base says too little of which.
 const MAX_SUBTYPES: usize = 8;
 
-/// A last `*` stands for any ending.
-pub(super) fn fits(patterns: &[String], name: &str) -> bool {
-    patterns.iter().any(|it| it.strip_suffix('*').map_or(it == name, |start| name.starts_with(start)))
-}
-
 impl<'a> Matcher<'_, 'a> {
-    /// A type, and its bases that are the repository's own.
-    pub(in crate::matcher) fn own_lineage(&mut self, class: Def) -> Vec<Def> {
-        let lineage = self.tracer.evaluator.lineage(class);
-        let bases =
-            lineage.iter().filter_map(|it| if let Value::Object(it) = it { Some(it.class) } else { None });
-        std::iter::once(class).chain(bases).filter(|it| !self.program.source(it.file).is_prelude).collect()
-    }
-
-    /// Its own and inherited members, the nearest first. One that is overridden runs only if its override
-    /// calls it, but of two bases that are not related, each may pass a call on to the other.
-    pub(in crate::matcher) fn members_of(&mut self, class: Def) -> Vec<Def> {
-        let (program, mut members) = (self.program, Vec::<Def>::new());
-        let mut nearer: Vec<(Def, Vec<Def>)> = Vec::new();
-        for owner in self.own_lineage(class) {
-            let is_overridden = |member: &Def| {
-                let definition = program.def(*member);
-                let is_alike = |it: &Def| program.def(*it).kind == definition.kind;
-                let mut subtypes = nearer.iter().filter(|(_, bases)| bases.contains(&owner));
-                subtypes.any(|&(subtype, _)| program.members(subtype, &definition.name).iter().any(is_alike))
-            };
-            members.extend(program.hierarchy.own_members(owner).filter(|it| !is_overridden(it)));
-            nearer.push((owner, self.own_lineage(owner)));
-        }
-        members
-    }
-
     pub(super) fn members_run(&mut self, class: Def, how: &'a CallsBack) -> Rc<[Used]> {
         let key = (std::ptr::from_ref(how).addr(), class);
         if let Some(known) = self.callbacks.run.get(&key) {
@@ -111,7 +80,7 @@ impl<'a> Matcher<'_, 'a> {
             let (holds_part, is_annotated) = (holds_part(definition, how), is_marked(member, &how.annotated));
             let runs = match definition.is(Traits::CONSTRUCTOR) {
                 true => how.constructors,
-                false => fits(&how.members, &definition.name),
+                false => any_fits(&how.members, &definition.name),
             };
             let is_ignored = !ignored.is_empty() && ignored.contains(&property(member));
             ((holds_part || runs || is_annotated) && !is_ignored).then_some((member, holds_part))
@@ -135,7 +104,7 @@ fn holds_part(member: &Definition, how: &CallsBack) -> bool {
             kind.is_callable()
                 && is_public
                 && member.parameters.is_empty()
-                && fits(&how.getters, &member.name)
+                && any_fits(&how.getters, &member.name)
                 && (member.is(Traits::GETTER) || !how.getters.has("*"))
         }
     }

@@ -6,7 +6,6 @@ use blastline_resolve::program::{At, Def};
 
 use super::declarations::Declarations;
 use super::place;
-use crate::flow::Origin;
 use crate::format::Rule;
 use crate::format::actions::callbacks::Pages;
 use crate::matcher::calls::Call;
@@ -27,8 +26,7 @@ impl<'a> Matcher<'_, 'a> {
         let [models, given] = [Some(&pages.types), pages.class.as_ref()].map(|arg| {
             let mut points = self.pick(call, arg);
             points.extend(points.clone().iter().flat_map(|it| self.tracer.items(it)));
-            let origins = points.iter().flat_map(|it| self.tracer.origins(it));
-            let defs = origins.filter_map(|it| if let Origin::Def(def) = it { Some(def) } else { None });
+            let defs = points.iter().flat_map(|it| self.tracer.definitions(it));
             defs.filter(|&it| program.def(it).kind.is_type()).collect::<Vec<_>>()
         });
         let class = call.decorates(program).or(given.first().copied());

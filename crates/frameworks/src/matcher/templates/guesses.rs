@@ -4,6 +4,7 @@
 //! is of the type with a `total` that has most of the other names, here `due`.
 
 use blastline_model::NodeKind;
+use blastline_model::names::squeezed;
 use blastline_model::template::Segment;
 use blastline_model::unseen::Naming;
 use blastline_resolve::program::{Def, Program};
@@ -26,10 +27,6 @@ pub(super) struct Guesses<'a> {
     /// Types by their own names and by their members', all squeezed. Filled when first needed.
     types: Option<(Types, Types)>,
     made: FxHashMap<(PartId, &'a [Segment], &'a str), Value<'a>>,
-}
-
-fn squeezed(name: &str) -> String {
-    name.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 fn index(program: &Program<'_>) -> (Types, Types) {

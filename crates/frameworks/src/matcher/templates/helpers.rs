@@ -4,7 +4,7 @@ use blastline_model::code::Expr;
 use blastline_resolve::program::{At, Def};
 
 use super::texts;
-use crate::flow::{Origin, Point};
+use crate::flow::Point;
 use crate::format::{Action, Arg, Rule};
 use crate::matcher::Matcher;
 use crate::matcher::calls::Call;
@@ -89,11 +89,7 @@ impl Matcher<'_, '_> {
     /// The functions and types that a value may be.
     fn callables(&mut self, point: &Point) -> Vec<Def> {
         let (program, mut found) = (self.program, self.functions(point, 2));
-        let defs = self
-            .tracer
-            .origins(point)
-            .into_iter()
-            .filter_map(|it| if let Origin::Def(def) = it { Some(def) } else { None });
+        let defs = self.tracer.definitions(point).into_iter();
         found.extend(defs.filter(|&it| program.def(it).kind.is_type()));
         found
     }

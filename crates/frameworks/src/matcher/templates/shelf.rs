@@ -8,6 +8,8 @@ use blastline_model::template::{ANY_TEXT, Template};
 use blastline_resolve::program::Program;
 use rustc_hash::FxHashMap;
 
+use crate::matcher::wildcards::fits_with_star;
+
 const ROOTS: [&str; 7] = ["jinja2", "layouts", "partials", "template", "templates", "tmpl", "views"];
 /// A name with holes that fits more files than this says too little.
 const MAX_FITTING: usize = 100;
@@ -87,15 +89,7 @@ fn spellings(path: &str) -> impl Iterator<Item = &str> {
 
 /// The folder under which `path` has this name. A hole stands for any text within one folder's or file's name.
 fn root_of<'t>(path: &'t str, name: &str) -> Option<&'t str> {
-    name.rsplit('/')
-        .try_fold(path, |path, wanted| fits(wanted, paths::file_name(path)).then(|| paths::folder(path)))
-}
-
-fn fits(pattern: &str, name: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once(ANY_TEXT) else { return pattern == name };
-    let (middle, end) = rest.rsplit_once(ANY_TEXT).unwrap_or(("", rest));
-    let inside = name.strip_prefix(start).and_then(|it| it.strip_suffix(end));
-    inside.is_some_and(|inside| {
-        middle.split(ANY_TEXT).try_fold(inside, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
+    name.rsplit('/').try_fold(path, |path, wanted| {
+        fits_with_star(ANY_TEXT, wanted, paths::file_name(path)).then(|| paths::folder(path))
     })
 }

@@ -5,7 +5,6 @@ use blastline_model::template::ends_like_template;
 use blastline_model::unseen::Spelling;
 use blastline_resolve::frameworks::Holder;
 use blastline_resolve::program::{At, Program};
-use blastline_resolve::seats::Seat;
 
 use super::{Render, texts};
 use crate::flow::{Open, Point};
@@ -19,7 +18,7 @@ const MAX_CALLERS: usize = 1000;
 const MAX_NESTING: usize = 6;
 
 fn ends_name(program: &Program<'_>, at: At) -> bool {
-    matches!(program.form(at), Expr::Text(text) if ends_like_template(program.code(at.file).text(text)))
+    program.literal(at).is_some_and(ends_like_template)
 }
 
 impl Matcher<'_, '_> {
@@ -73,7 +72,7 @@ impl Matcher<'_, '_> {
     /// The endpoints that a call around a string declares, as in `route("/about", page("about.html"))`.
     pub(super) fn endpoints_around(&self, at: At) -> Vec<usize> {
         let program = self.program;
-        let outer = |&at: &At| if let Seat::In(whole) = program.seat(at) { Some(at.to(whole)) } else { None };
+        let outer = |&at: &At| program.enclosing(at);
         let calls = std::iter::successors(outer(&at), outer).take(MAX_NESTING);
         let places: Vec<_> =
             calls.filter(|&it| program.invocation(it).is_some()).map(|it| place(program, it)).collect();

@@ -23,7 +23,16 @@ fn fits<P, T>(
 }
 
 pub(super) fn name_fits(pattern: &str, name: &str) -> bool {
-    fits(pattern.as_bytes(), name.as_bytes(), |&it| it == b'*', |left, right| left == right)
+    fits_with_star('*', pattern, name)
+}
+
+pub(super) fn any_fits(patterns: &[String], name: &str) -> bool {
+    patterns.iter().any(|it| name_fits(it, name))
+}
+
+/// `star` is the ASCII character that stands for any text.
+pub(super) fn fits_with_star(star: char, pattern: &str, name: &str) -> bool {
+    fits(pattern.as_bytes(), name.as_bytes(), |&it| char::from(it) == star, |left, right| left == right)
 }
 
 /// In the pattern, `..` stands for any packages. One without a dot is about the last name alone.
