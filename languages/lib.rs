@@ -50,3 +50,9 @@ pub fn named(name: &str) -> Option<&'static Language> {
 pub fn of_path(path: &str) -> Option<&'static Language> {
     named(CATALOG.of_path(path)?.name)
 }
+
+/// A regular expression that is written in this crate.
+#[cfg(any(feature = "java", feature = "kotlin", feature = "rust", feature = "typescript"))]
+fn pattern(text: &str) -> regex::Regex {
+    regex::Regex::new(text).expect("the pattern is valid")
+}

@@ -2,6 +2,7 @@
 
 #![cfg(feature = "go")]
 
+mod constraints;
 mod expressions;
 mod modules;
 mod repairs;

@@ -2,6 +2,8 @@
 
 #![cfg(any(feature = "java", feature = "kotlin"))]
 
+mod gradle;
+mod maven;
 mod testing;
 pub(super) mod tokens;
 

@@ -4,6 +4,7 @@
 
 mod attributes;
 mod expressions;
+mod features;
 mod hooks;
 mod items;
 mod macros;

@@ -5,6 +5,7 @@
 mod classes;
 mod expressions;
 mod imports;
+mod launches;
 mod mocks;
 mod modules;
 mod repairs;

@@ -43,6 +43,9 @@ pub(crate) struct Model {
     /// Methods that run a function in which their receiver's members need no receiver.
     #[serde(default)]
     pub scope_functions: OneOrMore<String>,
+    /// Whether a string in a test that spells the path of a route is taken for a request to it.
+    #[serde(default)]
+    pub paths_in_tests: bool,
     #[serde(default)]
     pub routing: Routing,
     pub file_routes: Option<FileRoutes>,

@@ -28,6 +28,7 @@ mod rpc;
 mod settings;
 mod stubs;
 mod templates;
+mod testing;
 mod ties;
 mod wildcards;
 
@@ -82,6 +83,7 @@ struct Matcher<'p, 'a> {
     injection: inject::Injection<'a>,
     events: events::Events<'a>,
     data: data::Data<'a>,
+    testing: testing::Testing<'a>,
     wiring: Wiring,
     /// Nothing above changes while this is empty, which is why a file with no match can be left out.
     matched: FxHashSet<Match>,
@@ -130,6 +132,7 @@ impl Interpreter for Interpretation<'_, '_> {
         matcher.finish_callbacks();
         matcher.finish_templates();
         matcher.finish_remote();
+        matcher.finish_tests();
         matcher.finish_data();
         matcher.finish_injection();
         matcher.finish_events();
@@ -161,6 +164,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
             injection: inject::Injection::default(),
             events: events::Events::default(),
             data: data::Data::default(),
+            testing: testing::Testing::default(),
             wiring: Wiring::default(),
             matched: FxHashSet::default(),
             asked: RefCell::default(),
@@ -177,6 +181,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
             self.rules.models(program, file).for_each(|model| self.proxy_files(file, model));
             self.rules.models(program, file).for_each(|model| self.stubs(file, model));
             self.follow_conventions(file);
+            self.paths_in_tests(file);
         }
         for &file in files {
             self.tracer = Tracer::new(program, usage, self.rules, file);
@@ -223,6 +228,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
                 Action::Routes(action) => self.act_on_routes(call, model, rule, action),
                 Action::Settings(action) => self.act_on_settings(call, rule, action),
                 Action::Operations(action) => self.act_on_operations(call, model, rule, action),
+                Action::Testing(action) => self.act_on_testing(call, action),
                 Action::Work(action) => self.act_on_work(call, model, action),
             }
         }

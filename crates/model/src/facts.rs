@@ -9,6 +9,7 @@ use crate::code::Code;
 use crate::declared::Declarations;
 use crate::manifest::Manifest;
 use crate::template::Template;
+use crate::testing::Setup;
 use crate::unseen::Naming;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -25,6 +26,7 @@ pub struct FileFacts {
     pub queries: Option<String>,
     /// What its strings or settings may name.
     pub namings: Vec<Naming>,
+    pub setup: Setup,
     /// Why some of the file could not be read.
     pub problems: Vec<Problem>,
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
+use crate::testing::TestNotes;
 use crate::unseen::UnseenCaller;
 use crate::{EdgeKind, NodeKind, Port, Provenance, index_type, named_enum};
 
@@ -281,6 +282,7 @@ pub struct CodeGraph {
     pub gaps: Vec<Gap>,
     /// Sorted.
     pub unseen_callers: Vec<(NodeIndex, UnseenCaller)>,
+    pub tests: TestNotes,
     /// Files that were recalled from an earlier run instead of being resolved. Each of their edges is
     /// here, by one site or relation that has no name or position.
     pub recalled: BTreeMap<FileIndex, OutcomeCounts>,

@@ -11,6 +11,7 @@ use smol_str::SmolStr;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::graph::{About, EdgeFlags, GapCause, NodeFlags, Unit};
+use crate::testing::TestNotes;
 use crate::unseen::UnseenCaller;
 use crate::{EdgeKind, Flow, Key, NodeKind, Port, Provenance};
 
@@ -268,6 +269,8 @@ pub struct Surface {
     pub read: Option<u32>,
     /// Each unit, with another that its code or manifest names, as places in `units`. Tests aside.
     pub dependencies: Vec<(u32, u32)>,
+    #[serde(skip_serializing_if = "TestNotes::is_empty")]
+    pub tests: TestNotes,
 }
 
 impl Surface {

@@ -1,9 +1,11 @@
 //! How a language's tests are found and run, as data that a selection reads.
 
+mod notes;
 mod runners;
 
+pub use self::notes::{Lines, OpenRequest, Setup, TestNotes};
 pub use self::runners::{
-    ChosenFile, Extent, Invocation, Runner, SelectedTest, TestFile, is_identifier, join_sorted,
+    ChosenFile, Extent, Invocation, Launch, Runner, SelectedTest, TestFile, is_identifier, join_sorted,
 };
 use crate::paths;
 use crate::rules::Words;
@@ -27,6 +29,12 @@ pub struct Testing {
     pub runners: &'static [Invocation],
     /// Which of them runs the test file at this path, and from where.
     pub project: fn(&dyn ProjectFiles, path: &str) -> Project,
+    /// The same for a file with [examples](Setup::EXAMPLES). `None` if its project does not run them.
+    pub examples: fn(&dyn ProjectFiles, path: &str) -> Option<Project>,
+    /// Notes what those two need to know of a file. It is shown every file, in any language.
+    pub read_setup: fn(path: &str, text: &str, &mut Setup),
+    /// The names of the files that are read for that alone.
+    pub runner_files: Words,
     /// Whether a file of this name is a manifest, a lock file or a runner's settings.
     pub is_project_file: fn(name: &str) -> bool,
     /// Whether a runner takes a file for a test by its path, whatever the graph found in it.
@@ -39,6 +47,8 @@ pub struct Testing {
     pub holds_no_tests: fn(path: &str) -> bool,
     /// Tests that run only on request, such as benchmarks.
     pub on_request: Words,
+    /// Methods that are tests of whichever test class inherits them, even from outside test code.
+    pub inherited_tests: Words,
     /// Whether the methods of a class can be tests.
     pub has_test_classes: bool,
     /// Names that say a class is meant to run, and is not only a base for others.
@@ -59,14 +69,12 @@ pub struct Testing {
     pub is_special: fn(name: &str) -> bool,
     /// Whether a runner or framework can find a function that no code names.
     pub finds_unused_code: bool,
-    /// Whether a decorator or annotation can hand a definition to a framework.
-    pub has_decorators: bool,
     /// Whether a method can be added to a type from outside, and so have no owner in the graph.
     pub extends_outside_types: bool,
     /// Whether naming a type in a declaration can make a value of it.
     pub declaring_makes_values: bool,
-    /// Whether a base's code can call a method of the type that extends it.
-    pub bases_call_overrides: bool,
+    /// Whether a method can override one of an outside base without saying so.
+    pub has_unmarked_overrides: bool,
 }
 
 impl Testing {
@@ -78,6 +86,10 @@ impl Testing {
         Self {
             runners,
             project,
+            examples: |_, _| None,
+            read_setup: |_, _, _| {},
+            runner_files: Words(""),
+            inherited_tests: Words(""),
             is_project_file: |_| false,
             is_test_file: |_| false,
             is_data: |_| false,
@@ -95,10 +107,9 @@ impl Testing {
             is_private: |_| false,
             is_special: |_| false,
             finds_unused_code: true,
-            has_decorators: true,
             extends_outside_types: false,
             declaring_makes_values: true,
-            bases_call_overrides: true,
+            has_unmarked_overrides: false,
         }
     }
 }
@@ -108,12 +119,20 @@ pub struct Project {
     pub runner: Runner,
     pub folder: String,
     pub package: Option<String>,
+    pub launches: Vec<Launch>,
+    /// Why the runner may still pass over the file, in words that follow its path.
+    pub caveat: Option<&'static str>,
 }
 
 impl Project {
     /// In a manifest's folder, or else at the repository's root.
     pub fn at(runner: Runner, manifest: Option<&String>) -> Self {
-        Self { runner, folder: manifest.map_or("", |it| paths::folder(it)).to_owned(), package: None }
+        let folder = manifest.map_or("", |it| paths::folder(it)).to_owned();
+        Self { runner, folder, package: None, launches: vec![Launch::default()], caveat: None }
+    }
+
+    pub fn launched(self, launch: Launch) -> Self {
+        Self { launches: vec![launch], ..self }
     }
 }
 
@@ -121,6 +140,9 @@ impl Project {
 pub trait ProjectFiles {
     fn has_file(&self, path: &str) -> bool;
     fn files_in(&self, folder: &str) -> Vec<String>;
+    /// Empty for a file that has none, or does not exist.
+    fn setup(&self, path: &str) -> &Setup;
+    fn definitions(&self, path: &str) -> Vec<&StoredNode>;
     /// Whether a manifest has a dependency or package of this name.
     fn declares(&self, manifest: &str, name: &str) -> bool;
     fn published_name(&self, manifest: &str) -> Option<String>;

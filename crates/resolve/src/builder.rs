@@ -59,6 +59,9 @@ impl GraphBuilder {
                 cause: GapCause::Unread,
             });
             graph.gaps.extend(gaps);
+            if !facts.setup.is_empty() {
+                graph.tests.setups.insert(facts.path.clone(), facts.setup.clone());
+            }
         }
         Self {
             graph,

@@ -7,6 +7,7 @@ use blastline_model::declared::Declarations;
 use blastline_model::forward::Forward;
 use blastline_model::graph::{EdgeFlags, Extent, GapCause, Position};
 use blastline_model::rules::Catalog;
+use blastline_model::testing::OpenRequest;
 use blastline_model::{EdgeKind, Key, Need, NodeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
@@ -194,6 +195,7 @@ pub struct Wiring {
     /// Records that are handed to such a table. Whoever hands one over does not run the functions in it.
     pub inert_records: FxHashSet<At>,
     pub gaps: Vec<(At, GapCause, String)>,
+    pub open_requests: Vec<OpenRequest>,
 }
 
 impl Wiring {

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use blastline_model::graph::EdgeFlags;
 use blastline_model::rules::Catalog;
 use blastline_model::stored::{Mention, Reach, StoredEdge, StoredGap, StoredNode, Tie, Vertex};
+use blastline_model::testing::TestNotes;
 use blastline_model::unseen::{Sign, UnseenCaller};
 use blastline_model::{EdgeKind, NodeKind, paths};
 use rustc_hash::FxHashMap;
@@ -27,6 +28,8 @@ pub struct Rows {
     pub mentions: Vec<(StoredNode, Mention)>,
     pub gaps: Vec<(StoredNode, StoredGap)>,
     pub unseen_callers: Vec<(Vertex, UnseenCaller)>,
+    /// Each with its repository.
+    pub notes: Vec<(u32, TestNotes)>,
 }
 
 /// All that a selection reads. It holds for as long as the generations that it was made from.
@@ -86,11 +89,13 @@ pub(crate) struct Graph {
     pub gaps: Vec<(Vertex, StoredGap)>,
     /// The definitions that code outside the graph may call, each with what suggests that.
     pub called_unseen: FxHashMap<Vertex, Sign>,
+    /// By repository.
+    pub notes: BTreeMap<u32, TestNotes>,
 }
 
 impl Graph {
     fn new(rows: Rows, languages: &'static Catalog) -> Self {
-        let Rows { mut nodes, mut edges, mut mentions, mut gaps, mut unseen_callers } = rows;
+        let Rows { mut nodes, mut edges, mut mentions, mut gaps, mut unseen_callers, notes } = rows;
         // What hands a callback over is not itself called from outside, and edges lead to its tests.
         unseen_callers.retain(|(_, caller)| caller.sign != Sign::Callback);
         nodes.sort_unstable_by(|left, right| left.id.cmp(&right.id));
@@ -114,6 +119,7 @@ impl Graph {
             mentions: FxHashMap::default(),
             gaps: gaps.into_iter().map(|(file, gap)| (file.vertex, gap)).collect(),
             called_unseen: unseen_callers.into_iter().map(|(vertex, it)| (vertex, it.sign)).collect(),
+            notes: notes.into_iter().collect(),
             languages,
             places,
             files,

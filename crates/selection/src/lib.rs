@@ -7,6 +7,7 @@
 mod atlas;
 mod choice;
 mod conventions;
+mod examples;
 mod loading;
 mod projects;
 mod render;
@@ -17,7 +18,7 @@ mod suite;
 mod walk;
 
 pub use atlas::{Atlas, Rows};
-pub use blastline_model::testing::{Extent, Runner, SelectedTest, TestFile};
+pub use blastline_model::testing::{Extent, Launch, Runner, SelectedTest, TestFile};
 pub use render::{render, verdict};
 pub use report::{Run, Selection, Widening, WideningKind};
 pub use runs::{arguments, for_xargs};

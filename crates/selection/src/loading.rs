@@ -18,8 +18,10 @@ pub(crate) struct Loaders {
     importers: FxHashMap<Vertex, Vec<Vertex>>,
     /// The units whose code or manifest directly names each unit.
     users: FxHashMap<Unit, FxHashSet<Unit>>,
-    /// The files with a request whose URL was understood, and none whose URL was not.
+    /// The files that are seen to make requests. Whichever of those were not understood are noted as open.
     pub plain_clients: FxHashSet<Vertex>,
+    /// The units that have routes, and all that are built on them.
+    serving: FxHashSet<Unit>,
 }
 
 fn unit_of(node: &StoredNode) -> Unit {
@@ -32,6 +34,7 @@ impl Loaders {
             importers: FxHashMap::default(),
             users: FxHashMap::default(),
             plain_clients: FxHashSet::default(),
+            serving: FxHashSet::default(),
         };
         for used in &graph.nodes {
             for hop in graph.hops(used.vertex) {
@@ -55,8 +58,15 @@ impl Loaders {
                 }
             }
         }
+        for (&repo, notes) in &graph.notes {
+            let askers = notes.open_requests.iter().flat_map(|it| it.askers.keys());
+            this.plain_clients
+                .extend(askers.filter_map(|path| graph.file(repo, path)).map(|file| file.vertex));
+        }
         graph.gaps.iter().for_each(|(file, _)| _ = this.plain_clients.remove(file));
         this.add_implied(graph);
+        let routes = graph.nodes.iter().filter(|it| it.kind == NodeKind::Route && !it.is_test()).map(unit_of);
+        this.serving = closure(routes, |unit| this.users.get(unit).into_iter().flatten().cloned());
         this
     }
 
@@ -90,6 +100,10 @@ impl Loaders {
         closure(files, |file| self.importers.get(file).into_iter().flatten().copied())
     }
 
+    pub fn builds_on_routes(&self, node: &StoredNode) -> bool {
+        self.serving.contains(&unit_of(node))
+    }
+
     /// A node's unit, and all that are built on it.
     pub fn dependents(&self, node: &StoredNode) -> Dependents {
         Dependents(closure([unit_of(node)], |unit| self.users.get(unit).into_iter().flatten().cloned()))
@@ -101,5 +115,34 @@ pub(crate) struct Dependents(FxHashSet<Unit>);
 impl Dependents {
     pub fn hold(&self, node: &StoredNode) -> bool {
         self.0.contains(&unit_of(node))
+    }
+}
+
+/// The files whose code could run some changed files, whatever edges they have.
+pub(crate) struct Sight<'a> {
+    graph: &'a Graph,
+    loading: FxHashSet<Vertex>,
+    /// For each changed family of languages and unit.
+    dependents: FxHashMap<(Option<&'static str>, Unit), Dependents>,
+}
+
+impl<'a> Sight<'a> {
+    pub fn new(graph: &'a Graph, loaders: &Loaders, changed: &[&StoredNode]) -> Self {
+        let mut dependents = FxHashMap::default();
+        for file in changed {
+            dependents.entry((graph.family(file), unit_of(file))).or_insert_with(|| loaders.dependents(file));
+        }
+        Self { graph, loading: loaders.of(changed.iter().map(|file| file.vertex)), dependents }
+    }
+
+    pub fn holds(&self, file: &StoredNode) -> bool {
+        match self.graph.testing(file).map(|it| it.loading) {
+            Some(Loading::Files | Loading::Folders) => self.loading.contains(&file.vertex),
+            Some(Loading::Nothing) => self
+                .dependents
+                .iter()
+                .any(|((family, _), it)| *family == self.graph.family(file) && it.hold(file)),
+            None => false,
+        }
     }
 }

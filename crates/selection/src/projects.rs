@@ -2,7 +2,7 @@
 
 use blastline_model::NodeKind;
 use blastline_model::stored::{StoredNode, Tie};
-use blastline_model::testing::{Project, ProjectFiles};
+use blastline_model::testing::{Project, ProjectFiles, Setup};
 
 use crate::atlas::{Graph, path_of, repo_of};
 
@@ -16,6 +16,11 @@ impl Graph {
     pub fn project(&self, file: &StoredNode) -> Option<Project> {
         Some((self.testing(file)?.project)(&Repository { graph: self, number: repo_of(file) }, path_of(file)))
     }
+
+    /// The same for the examples in a file's documentation, if any runner runs them.
+    pub fn examples_project(&self, file: &StoredNode) -> Option<Project> {
+        (self.testing(file)?.examples)(&Repository { graph: self, number: repo_of(file) }, path_of(file))
+    }
 }
 
 impl ProjectFiles for Repository<'_> {
@@ -25,6 +30,14 @@ impl ProjectFiles for Repository<'_> {
 
     fn files_in(&self, folder: &str) -> Vec<String> {
         self.graph.files_in(self.number, folder).map(|it| path_of(it).to_owned()).collect()
+    }
+
+    fn setup(&self, path: &str) -> &Setup {
+        self.graph.notes.get(&self.number).and_then(|it| it.setups.get(path)).unwrap_or(Setup::NONE)
+    }
+
+    fn definitions(&self, path: &str) -> Vec<&StoredNode> {
+        self.graph.file(self.number, path).into_iter().flat_map(|it| self.graph.definitions(it)).collect()
     }
 
     fn declares(&self, manifest: &str, name: &str) -> bool {

@@ -12,9 +12,9 @@ use utoipa::ToSchema;
 pub struct Selection {
     /// The definitions and files that were taken as changed.
     pub changed: Vec<Node>,
-    /// Sorted by repository, file and line.
+    /// The nearest to the change first: those of known edges before any other, then by the length of `path`.
     pub tests: Vec<SelectedTest>,
-    /// The files to run. One may have no entry in `tests`, if its tests could not be read.
+    /// The files to run, in the order of their first tests. One may have no entry in `tests`, if its tests could not be read.
     pub files: Vec<TestFile>,
     /// How many tests there are in all.
     pub suite: u32,

@@ -6,7 +6,7 @@
 
 mod quoting;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use blastline_model::paths;
 use blastline_model::rules::Catalog;
@@ -14,7 +14,7 @@ use blastline_model::testing::{ChosenFile, Invocation};
 
 pub use quoting::for_xargs;
 
-use crate::{Extent, Run, Runner, SelectedTest, Selection, TestFile};
+use crate::{Extent, Launch, Run, Runner, SelectedTest, Selection, TestFile};
 
 /// Linux takes no argument over 128 KiB, and `xargs` splits a line there.
 const MAX_NAMES_BYTES: usize = 60_000;
@@ -42,25 +42,49 @@ fn list(invocation: &Invocation, folder: &str, files: &[ChosenFile<'_>]) -> Vec<
     if fits { named } else { (invocation.arguments)(folder, files, false) }
 }
 
-/// One run for each runner and folder, or two where a filter would cut into whole files.
-pub(crate) fn of(languages: &Catalog, files: &[TestFile], tests: &[SelectedTest]) -> Vec<Run> {
+/// One run for each runner, folder and launch, or two where a filter would cut into whole files. They are in
+/// the order of their first files. `spared` holds the other test files, each with its repository.
+pub(crate) fn of(
+    languages: &Catalog,
+    files: &[TestFile],
+    tests: &[SelectedTest],
+    spared: &[(String, &str)],
+) -> Vec<Run> {
     let mut groups = BTreeMap::new();
-    for chosen in chosen(files, tests) {
-        let TestFile { repo, folder, runner, extent, .. } = chosen.file;
+    for (place, chosen) in chosen(files, tests).enumerate() {
+        let TestFile { repo, folder, runner, extent, launches, .. } = chosen.file;
         let Some(invocation) = invocation(languages, *runner) else { continue };
         let is_filtered = invocation.has_one_filter && *extent == Extent::Listed;
-        groups.entry((repo, folder, *runner, is_filtered)).or_insert((invocation, Vec::new())).1.push(chosen);
+        for Launch { program, options, .. } in launches {
+            let key = (repo, folder, *runner, program, options, is_filtered);
+            groups.entry(key).or_insert((place, invocation, Vec::new())).2.push(chosen.clone());
+        }
     }
-    let runs = groups.into_iter().map(|((repo, folder, runner, _), (invocation, files))| {
-        let program = invocation.program.iter().map(|&it| it.to_owned());
-        let command = program.chain(list(invocation, folder, &files)).collect();
-        Run { runner, repo: repo.clone(), folder: folder.clone(), command }
-    });
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_by_key(|(_, (place, ..))| *place);
+    let runs =
+        groups.into_iter().map(|((repo, folder, runner, program, options, _), (_, invocation, files))| {
+            let own: Vec<_> = files.iter().filter_map(|it| paths::inside(folder, &it.file.path)).collect();
+            let others: Vec<_> = spared
+                .iter()
+                .filter(|it| it.0 == *repo)
+                .filter_map(|it| paths::inside(folder, it.1))
+                .collect();
+            let usual = invocation.program.iter().map(|&it| it.to_owned());
+            let program = if program.is_empty() { usual.collect() } else { program.clone() };
+            let command = [
+                program,
+                options.clone(),
+                list(invocation, folder, &files),
+                (invocation.spare)(&own, &others),
+            ];
+            Run { runner, repo: repo.clone(), folder: folder.clone(), command: command.concat() }
+        });
     runs.collect()
 }
 
 /// The arguments for a runner that starts in `folder` of `repo`, and the selected files that it
-/// leaves to other runners or folders. `None` if none of the languages has that runner.
+/// leaves, at least in part, to other runners, folders or launches. `None` if none of the languages has that runner.
 pub fn arguments<'a>(
     languages: &Catalog,
     selection: &'a Selection,
@@ -75,7 +99,33 @@ pub fn arguments<'a>(
         let takes_it = runner == it.file.runner || invocation.stands_in_for == Some(it.file.runner);
         it.file.repo == repo && takes_it && is_here
     });
-    Some((list(invocation, folder, &own), others.into_iter().map(|it| it.file).collect()))
+    let mut left: Vec<_> = others.into_iter().map(|it| it.file).collect();
+    let (options, own) = if invocation.options_add_up {
+        left.extend(own.iter().map(|it| it.file).filter(|it| it.launches.len() > 1));
+        let options = own.iter().filter_map(|it| it.file.launches.first()).flat_map(|it| it.options.clone());
+        (Vec::from_iter(BTreeSet::from_iter(options)), own)
+    } else {
+        // One list serves one launch, and the plainest is the one that the user's own command makes.
+        let plainest = own
+            .iter()
+            .flat_map(|it| &it.file.launches)
+            .map(|it| &it.options)
+            .min()
+            .cloned()
+            .unwrap_or_default();
+        let is_plainest = |it: &Launch| it.options == plainest;
+        left.extend(
+            own.iter()
+                .map(|it| it.file)
+                .filter(|it| it.launches.len() > 1 || !it.launches.iter().all(is_plainest)),
+        );
+        let own = own
+            .into_iter()
+            .filter(|it| it.file.launches.is_empty() || it.file.launches.iter().any(is_plainest))
+            .collect();
+        (plainest, own)
+    };
+    Some(([options, list(invocation, folder, &own)].concat(), left))
 }
 
 impl Run {

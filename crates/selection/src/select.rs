@@ -10,11 +10,11 @@ use blastline_model::paths;
 use blastline_model::report::{Gap, GapKind, Length};
 use blastline_model::stored::StoredNode;
 use blastline_model::testing::{Loading, Project};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::atlas::{Atlas, path_of, repo_of};
 use crate::choice::Choice;
-use crate::{Extent, SelectedTest, Selection, TestFile, runs};
+use crate::{Extent, SelectedTest, Selection, TestFile, examples, runs};
 
 /// A graph, and what changed in it.
 pub struct Side {
@@ -46,12 +46,17 @@ pub fn select(change: &Change, window: Length) -> Selection {
         changed.extend(side.seeds.iter().map(|seed| (&seed.node.id, view.node(&seed.node))));
     }
     let report = Report { head: &change.head, choice };
-    let (tests, files) = (report.tests(), report.files());
+    let (tests, mut gaps) = (report.tests(), report.gaps(change));
+    let mut files = report.files(&mut gaps);
+    let first_tests: FxHashMap<_, _> =
+        tests.iter().enumerate().rev().map(|(at, it)| ((&it.repo, &it.file), at)).collect();
+    files.sort_by_cached_key(|it| first_tests.get(&(&it.repo, &it.path)).copied().unwrap_or(usize::MAX));
+    files.extend(report.examples(change.base.as_ref(), &mut gaps));
     Selection {
         changed: changed.into_values().collect(),
-        runs: runs::of(change.head.system.languages, &files, &tests),
+        runs: runs::of(change.head.system.languages, &files, &tests, &report.spared(&files)),
         suite: change.head.atlas.suite.tests.len() as u32,
-        gaps: report.gaps(change),
+        gaps,
         basis: View::new(&change.head.system, Vec::new()).basis(window),
         widenings: report.choice.widenings,
         tests,
@@ -87,11 +92,14 @@ impl Report<'_> {
             })
         });
         let mut tests: Vec<_> = tests.collect();
-        tests.sort_by(|a, b| (&a.repo, &a.file, a.line).cmp(&(&b.repo, &b.file, b.line)));
+        let distance = |it: &SelectedTest| (it.widening.is_some(), it.path.len());
+        tests.sort_by(|a, b| {
+            (distance(a), &a.repo, &a.file, a.line).cmp(&(distance(b), &b.repo, &b.file, b.line))
+        });
         tests
     }
 
-    fn files(&self) -> Vec<TestFile> {
+    fn files(&self, gaps: &mut Vec<Gap>) -> Vec<TestFile> {
         let (graph, suite) = (&self.head.atlas.graph, &self.head.atlas.suite);
         let is_chosen = |test: &usize| self.choice.tests.contains_key(test);
         let unread: FxHashSet<_> =
@@ -113,17 +121,53 @@ impl Report<'_> {
                 tests if tests.iter().all(is_chosen) => Extent::Whole,
                 _ => Extent::Listed,
             };
-            let Project { runner, folder, package } = graph.project(file)?;
-            Some(TestFile {
-                repo: self.repo_name(file),
-                path: path_of(file).to_owned(),
-                extent,
-                runner,
-                folder,
-                package,
-            })
+            let project = graph.project(file)?;
+            gaps.extend(project.caveat.map(|why| {
+                Gap::new(GapKind::Unknown, format!("{} {why}, so its tests may not run", path_of(file)))
+            }));
+            Some(self.file(file, extent, project))
         });
         files.collect()
+    }
+
+    fn file(&self, file: &StoredNode, extent: Extent, project: Project) -> TestFile {
+        let Project { runner, folder, package, launches, .. } = project;
+        TestFile {
+            repo: self.repo_name(file),
+            path: path_of(file).to_owned(),
+            extent,
+            runner,
+            folder,
+            package,
+            launches,
+        }
+    }
+
+    fn examples(&self, base: Option<&Side>, gaps: &mut Vec<Gap>) -> Vec<TestFile> {
+        let (mut files, mut idle) = (Vec::new(), Vec::new());
+        for (file, is_changed) in examples::in_sight(self.head, base) {
+            match self.head.atlas.graph.examples_project(file) {
+                Some(project) => files.push(self.file(file, Extent::Unlisted, project)),
+                None => idle.extend(is_changed.then(|| path_of(file))),
+            }
+        }
+        if !idle.is_empty() {
+            gaps.push(Gap::new(
+                GapKind::Unknown,
+                format!("no runner is known to run the examples in {}", list(idle, 3)),
+            ));
+        }
+        files
+    }
+
+    /// The test files that are not selected, each with its repository.
+    fn spared(&self, selected: &[TestFile]) -> Vec<(String, &str)> {
+        let selected: FxHashSet<_> = selected.iter().map(|it| (it.repo.clone(), it.path.as_str())).collect();
+        let files = self.head.atlas.suite.files.iter().filter_map(|&it| self.head.atlas.graph.node(it));
+        files
+            .map(|it| (self.repo_name(it), path_of(it)))
+            .filter(|it| !selected.contains(&(it.0.clone(), it.1)))
+            .collect()
     }
 
     fn gaps(&self, change: &Change) -> Vec<Gap> {

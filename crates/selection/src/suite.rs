@@ -80,7 +80,11 @@ impl Suite {
         let is_mixin = has_subclasses && !is_collected && !language.test_class_names.has(&class.name);
         let (lineage, mut names) = (graph.lineage(class), FxHashSet::default());
         for member in lineage.iter().flat_map(|it| graph.members(it)).filter(|_| !is_mixin) {
-            let is_test = is_case(member, language);
+            let is_inherited = member.kind == NodeKind::Method
+                && !member.is_test()
+                && is_collected
+                && language.inherited_tests.has(&member.name);
+            let is_test = is_case(member, language) || is_inherited && is_from_test_kit(member);
             let is_first = (is_test || language.overrides_hide_tests) && names.insert(&member.name);
             if is_first && is_test {
                 let is_nameable = is_collected && !member.flags.contains(NodeFlags::CONDITIONAL);
@@ -120,6 +124,11 @@ impl Suite {
     pub fn is_test_class(&self, class: &StoredNode) -> bool {
         self.test_classes.contains(&class.vertex)
     }
+}
+
+/// Whether code lies where a project keeps what its tests are built from, as in `testing/views.py`.
+fn is_from_test_kit(node: &StoredNode) -> bool {
+    path_of(node).contains("test")
 }
 
 fn is_case(node: &StoredNode, language: &Testing) -> bool {

@@ -5,6 +5,7 @@
 
 mod doubts;
 mod files;
+mod requests;
 mod values;
 
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ use blastline_model::stored::{Reach, StoredNode, Tie, Vertex};
 use blastline_model::testing::Loading;
 use blastline_model::{EdgeKind, NodeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
 
 use crate::atlas::{Atlas, Graph, Hop, repo_of};
 use crate::{Widening, WideningKind};
@@ -89,6 +91,8 @@ struct Round<'a> {
     search: Search<bool, (Vertex, Touch, bool, bool), SelectionStep>,
     /// The doubts that have been followed, so that each is followed once.
     doubted: FxHashSet<(WideningKind, Vertex, &'a str)>,
+    /// The same for open requests: each by its repository, the unit that it may ask, and its place.
+    opened: FxHashSet<(u32, Option<SmolStr>, usize)>,
     /// Where imports decide what a test can run: the repositories, and the files that load a change.
     fence: Option<(FxHashSet<u32>, FxHashSet<Vertex>)>,
     /// Whether the change runs in another process than the code being walked.
@@ -225,6 +229,7 @@ impl<'a> Walk<'a> {
     fn cross(&self, step: &SelectionStep, node: Option<&StoredNode>, hop: &Hop) -> Option<Touch> {
         let reach = match step.touch {
             Touch::Slot => Reach::Slot,
+            Touch::Changed if hop.flags.contains(EdgeFlags::FROM_SEED) => Reach::Seed,
             _ => Reach::Whole,
         };
         let user = self.graph.node(hop.to);

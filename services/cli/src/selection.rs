@@ -26,7 +26,7 @@ pub struct Arguments {
     /// Print only the commands that run the tests, for `| sh -e`
     #[arg(long, conflicts_with_all = ["runner", "why"])]
     commands: bool,
-    /// Print only one runner's arguments, for `| xargs`: go, pytest, jest, vitest, cargo, maven, gradle or dotnet
+    /// Print only one runner's arguments, for `| xargs`: go, pytest, manage, jest, vitest, playwright, cargo, maven, gradle, dotnet and others
     #[arg(long, value_name = "NAME", conflicts_with = "why")]
     runner: Option<Runner>,
     /// List every test, with the path that leads to it
@@ -75,7 +75,7 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<()> {
     if !left.is_empty() {
         let (files, paths) = (count(left.len(), "selected file"), list(left.iter().map(|it| &it.path), 3));
         output::note(&format!(
-            "warning: this leaves out {files} of other runners, folders or repositories: {paths}"
+            "warning: this leaves out {files} of other runners, settings, folders or repositories: {paths}"
         ));
     }
     selection.gaps.iter().for_each(|gap| output::note(&format!("warning: {}", gap.reason)));

@@ -126,26 +126,27 @@ impl TestSelector {
     async fn atlas(&self, reader: &mut GraphReader, system: &System) -> Result<Arc<Atlas>> {
         let repos: Vec<_> = system.repos.iter().map(|(repo, _)| repo.clone()).collect();
         if repos.iter().any(|repo| reader.is_overlaid(repo.number)) {
-            return read_atlas(reader, &repos).await;
+            return read_atlas(reader, system).await;
         }
         let mut kept = self.last_atlas.0.lock().await;
         if let Some((_, atlas)) = kept.as_ref().filter(|(known, _)| *known == repos) {
             return Ok(atlas.clone());
         }
         *kept = None;
-        let atlas = read_atlas(reader, &repos).await?;
+        let atlas = read_atlas(reader, system).await?;
         *kept = Some((repos, atlas.clone()));
         Ok(atlas)
     }
 }
 
-async fn read_atlas(reader: &mut GraphReader, repos: &[Repository]) -> Result<Arc<Atlas>> {
+async fn read_atlas(reader: &mut GraphReader, system: &System) -> Result<Arc<Atlas>> {
     let (nodes, edges) = (reader.all_nodes().await?, reader.all_edges().await?);
     let names: FxHashSet<_> = nodes.iter().map(|node| node.name.as_str()).collect();
     let mentions = reader.mentions(names.into_iter().map(str::to_owned).collect()).await?;
     let unseen_callers = reader.unseen_callers(nodes.iter().map(|node| node.vertex).collect()).await?;
-    let mut rows = Rows { nodes, edges, mentions, gaps: Vec::new(), unseen_callers };
-    for repo in repos {
+    let mut rows = Rows { nodes, edges, mentions, unseen_callers, ..Rows::default() };
+    for (repo, surface) in &system.repos {
+        rows.notes.push((repo.number, surface.tests.clone()));
         rows.gaps.extend(reader.gaps(repo.number).await?);
     }
     Ok(Arc::new(tokio::task::spawn_blocking(move || Atlas::new(rows, &blastline_source::CATALOG)).await?))

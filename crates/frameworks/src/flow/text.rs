@@ -85,6 +85,13 @@ impl<'a> Tracer<'_, 'a> {
         if let Some(parts) = self.joined_parts(point) {
             return self.join_path(&parts);
         }
+        // A function of strings that may fail gives its result first.
+        if let Expr::Nth { tuple, place: 0 } = program.form(at)
+            && program.invocation(at.to(tuple)).is_some()
+            && matches!(self.text_function(at.to(tuple)), Some(TextFunction::Same | TextFunction::JoinPath))
+        {
+            return self.spell(&point.to(at.to(tuple)));
+        }
         match (program.form(at), self.step(point, true)) {
             (Expr::Text(text), _) => self.expand(at.file, code.text(text)),
             (Expr::Concat(parts), _) => joined(

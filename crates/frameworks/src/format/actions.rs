@@ -14,6 +14,7 @@ pub(crate) mod remote;
 pub(crate) mod routes;
 pub(crate) mod settings;
 pub(crate) mod templates;
+pub(crate) mod testing;
 pub(crate) mod work;
 
 use schemars::SchemaGenerator;
@@ -79,6 +80,7 @@ families! {
     Routes(routes::RouteAction),
     Settings(settings::SettingAction),
     Templates(templates::TemplateAction),
+    Testing(testing::TestingAction),
     Work(work::WorkAction),
 }
 

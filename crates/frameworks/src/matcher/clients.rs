@@ -56,11 +56,14 @@ impl<'a> Matcher<'_, 'a> {
             for whole in self.urls(&call, model, url) {
                 let Some(address) = paths::address(&whole.text) else {
                     // A generated client's operations are read apart from its runtime.
-                    if !self.remote.generated.contains(&call.outermost().file) {
+                    if self.serves_tests(call.outermost()) {
+                        self.open_request(&call, url, !whole.opens.is_empty());
+                    } else if !self.remote.generated.contains(&call.outermost().file) {
                         self.gap(call.outermost(), GapCause::Request, "an HTTP request's path");
                     }
                     continue;
                 };
+                self.understood_request(&call, url, &whole.text);
                 let mut hints: Vec<String> = Vec::new();
                 for hint in whole.hints.iter().filter(|_| address.host.is_some() || address.has_unknown_start)
                 {

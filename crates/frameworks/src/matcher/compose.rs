@@ -62,6 +62,7 @@ impl Matcher<'_, '_> {
             self.promote(in_place, "middleware");
             self.note_unknown_prefixes(route, &path);
             let path = self.routers.unknowns.name(source.unit, &method, &path, &route.handlers);
+            self.offer_to_tests(route, &method, &path);
             let key = Key::Http { method, path };
             self.promote(route.handlers.iter().copied(), &key.to_string());
             self.wiring.endpoints.push(Endpoint {

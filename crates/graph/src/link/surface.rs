@@ -46,6 +46,7 @@ pub fn surface(graph: &CodeGraph, edges: &[Edge], records: &[Record]) -> Surface
         messaging: messaging.collect(),
         read: Some(read.len() as u32),
         dependencies: dependencies(graph, edges),
+        tests: graph.tests.clone(),
         ..Surface::default()
     }
 }

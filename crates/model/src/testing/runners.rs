@@ -42,6 +42,20 @@ pub struct TestFile {
     pub folder: String,
     /// Its crate, its Gradle task or its .NET project file.
     pub package: Option<String>,
+    /// Each way in which its runner must be started for all of its tests to run.
+    #[serde(default)]
+    pub launches: Vec<Launch>,
+}
+
+/// How a project starts a runner, where that is not the usual way.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+pub struct Launch {
+    /// A wrapper or a script that takes the place of the runner's own program; else empty.
+    pub program: Vec<String>,
+    /// Tags, features, profiles or a configuration.
+    pub options: Vec<String>,
+    /// Whether it takes no names, so that all the tests of the file's package run.
+    pub is_unfiltered: bool,
 }
 
 named_enum! {
@@ -68,6 +82,18 @@ named_enum! {
         Maven = (6, "maven" | "mvn"),
         Gradle = (7, "gradle"),
         Dotnet = (8, "dotnet"),
+        /// `manage.py test`.
+        Manage = (9, "manage"),
+        Playwright = (10, "playwright"),
+        Cypress = (11, "cypress"),
+        /// Maven's integration tests.
+        Failsafe = (12, "failsafe"),
+        /// `dotnet test` on the Microsoft Testing Platform.
+        DotnetMtp = (13, "dotnet-mtp"),
+        /// The examples in Rust's documentation.
+        Rustdoc = (14, "rustdoc"),
+        /// The examples in Python's docstrings.
+        Doctest = (15, "doctest"),
     }
 }
 
@@ -84,6 +110,11 @@ pub struct Invocation {
     pub stands_in_for: Option<Runner>,
     /// Whether one filter of names applies to all that it runs, so that whole files need a run of their own.
     pub has_one_filter: bool,
+    /// Whether the options of several launches can be given together.
+    pub options_add_up: bool,
+    /// The arguments that keep other test files from running along with the chosen ones. All paths are
+    /// inside the runner's folder.
+    pub spare: fn(chosen: &[&str], others: &[&str]) -> Vec<String>,
 }
 
 impl Invocation {
@@ -93,17 +124,31 @@ impl Invocation {
         arguments: fn(&str, &[ChosenFile<'_>], bool) -> Vec<String>,
         run_nothing: &'static [&'static str],
     ) -> Self {
-        Self { runner, program, arguments, run_nothing, stands_in_for: None, has_one_filter: false }
+        Self {
+            runner,
+            program,
+            arguments,
+            run_nothing,
+            stands_in_for: None,
+            has_one_filter: false,
+            options_add_up: false,
+            spare: |_, _| Vec::new(),
+        }
     }
 }
 
 /// A file, with its selected tests.
+#[derive(Clone)]
 pub struct ChosenFile<'a> {
     pub file: &'a TestFile,
     pub tests: Vec<&'a SelectedTest>,
 }
 
 impl<'a> ChosenFile<'a> {
+    pub fn takes_names(&self) -> bool {
+        self.file.launches.iter().all(|it| !it.is_unfiltered)
+    }
+
     /// Each outermost class, with its selected methods; none when all of it is to run.
     pub fn classes(&self, by_name: bool) -> BTreeMap<&'a str, Option<BTreeSet<&'a str>>> {
         let mut classes = BTreeMap::new();

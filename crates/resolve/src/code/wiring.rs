@@ -65,6 +65,7 @@ impl Writer<'_, '_> {
             let (file, line) = (FileIndex(at.file), self.program.expression(at).at.line);
             self.builder.graph.gaps.push(Gap { file, line, reason, cause });
         }
+        self.builder.graph.tests.open_requests.clone_from(&wiring.open_requests);
         crate::dispatch::narrow(self.program, self.nodes, wiring, &mut self.builder.graph);
     }
 

@@ -3,13 +3,14 @@
 use blastline_graph::Seed;
 use blastline_graph::words::count;
 use blastline_model::graph::{GapCause, NodeFlags};
-use blastline_model::stored::{Mention, Reach, StoredNode};
+use blastline_model::stored::{Mention, StoredNode};
 use blastline_model::testing::{Loading, Testing};
 use blastline_model::unseen::Sign;
 use blastline_model::{EdgeKind, NodeKind, paths};
 
 use super::{SelectionStep, Touch, Walk};
 use crate::atlas::{path_of, repo_of};
+use crate::loading::Sight;
 use crate::{Widening, WideningKind};
 
 impl<'a> Walk<'a> {
@@ -82,8 +83,10 @@ impl<'a> Walk<'a> {
             Some(owner) if node.kind.is_callable() && owner.kind != NodeKind::Module => {
                 let is_constructor = node.name == owner.name;
                 let is_reachable = !(language.is_private)(&node.name);
-                // An outside base may call any method that it declares.
-                let may_override = language.bases_call_overrides
+                // The index gives a method that the repository calls no sign, unless it says that it overrides.
+                let may_override = language.has_unmarked_overrides
+                    && is_reachable
+                    && !self.graph.hops(node.vertex).iter().any(|hop| hop.is(EdgeKind::HandlesRoute))
                     && self.graph.lineage(owner).iter().any(|base| base.kind == NodeKind::StandIn);
                 let is_implicit =
                     is_constructor || may_override || sign.is_some() || self.graph.is_called_by_name(node);
@@ -122,11 +125,11 @@ impl<'a> Walk<'a> {
             _ if language.extends_outside_types && node.kind == NodeKind::Method => {
                 "is a method of a type from outside"
             }
-            _ if language.has_decorators && node.first_line < node.line => {
-                "is decorated, and no code names it"
-            }
             _ if (language.is_special)(&node.name) => "is called by the language",
-            _ if node.is_test() && self.steps[at].touch != Touch::Changed => {
+            // The index keeps no signs for test code.
+            _ if node.is_test()
+                && (self.steps[at].touch != Touch::Changed || node.first_line < node.line) =>
+            {
                 "is test code that no test names"
             }
             _ => return,
@@ -194,65 +197,13 @@ impl<'a> Walk<'a> {
         [first].into_iter().chain(later).collect()
     }
 
-    /// A framework calls a handler for a request, which a test may make in a way that was not understood.
-    pub(super) fn doubt_requests(&mut self, at: usize, handler: &'a StoredNode, endpoint: &'a StoredNode) {
-        let graph = self.graph;
-        let Some(file) = graph.file_of(endpoint).filter(|_| !self.round.is_remote) else { return };
-        // Where a function registers the handler, tests get here through that function.
-        let is_registered = graph.hops(handler.vertex).iter().any(|hop| {
-            hop.is(EdgeKind::References)
-                && hop.gate != Reach::Never
-                && graph
-                    .node(hop.to)
-                    .is_some_and(|it| it.kind.is_callable() && it.is_test() == endpoint.is_test())
-        });
-        let key = if is_registered { "registered" } else { "" };
-        if !self.round.doubted.insert((WideningKind::Endpoint, file.vertex, key)) {
-            return;
-        }
-        let widening =
-            self.doubt(Some(at), WideningKind::Endpoint, (path_of(endpoint), Some(endpoint.line)), || {
-                format!("tests may request `{}` in ways that were not understood", endpoint.name)
-            });
-        let dependents = self.atlas.loaders.dependents(endpoint);
-        for (file, gap) in graph.gaps.iter().filter(|(_, gap)| gap.cause != GapCause::Unread) {
-            let file = graph.node(*file).filter(|it| it.is_test() && dependents.hold(it));
-            if let Some(client) = file.map(|file| graph.holder(file, gap.line).unwrap_or(file)) {
-                self.request(SelectionStep { widening, ..self.after(at, client.vertex, Touch::Used) });
-            }
-        }
-        if !is_registered && graph.testing(handler).is_some_and(|it| it.loading != Loading::Folders) {
-            for file in self.test_files_loading(file, true) {
-                if !self.atlas.loaders.plain_clients.contains(&file.vertex) {
-                    self.request(SelectionStep { widening, ..self.after(at, file.vertex, Touch::Run) });
-                }
-            }
-        }
-    }
-
-    fn request(&mut self, step: SelectionStep) {
-        self.requests.push(step);
-        self.queue(step);
-    }
-
     /// What was not read may use anything that its file can see.
     pub(super) fn doubt_unread(&mut self, seeds: &[&Seed]) {
-        let (graph, loaders) = (self.graph, &self.atlas.loaders);
-        let mut changed: Vec<_> = seeds.iter().filter_map(|seed| graph.file_of(&seed.node)).collect();
-        changed.dedup_by_key(|file| file.vertex);
-        let loading = loaders.of(changed.iter().map(|file| file.vertex));
+        let graph = self.graph;
+        let changed: Vec<_> = seeds.iter().filter_map(|seed| graph.file_of(&seed.node)).collect();
+        let sight = Sight::new(graph, &self.atlas.loaders, &changed);
         for (file, gap) in graph.gaps.iter().filter(|(_, gap)| gap.cause == GapCause::Unread) {
-            let Some((file, language)) = graph.node(*file).and_then(|it| Some((it, graph.testing(it)?)))
-            else {
-                continue;
-            };
-            let sees_change = match language.loading {
-                Loading::Files | Loading::Folders => loading.contains(&file.vertex),
-                Loading::Nothing => changed
-                    .iter()
-                    .any(|it| graph.family(it) == graph.family(file) && loaders.dependents(it).hold(file)),
-            };
-            if sees_change {
+            if let Some(file) = graph.node(*file).filter(|it| sight.holds(it)) {
                 let place = (path_of(file), Some(gap.line));
                 let widening =
                     self.doubt(None, WideningKind::Unread, place, || format!("{}: {}", place.0, gap.reason));

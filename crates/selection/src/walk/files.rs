@@ -1,6 +1,7 @@
 //! What a whole file reaches: by being loaded, or by being read.
 
 use blastline_model::stored::StoredNode;
+use blastline_model::template::is_template;
 use blastline_model::testing::{Loading, Testing, is_in_test_folder};
 use blastline_model::{NodeKind, paths};
 
@@ -15,11 +16,13 @@ impl<'a> Walk<'a> {
         // A package among test data is code all the same to whoever imports it.
         let is_data = |it: &&Testing| (it.is_data)(path) && self.test_files_loading(file, false).is_empty();
         let Some(language) = self.graph.testing(file).filter(|it| !is_data(it)) else {
-            // Edges lead from what a schema or a deployment declares.
-            let is_understood = self.graph.definitions(file).next().is_some()
+            // Edges lead from what a schema or a deployment declares, and to whatever renders a template.
+            let is_unseen = self.graph.called_unseen.contains_key(&file.vertex);
+            let is_rendered = is_template(path) && !is_unseen && self.graph.is_used(file);
+            let is_understood = (is_rendered || self.graph.definitions(file).next().is_some())
                 && self.graph.configured_by(path).is_none()
                 && !is_in_test_folder(path);
-            if is_changed && !is_understood {
+            if is_changed && !is_understood || is_unseen {
                 self.uncovered(Some(at), repo_of(file), path);
             }
             return;

@@ -3,6 +3,7 @@
 use blastline_lang::Language;
 use blastline_languages::{self as languages, LANGUAGES};
 use blastline_model::template::is_template;
+use blastline_model::testing::Testing;
 use blastline_model::{FileFacts, paths};
 
 use super::{infra, manifests, sql, templates};
@@ -58,7 +59,12 @@ impl Readers {
             facts.code = language.lower(&facts.path, text, &mut facts.problems);
             sql::read_strings(facts);
         }
+        testings().for_each(|it| (it.read_setup)(&facts.path, text, &mut facts.setup));
     }
+}
+
+fn testings() -> impl Iterator<Item = &'static Testing> {
+    LANGUAGES.iter().filter_map(|it| it.rules.testing)
 }
 
 #[derive(Clone, Copy)]
@@ -76,6 +82,8 @@ const JSON: Format = Format::Declarations("json", infra::read_document);
 const MAPPER: Format = Format::Declarations("xml", sql::mappers::read);
 const PRISMA: Format = Format::Declarations("prisma", sql::prisma::read);
 const PROPERTIES: Format = Format::Declarations("properties", infra::settings_files::read_properties);
+/// It declares nothing, and only has a setup.
+const RUNNER: Format = Format::Declarations("runner", |_, _| {});
 const SQL: Format = Format::Declarations("sql", sql::read);
 const TEMPLATE: Format = Format::Declarations("template", templates::read);
 const TERRAFORM: Format = Format::Declarations("terraform", infra::terraform::read);
@@ -105,6 +113,7 @@ impl Format {
             {
                 DOTENV
             }
+            _ if testings().any(|it| it.runner_files.has(&name)) => RUNNER,
             _ if is_template(path) => TEMPLATE,
             _ => return None,
         })

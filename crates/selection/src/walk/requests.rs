@@ -1,0 +1,93 @@
+//! The tests that may ask for a reached endpoint, although no edge says so.
+
+use blastline_model::graph::GapCause;
+use blastline_model::stored::{Reach, StoredNode};
+use blastline_model::testing::{Loading, OpenRequest};
+use blastline_model::{EdgeKind, NodeKind};
+
+use super::{SelectionStep, Touch, Walk};
+use crate::WideningKind;
+use crate::atlas::{path_of, repo_of};
+
+impl<'a> Walk<'a> {
+    pub(super) fn doubt_requests(&mut self, at: usize, handler: &'a StoredNode, endpoint: &'a StoredNode) {
+        let graph = self.graph;
+        let Some(file) = graph.file_of(endpoint).filter(|_| !self.round.is_remote) else { return };
+        let is_route = endpoint.kind == NodeKind::Route;
+        let mut found = if is_route { self.open_askers(endpoint) } else { Vec::new() };
+
+        // Where a function registers the handler, tests get here through that function.
+        let is_registered = graph.hops(handler.vertex).iter().any(|hop| {
+            hop.is(EdgeKind::References)
+                && hop.gate != Reach::Never
+                && graph
+                    .node(hop.to)
+                    .is_some_and(|it| it.kind.is_callable() && it.is_test() == endpoint.is_test())
+        });
+        let key = match (is_registered, is_route) {
+            (true, _) => "registered",
+            (_, true) => "route",
+            _ => "",
+        };
+        if self.round.doubted.insert((WideningKind::Endpoint, file.vertex, key)) {
+            let loaders = &self.atlas.loaders;
+            let dependents = loaders.dependents(endpoint);
+            for (file, gap) in graph.gaps.iter().filter(|(_, gap)| gap.cause != GapCause::Unread) {
+                let file = graph.node(*file).filter(|it| it.is_test() && dependents.hold(it));
+                found.extend(file.map(|file| (graph.holder(file, gap.line).unwrap_or(file), Touch::Used)));
+            }
+            let files = match graph.testing(handler).map(|it| it.loading) {
+                _ if is_registered => Vec::new(),
+                // A request shows by its URL, its route's name or its client. That leaves the tests which
+                // import the route and show none of these.
+                Some(Loading::Files) if is_route => self.test_files_loading(file, false),
+                Some(Loading::Files | Loading::Nothing) if !is_route => self.test_files_loading(file, true),
+                _ => Vec::new(),
+            };
+            let files =
+                files.into_iter().filter(|it| !is_route || !loaders.plain_clients.contains(&it.vertex));
+            found.extend(files.map(|it| (it, Touch::Run)));
+        }
+        if found.is_empty() {
+            return;
+        }
+        let widening =
+            self.doubt(Some(at), WideningKind::Endpoint, (path_of(endpoint), Some(endpoint.line)), || {
+                format!("tests may request `{}` in ways that were not understood", endpoint.name)
+            });
+        for (node, touch) in found {
+            let step = SelectionStep { widening, ..self.after(at, node.vertex, touch) };
+            self.requests.push(step);
+            self.queue(step);
+        }
+    }
+
+    /// The code of the open requests that may be for a route, and that this round has not yet followed.
+    fn open_askers(&mut self, route: &StoredNode) -> Vec<(&'a StoredNode, Touch)> {
+        let (graph, repo) = (self.graph, repo_of(route));
+        let may_be_for_it = |it: &OpenRequest| {
+            it.routes
+                .as_ref()
+                .is_none_or(|routes| routes.get(path_of(route)).is_some_and(|it| it.contains(&route.line)))
+        };
+        let (mut found, mut dependents) = (Vec::new(), None);
+        for (place, request) in
+            graph.notes.get(&repo).into_iter().flat_map(|it| &it.open_requests).enumerate()
+        {
+            if !may_be_for_it(request) || !self.round.opened.insert((repo, route.unit.clone(), place)) {
+                continue;
+            }
+            let dependents = dependents.get_or_insert_with(|| self.atlas.loaders.dependents(route));
+            for (path, lines) in &request.askers {
+                // A unit with no routes of its own, as a suite of end-to-end tests is, asks for those of others.
+                let may_ask =
+                    |it: &&StoredNode| dependents.hold(it) || !self.atlas.loaders.builds_on_routes(it);
+                let Some(file) = graph.file(repo, path).filter(may_ask) else { continue };
+                found.extend(
+                    lines.iter().map(|&line| (graph.holder(file, line).unwrap_or(file), Touch::Used)),
+                );
+            }
+        }
+        found
+    }
+}
