@@ -39,6 +39,26 @@ fn the_report_names_tests_doubts_and_commands() {
 }
 
 #[test]
+fn the_nearest_tests_come_first() {
+    let files = "\
+-- file shop.py
+def price(): ...
+def total(): price()
+-- file tests/test_a.py
+import shop
+def test_unsure(thing): thing.price()
+-- file tests/test_b.py
+import shop
+def test_far(): shop.total()
+-- file tests/test_c.py
+import shop
+def test_near(): shop.price()
+";
+    let commands = sandbox(Backend::Sqlite, files).ok(&["tests", "price", "--commands"]);
+    assert_eq!(commands, "pytest ./tests/test_c.py ./tests/test_b.py ./tests/test_a.py\n");
+}
+
+#[test]
 fn a_server_gives_the_same_selection() {
     let sandbox = sandbox(Backend::Sqlite, SHOP);
     let now = ["--now", "2026-01-01T00:00:00Z"];

@@ -5,6 +5,7 @@
 
 mod asking;
 mod finding;
+mod projects;
 mod runners;
 
 use serde_json::{Value, json};
@@ -83,6 +84,11 @@ fn go_follows_test_main_init_helpers_and_interfaces() {
 #[test]
 fn javascript_follows_hooks_helpers_and_routes() {
     holds(Backend::Sqlite, "javascript");
+}
+
+#[test]
+fn tests_are_tied_to_the_routes_that_they_ask_for() {
+    holds(Backend::Sqlite, "routes");
 }
 
 #[test]

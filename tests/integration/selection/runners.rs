@@ -13,12 +13,13 @@ use crate::support::{Backend, Outcome, Sandbox, project_root};
 const PROJECT: &str = "a service";
 
 /// Runs a pipeline, and gives whether it passed and which tests it ran.
-fn pipe(sandbox: &Sandbox, folder: &str, pipeline: &str) -> (bool, Vec<String>) {
+pub(super) fn pipe(sandbox: &Sandbox, folder: &str, pipeline: &str) -> (bool, Vec<String>) {
     let (tools, binary) = (project_root().join(".tools/bin"), Path::new(env!("CARGO_BIN_EXE_blastline")));
     let path = format!(
-        "{}:{}:{}",
+        "{}:{}:{}:{}",
         binary.parent().unwrap().display(),
         tools.display(),
+        project_root().join(".tools/django/bin").display(),
         std::env::var("PATH").unwrap()
     );
     let mut shell = Command::new("sh");
@@ -42,12 +43,16 @@ fn pipe(sandbox: &Sandbox, folder: &str, pipeline: &str) -> (bool, Vec<String>) 
     (code == Some(0), ran.into_iter().collect())
 }
 
+pub(super) fn link_modules(sandbox: &Sandbox, folder: &str) {
+    let modules = project_root().join(".tools/script-runners/node_modules");
+    std::os::unix::fs::symlink(modules, sandbox.root().join(folder).join("node_modules")).unwrap();
+}
+
 fn accepts(runner: &str, program: &str, fixtures: &[&str]) {
     let text: String = fixtures.iter().map(|name| fixture(&format!("runners/{name}"))).collect();
     let sandbox = sandbox(Backend::Sqlite, &text);
     sandbox.write("blastline.toml", "");
-    let modules = project_root().join(".tools/script-runners/node_modules");
-    std::os::unix::fs::symlink(modules, sandbox.root().join(PROJECT).join("node_modules")).unwrap();
+    link_modules(&sandbox, PROJECT);
     let list = |target| {
         pipe(&sandbox, PROJECT, &format!("blastline tests {target} --runner {runner} | xargs {program}"))
     };
