@@ -47,7 +47,7 @@ use self::calls::Call;
 use self::routers::Routers;
 use crate::explain::Notes;
 use crate::flow::Tracer;
-use crate::format::{Action, Model, ModelId, Rule};
+use crate::format::{Action, Model, ModelId};
 use crate::rulebook::Rulebook;
 
 /// A router handed to a callback is only known once the call that hands it over is matched.

@@ -32,6 +32,7 @@ impl Way {
     }
 }
 
+/// One place where code gives a value to a name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Gift {
     /// See [`Way::key`].

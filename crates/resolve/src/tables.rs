@@ -24,7 +24,7 @@ pub(crate) fn write(data: &Data, files: &[FileFacts], nodes: &Nodes<'_, '_>, bui
         let stand_in = builder.stand_in(builder.unit_of(FileIndex(from.file)), &key.clone().into());
         let at = Some((FileIndex(at.0), at.1));
         let relation = Relation { at, notes, ..Relation::new(nodes.holding(from), kind, stand_in) };
-        // A table hits only an entity's slot, which no report shows.
+        // A change to a table passes through an entity without reporting it, so this edge reports it.
         let source = builder.graph.node(relation.source);
         if source.kind.is_type() && source.flags.contains(NodeFlags::MAPPED) && kind == EdgeKind::DependsOn {
             builder.relate(Relation {

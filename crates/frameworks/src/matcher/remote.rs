@@ -123,7 +123,7 @@ impl<'a> Matcher<'_, 'a> {
         models.filter_map(|model| Some((model, model.conventions.as_ref()?))).collect()
     }
 
-    /// Evaluates afresh, as for one file, so that what is found there does not depend on other files' turns.
+    /// Starts a fresh tracer, so that what is found in a file does not depend on the files before it.
     pub(super) fn turn_to_file(&mut self, file: u32) {
         self.tracer = Tracer::new(self.program, self.tracer.usage, self.rules, file);
     }

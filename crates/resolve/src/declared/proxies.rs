@@ -23,7 +23,8 @@ pub(super) fn place(inventory: &Inventory<'_>, builder: &mut GraphBuilder) {
         });
         let node = &mut builder.graph.nodes[entry.node.get()];
         (node.unit, node.port) = (unit, Some(Box::new(Port::Forwards(rule.clone()))));
-        // An object is reached by each of its backends, so only an edit of its own is one of its rules.
+        // A change to any backend reaches the object that holds the rule, and must not go on to all its
+        // rules. An `imports` edge carries only an edit of the object itself.
         let kind = if entry.resource.owner.is_some() { EdgeKind::Imports } else { EdgeKind::DependsOn };
         builder.relate(relation(entry.node, kind, entry.parent, entry.place()));
     }

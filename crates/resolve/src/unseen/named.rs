@@ -23,8 +23,12 @@ struct Place<'a> {
     template: Option<u32>,
 }
 
-/// Every place of each word, by its hash.
-pub(super) struct Named<'a>(FxHashMap<u64, Vec<Place<'a>>>, Files<'a>, &'a Wiring);
+pub(super) struct Named<'a> {
+    /// Every place of each word, by its hash.
+    places: FxHashMap<u64, Vec<Place<'a>>>,
+    files: Files<'a>,
+    wiring: &'a Wiring,
+}
 
 impl<'a> Named<'a> {
     pub fn new(files: Files<'a>, wiring: &'a Wiring) -> Self {
@@ -45,11 +49,11 @@ impl<'a> Named<'a> {
                 }));
             }
         }
-        Self(places, files, wiring)
+        Self { places, files, wiring }
     }
 
     fn places(&self, qualifier: &str, name: &str) -> &[Place<'a>] {
-        self.0.get(&Naming::hash_of(qualifier, name)).map_or(&[], Vec::as_slice)
+        self.places.get(&Naming::hash_of(qualifier, name)).map_or(&[], Vec::as_slice)
     }
 
     pub fn add(&self, gatherer: &mut Gatherer<'_, '_>, def: Def) {
@@ -77,7 +81,7 @@ impl<'a> Named<'a> {
             None => {}
         }
 
-        let language = &self.1.facts[def.file as usize].language;
+        let language = &self.files.facts[def.file as usize].language;
         let can_see = |place: &&Place<'_>| match place.language {
             Some(own) => own == language && paths::inside(source.unit_folder, place.path).is_some(),
             None => {
@@ -85,7 +89,7 @@ impl<'a> Named<'a> {
             }
         };
         // What a rendered template does with members is known. Its scripts may still call a function.
-        let Wiring { rendered, undecided, .. } = self.2;
+        let Wiring { rendered, undecided, .. } = self.wiring;
         let is_read = |place: &Place<'_>| {
             place.template.is_some_and(|file| {
                 rendered.contains(&(file, source.rules.family))

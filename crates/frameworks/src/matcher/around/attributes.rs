@@ -22,8 +22,10 @@ const MAX_NESTING: u8 = 4;
 /// Some values, and the wrappers among them.
 type Listed = (Vec<Point>, Vec<Def>);
 
+/// How surely a name means a policy, the least sure first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Fit {
+    /// The policy's own name is not known.
     Unnamed,
     /// The name is part of its wrapper's.
     Spelled,

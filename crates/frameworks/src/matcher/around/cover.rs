@@ -71,7 +71,7 @@ fn readable_path(endpoint: &Endpoint) -> Option<&str> {
     }
 }
 
-/// A route that only adds a parameter to another of its class gets one item of that.
+/// Whether a route may return a collection. `GET /carts/{id}` does not, if its class also serves `GET /carts`.
 fn may_list(endpoint: &Endpoint, view: &View, collections: &Collections<'_>) -> bool {
     readable_path(endpoint).is_some_and(|path| {
         let (above, last) = path.rsplit_once('/').unwrap_or_default();

@@ -41,7 +41,7 @@ impl<'a> Matcher<'_, 'a> {
         }
     }
 
-    /// Ties a query to a table that no code stands for. It therefore has no entities.
+    /// Ties a query straight to a table and its columns, where no type stands for them. Gives no entities.
     fn by_keys(&mut self, table: &str, pending: &Pending<'a>) -> Vec<Def> {
         self.need_key(pending.from, Key::table(table), pending.cause);
         for &(at, name) in pending.fields.iter().filter(|(_, name)| name.chars().all(is_in_word)) {

@@ -15,9 +15,9 @@ pub(super) struct NamedEmit<'a> {
     /// `None` where a library emits, for whoever listens to its object.
     bus: Option<&'a str>,
     at: At,
-    /// None if it is not known.
+    /// What its name may be. Empty if that is not known.
     names: Vec<Identity<'a>>,
-    /// The same.
+    /// The objects that it may be emitted on. Empty if they are not known.
     emitters: Vec<Identity<'a>>,
 }
 
@@ -39,7 +39,7 @@ impl<'a> Matcher<'_, 'a> {
         self.events.named.push(NamedEmit { bus: None, at, names, emitters: vec![Identity::Outside(signal)] });
     }
 
-    /// Which objects these are. None, unless all are known.
+    /// Which objects some expressions are. Empty unless all are known.
     pub(super) fn emitters_at(&mut self, points: &[Point]) -> Vec<Identity<'a>> {
         let (program, mut sources, mut found) = (self.program, Vec::new(), Vec::new());
         for point in points {
@@ -91,7 +91,8 @@ impl<'a> Matcher<'_, 'a> {
                 far.push(emit);
             }
         }
-        // Services may use one name each for itself. A library's listener has no emitter beside it.
+        // Two services may each use one name for events of their own, so an emit in another unit counts only
+        // if there is none nearer, as for a listener in a library.
         for emit in if heard.is_empty() { far } else { heard } {
             self.run_listener(emit.at, listener, emit.bus.is_some());
         }

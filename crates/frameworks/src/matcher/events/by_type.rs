@@ -29,8 +29,11 @@ const MAX_CALLS: usize = 400;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Knowledge {
+    /// The event's exact type is known here.
     Sent,
+    /// The event is a parameter, and the function's callers say more.
     Relayed,
+    /// Only a base type is known, and nothing further back says more.
     Vague,
 }
 

@@ -31,7 +31,7 @@ use crate::format::{Model, Rule};
 #[derive(Default)]
 pub(super) struct Events<'a> {
     listeners: Vec<Listener<'a>>,
-    /// Each with its bus, its callee and its event.
+    /// The calls that emit by type, each as its bus, its callee and its event.
     typed: Vec<(&'a str, At, At)>,
     named: Vec<NamedEmit<'a>>,
 }
@@ -46,7 +46,7 @@ struct Listener<'a> {
     class: Option<Def>,
     /// The types that it hears; none for all.
     types: Vec<Value<'a>>,
-    /// The same for names.
+    /// The names that it hears; none for all.
     names: Vec<Identity<'a>>,
     /// The objects that it hears; none if that is not known.
     emitters: Vec<Identity<'a>>,

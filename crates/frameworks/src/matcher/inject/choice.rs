@@ -85,7 +85,8 @@ impl<'a> Matcher<'_, 'a> {
             return (found, true);
         }
         found.retain(|it| !it.only_by_name || it.marks.names.is_empty());
-        // A library's ask is answered in each service anew, and another of those may prefer another.
+        // Each service that uses a library answers its asks anew, so only a preference in the ask's own
+        // unit settles the choice.
         let is_settled = |it: &Provision<'a>| {
             !it.marks.is_conditional && self.unit_at(it.at.file) == self.unit_at(ask.at.file)
         };

@@ -42,8 +42,10 @@ impl Matcher<'_, '_> {
         }
     }
 
-    /// A constructor depends on its parameters' types and on the functions that it hands on, and every method
-    /// need not. Where those are all or part of what it has, only a change to itself and to its needs goes on.
+    /// Ties a class's methods to its constructor. They must not inherit all that the constructor depends on,
+    /// such as its parameters' types and the callbacks that it registers. So if it only stores its arguments,
+    /// or registers a callback, the edge carries just a change to the constructor itself. In the second case
+    /// the methods are also tied to what the constructor calls and reads.
     fn tie_constructor(&mut self, constructor: Def, class: Def, rule: &SmolStr) {
         let (program, mut work) = (self.program, self.work_of(constructor, class));
         let Some(at) = work.start else { return };

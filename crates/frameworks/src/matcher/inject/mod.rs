@@ -39,7 +39,7 @@ pub(super) struct Injection<'a> {
     provisions: Vec<Provision<'a>>,
     /// The families of languages in which something is provided under keys that are not known.
     open: Vec<&'static str>,
-    /// Each with the rule that says so.
+    /// What a container makes or calls, each with the rule that says so.
     built: BTreeMap<Def, SmolStr>,
     /// The functions of which only some parameters are filled.
     partly_built: BTreeSet<Def>,

@@ -1,4 +1,4 @@
-//! Ways of reading code that several kinds of remote work share.
+//! Finds what requests, messages and jobs are read from: whole strings, calls, names and assigned members.
 
 use blastline_model::code::{Expr, Traits};
 use blastline_model::{NodeKind, names};

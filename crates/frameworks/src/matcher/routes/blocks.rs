@@ -24,8 +24,8 @@ fn has_block(rule: &Rule) -> bool {
 }
 
 impl<'a> Matcher<'_, 'a> {
-    /// What a name may be that the library supplies with no import: in a router's block, or by inheritance.
-    /// Or with one, as a member of a string.
+    /// The library's functions that a call may mean though its receiver does not say so: one that extends
+    /// strings, one that the class around the call inherits, or one that a router's block supplies.
     pub(in crate::matcher) fn implied_callees(&mut self, call: &Call) -> Vec<Outside<'a>> {
         let (program, at, mut found) = (self.program, call.callee, Vec::new());
         let (Some(name), Some(function)) = (program.name_of(at), program.around(at).next()) else {

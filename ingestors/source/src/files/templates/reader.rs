@@ -4,6 +4,7 @@ use blastline_model::template::{Include, Part, Segment, Template, Use, ValuePath
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
+use super::MAX_TAGS;
 use super::tokens::Token;
 
 /// The variable that names without a receiver are members of, where a syntax lets a block change that.
@@ -39,12 +40,14 @@ pub(super) struct Reader<'t> {
     variables: Vec<(SmolStr, ValuePath)>,
     /// For each open block, how many variables there were before it, and the part around it.
     blocks: Vec<(usize, usize)>,
+    /// In all parts.
+    includes: usize,
 }
 
 impl<'t> Reader<'t> {
     pub fn new(text: &'t str) -> Self {
         let (parts, variables, blocks) = (vec![Part::default()], Vec::new(), Vec::new());
-        Self { text, offset: 0, offset_line: 1, line: 1, parts, part: 0, variables, blocks }
+        Self { text, offset: 0, offset_line: 1, line: 1, parts, part: 0, variables, blocks, includes: 0 }
     }
 
     pub fn finish(mut self) -> Template {
@@ -137,6 +140,11 @@ impl<'t> Reader<'t> {
     }
 
     pub fn include(&mut self, name: &str, context: ValuePath, mut variables: Vec<(SmolStr, ValuePath)>) {
+        // Each holds a copy of the variables, and a file with more is refused anyway.
+        self.includes += 1;
+        if self.includes > MAX_TAGS {
+            return;
+        }
         variables.drain(..variables.len().saturating_sub(MAX_VARIABLES));
         let include = Include { name: short(name), line: self.line, context, variables };
         self.parts[self.part].includes.push(include);

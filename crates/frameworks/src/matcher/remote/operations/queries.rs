@@ -112,7 +112,7 @@ impl<'d> Schema<'d> {
         let namesakes = self.resolved.get(&squeezed(field)).into_iter().flatten();
         let own: Vec<_> =
             namesakes.clone().filter(|it| Some(it.0.as_str()) == parent).map(|it| it.1.clone()).collect();
-        // With no resolver in the repository, they are another's.
+        // A repository with no resolvers at all queries another's server.
         let is_elsewhere = self.resolved.is_empty() && !field.starts_with("__");
         match parent {
             _ if !own.is_empty() => own,
