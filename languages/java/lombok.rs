@@ -13,6 +13,7 @@
 use blastline_lang::{Lowering, Node, unquoted};
 use blastline_model::NodeKind;
 use blastline_model::code::{DefId, Expr, ExprId, Role, Traits};
+use blastline_model::names::capitalised;
 
 use crate::jvm::annotations;
 
@@ -27,11 +28,6 @@ fn option<'t>(annotation: Node<'t>, key: &str) -> Option<&'t str> {
     let mut pairs = annotation.field("arguments")?.children();
     let pair = pairs.find(|it| it.field("key").is_some_and(|it| it.text() == key))?;
     Some(unquoted(pair.field("value")?.text()))
-}
-
-fn capitalised(name: &str) -> String {
-    let mut letters = name.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
 struct Writer<'c, 't> {

@@ -107,8 +107,7 @@ pub(crate) fn clues(evaluator: &mut Evaluator<'_, '_>, file: u32) -> Vec<Clue<De
 /// What a class inherits is called as its own methods are.
 pub(crate) fn with_own_bases(evaluator: &mut Evaluator<'_, '_>, class: Def) -> Vec<Def> {
     let lineage = evaluator.lineage(class);
-    let bases =
-        lineage.iter().filter_map(|it| if let Value::Object(it) = it { Some(it.class) } else { None });
+    let bases = lineage.iter().filter_map(Value::class);
     bases.chain([class]).filter(|it| !evaluator.program.source(it.file).is_prelude).collect()
 }
 
@@ -152,7 +151,7 @@ impl<'a> Finder<'_, '_, 'a> {
         let is_callable = definition.kind.is_callable();
         for &decorator in definition.decorators.iter().filter(|_| is_callable || definition.kind.is_type()) {
             let decorator = def.at(decorator);
-            let named = self.program.invocation(decorator).map_or(decorator, |(callee, _)| callee);
+            let named = self.program.head_of(decorator);
             let Some(name) = self.program.name_of(named).filter(|name| !self.is_passive(name)) else {
                 continue;
             };

@@ -148,7 +148,7 @@ impl Receivers {
             return binding.declared.is_some()
                 || is_fixed && binding.value.is_some_and(|it| self.is_certain(evaluator, at.to(it), depth));
         }
-        let named = program.invocation(at).map_or(at, |(callee, _)| callee);
+        let named = program.head_of(at);
         let meanings = evaluator.meanings(named);
         let [Meaning::Def(Found { def, .. })] = &meanings[..] else { return false };
         let definition = program.def(*def);

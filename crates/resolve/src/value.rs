@@ -196,6 +196,11 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// The class of an instance.
+    pub fn class(&self) -> Option<Def> {
+        if let Self::Object(object) = self { Some(object.class) } else { None }
+    }
+
     pub fn is_known(&self) -> bool {
         !matches!(self, Self::Unknown | Self::Nothing)
     }

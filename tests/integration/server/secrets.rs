@@ -26,6 +26,7 @@ def notify():
     requests.get("https://ann:open/sesame@chat.example.com/send")
     requests.get(f"{os.environ['CHAT_URL']}/bot{BOT}/send")
     requests.post("https://hooks.site/sesame")
+    requests.get(os.path.expandvars("http://ann:sesame@stock") + "/items")
     requests.post("http://flows:5678/webhook/sesame")
     boto3.client("sqs").send_message(QueueUrl="https://sqs.example.com/1/mail?signature=sesame")
     boto3.client("sqs").send_message(QueueUrl="https://ann:sesame@queues")

@@ -1,6 +1,7 @@
 //! Spells out strings: through constants, concatenation, templates and formatting calls.
 
 use blastline_model::code::{Expr, Traits};
+use blastline_model::secrets;
 use blastline_resolve::program::{At, Def, receiver};
 use blastline_resolve::value::Value;
 
@@ -159,7 +160,7 @@ impl<'a> Tracer<'_, 'a> {
 
     /// What the call or member at `at` does with strings, if that is known.
     pub fn text_function(&self, at: At) -> Option<TextFunction> {
-        let name = self.program.name_of(self.program.invocation(at).map_or(at, |it| it.0))?;
+        let name = self.program.name_of(self.program.head_of(at))?;
         self.rules.text_function(self.program, at.file, name)
     }
 
@@ -204,7 +205,7 @@ impl<'a> Tracer<'_, 'a> {
                     return given;
                 }
             }
-            values.iter_mut().for_each(|value| _ = value.hints.splice(0..0, name.split(['.', ':'])));
+            values.iter_mut().for_each(|value| _ = value.hints.splice(0..0, hints_in(name)));
         }
         values
     }
@@ -281,8 +282,7 @@ impl<'a> Tracer<'_, 'a> {
     fn join_path(&mut self, parts: &[Point]) -> Vec<Spelling<'a>> {
         let mut pieces = Vec::new();
         for part in parts {
-            let mut items = self.items(part);
-            items.extend(items.is_empty().then(|| part.clone()));
+            let items = self.items_or_self(part);
             pieces.extend(items.iter().map(|item| self.spell(item)));
         }
         pieces.retain(|piece| piece.iter().any(|it| it.text != "/"));
@@ -309,6 +309,17 @@ impl<'a> Tracer<'_, 'a> {
         pieces.push(vec![Spelling::of(rest)]);
         joined(pieces)
     }
+}
+
+/// The parts of the key by which a value is looked up. An address in its place may hold a password, so it
+/// gives only the first name of its host.
+fn hints_in(key: &str) -> Vec<&str> {
+    if !key.contains("://") && !key.contains('@') {
+        return key.split(['.', ':']).collect();
+    }
+    let name = secrets::host_in(key).and_then(|host| host.split('.').next()).filter(|it| !it.is_empty());
+    let with_slashes = |name: &str| key.find(&format!("//{name}")).map(|at| &key[at..at + 2 + name.len()]);
+    Vec::from_iter(name.map(|name| with_slashes(name).unwrap_or(name)))
 }
 
 /// Where the first `%s` or `{..}` starts and ends.

@@ -165,10 +165,7 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     fn own_class(&self, value: &Value<'a>) -> Option<Def> {
-        let class = value
-            .choices()
-            .iter()
-            .find_map(|it| if let Value::Object(it) = it { Some(it.class) } else { None })?;
+        let class = value.choices().iter().find_map(Value::class)?;
         let is_record = matches!(self.program.def(class).kind, NodeKind::Class | NodeKind::Struct);
         (is_record && !self.program.source(class.file).is_prelude).then_some(class)
     }

@@ -20,8 +20,7 @@ impl<'a> Matcher<'_, 'a> {
     /// A class and the repository's own bases of it, nearest first.
     pub(super) fn own_lineage(&mut self, class: Def) -> Vec<Def> {
         let lineage = self.tracer.evaluator.lineage(class);
-        let bases =
-            lineage.iter().filter_map(|it| if let Value::Object(it) = it { Some(it.class) } else { None });
+        let bases = lineage.iter().filter_map(Value::class);
         std::iter::once(class).chain(bases).filter(|it| !self.program.source(it.file).is_prelude).collect()
     }
 
@@ -101,7 +100,7 @@ impl<'a> Matcher<'_, 'a> {
         let value = self.tracer.evaluator.value(at);
         let instance = |it: &Value<'a>| if let Value::Type(_) = it { it.instance() } else { it.clone() };
         let classes = value.choices().iter().map(instance);
-        let classes = classes.filter_map(|it| if let Value::Object(it) = it { Some(it.class) } else { None });
+        let classes = classes.filter_map(|it| it.class());
         classes.filter(|it| !self.program.source(it.file).is_prelude).collect()
     }
 }

@@ -129,11 +129,7 @@ impl<'a> Evaluator<'_, 'a> {
 
     fn text_of(&self, at: At) -> Option<&'a str> {
         let at = if let Expr::Entry { value, .. } = self.program.form(at) { at.to(value) } else { at };
-        if let Expr::Text(text) = self.program.form(at) {
-            Some(self.program.code(at.file).text(text))
-        } else {
-            None
-        }
+        self.program.literal(at)
     }
 
     /// The member that another class's field adds to the receiver.

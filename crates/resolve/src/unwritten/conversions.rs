@@ -13,7 +13,6 @@ use rustc_hash::FxHashMap;
 use super::{Unwritten, is_own};
 use crate::evaluate::{Evaluator, Meaning, Want};
 use crate::program::{At, Def, Program, receiver};
-use crate::seats::Seat;
 use crate::value::{Outside, Value};
 
 /// How well what is converted fits a function's parameter.
@@ -74,16 +73,12 @@ fn expected_of<'a>(
     unwrapped: &FxHashMap<At, At>,
 ) -> Value<'a> {
     let program = evaluator.program;
-    if let Expr::Call { callee, .. } = program.form(call)
-        && let Expr::Apply { arguments, .. } = program.form(call.to(callee))
-        && let Some(given) = program.items(call.file, arguments).next()
-    {
+    if let Some(&given) = program.type_arguments(call).first() {
         return evaluator.instance(given);
     }
     let next = |at: &At| {
         unwrapped.get(at).copied().or_else(|| {
-            let Seat::In(member) = program.seat(*at) else { return None };
-            let member = at.to(member);
+            let member = program.enclosing(*at)?;
             let Role::Callee(call) = program.expression(member).role else { return None };
             let unwraps = program.rules(at.file).hooks.unwrapping.has(program.name_of(member)?);
             (unwraps && receiver(program, member) == Some(*at)).then(|| at.to(call))

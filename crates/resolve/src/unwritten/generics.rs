@@ -89,9 +89,7 @@ fn uses<'a>(
     let (program, mut all) = (evaluator.program, Vec::new());
     // The answer rests on the whole body.
     _ = program.values(method);
-    for (call, _) in
-        program.source(method.file).expressions(method.file).filter(|it| it.1.within == Some(method.id))
-    {
+    for (call, _) in program.own_expressions(method) {
         let Some((callee, _)) = program.invocation(call) else { continue };
         all.push(Use { subject: evaluator.value(callee), member: None, call });
         match (method_called(evaluator, callee), program.form(callee)) {

@@ -108,9 +108,7 @@ pub(super) fn by_prefix<'a>(
     let (program, receiver) = (evaluator.program, evaluator.value(object));
     let own = if let Value::Type(instance) = &receiver { &**instance } else { &receiver };
     let Value::Object(own) = own else { return };
-    let bases = evaluator
-        .ancestors(own)
-        .filter_map(|it| if let Value::Object(it) = it { Some(it.class) } else { None });
+    let bases = evaluator.ancestors(own).filter_map(|it| it.class());
     let heirs = program.hierarchy.subtypes(own.class).iter().copied().take(MAX_HEIRS);
     let classes: Vec<Def> = bases.chain(heirs.filter(|_| own.precision != Precision::Exact)).collect();
     let members = classes.into_iter().flat_map(|class| program.hierarchy.own_members(class));

@@ -7,7 +7,6 @@ use super::{CONSTRUCTOR, Edges, Unwritten, is_own};
 use crate::evaluate::{Evaluator, Meaning};
 use crate::program::{At, Def, Program};
 use crate::reads::{Subject, note_subject};
-use crate::seats::Seat;
 use crate::value::Value;
 
 pub(super) fn behind_name<'a>(evaluator: &mut Evaluator<'_, 'a>, at: At, edges: &mut Edges<'a>) {
@@ -125,6 +124,5 @@ fn picked<'a>(evaluator: &mut Evaluator<'_, 'a>, at: At) -> Option<Vec<Option<&'
 }
 
 fn member_taken(program: &Program<'_>, object: At) -> Option<At> {
-    let Seat::In(whole) = program.seat(object) else { return None };
-    matches!(program.form(object.to(whole)), Expr::Member { .. }).then(|| object.to(whole))
+    program.enclosing(object).filter(|&it| matches!(program.form(it), Expr::Member { .. }))
 }

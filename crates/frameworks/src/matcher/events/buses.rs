@@ -213,10 +213,7 @@ impl<'a> Matcher<'_, 'a> {
     /// The repository's type that a type parameter must derive from.
     fn bound_class(&mut self, parameter: Def) -> Option<Def> {
         let bound = self.tracer.evaluator.instance(parameter.at(self.program.def(parameter).declared?));
-        let classes = bound
-            .choices()
-            .iter()
-            .filter_map(|it| if let Value::Object(it) = it { Some(it.class) } else { None });
+        let classes = bound.choices().iter().filter_map(Value::class);
         classes.into_iter().find(|&it| self.is_of_repository(it))
     }
 }

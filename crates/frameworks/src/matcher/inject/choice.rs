@@ -134,7 +134,7 @@ impl<'a> Matcher<'_, 'a> {
                     .extend(it.annotated.is_none().then(|| (binder, EdgeFlags::FROM_SEED, it.rule.clone())));
             }
         }
-        let wanted = if let Value::Object(it) = &ask.wanted { Some(it.class) } else { None };
+        let wanted = ask.wanted.class();
         let subtypes = wanted.map_or(&[][..], |it| program.hierarchy.subtypes(it));
         let subtypes: Vec<_> = subtypes.iter().copied().filter(|&it| !program.is_test(it)).collect();
         if !is_by_name && !chosen.iter().any(|it| it.is_keyed) {
@@ -197,9 +197,6 @@ impl<'a> Matcher<'_, 'a> {
 }
 
 pub(super) fn classes_among<'v>(objects: &'v [Value<'_>]) -> impl Iterator<Item = Def> + 'v {
-    let classes: Vec<_> = objects
-        .iter()
-        .filter_map(|it| if let Value::Object(it) = it { Some(it.class) } else { None })
-        .collect();
+    let classes: Vec<_> = objects.iter().filter_map(Value::class).collect();
     classes.into_iter()
 }

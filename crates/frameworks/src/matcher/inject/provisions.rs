@@ -160,13 +160,7 @@ impl<'a> Matcher<'_, 'a> {
         let value = self.tracer.evaluator.value(point.at);
         let wrapped = matches!(value, Value::Outside(_)) && self.program.invocation(point.at).is_some();
         let defined = match &value {
-            Value::Type(inner) => {
-                if let Value::Object(it) = &**inner {
-                    Some(it.class)
-                } else {
-                    None
-                }
-            }
+            Value::Type(inner) => inner.class(),
             Value::Function(def, _) => Some(*def),
             _ if wrapped => self.functions(point, 1).first().copied(),
             _ => None,

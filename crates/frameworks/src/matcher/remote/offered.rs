@@ -61,11 +61,7 @@ impl<'a> Matcher<'_, 'a> {
                 }
             }
             Value::Object(object) => {
-                let classes = self
-                    .tracer
-                    .evaluator
-                    .ancestors(object)
-                    .filter_map(|it| if let Value::Object(it) = it { Some(it.class) } else { None });
+                let classes = self.tracer.evaluator.ancestors(object).filter_map(|it| it.class());
                 let own = classes
                     .filter(|it| !program.source(it.file).is_stub && !program.source(it.file).is_prelude);
                 let methods = own.flat_map(|class| program.hierarchy.own_members(class)).filter(|&def| {

@@ -129,7 +129,7 @@ impl<'r, 'p, 'a> Reading<'r, 'p, 'a> {
     pub fn member(&mut self, receiver: &Value<'a>, name: &'a str) -> (Vec<Used>, Value<'a>) {
         let (program, mut used, mut values) = (self.matcher.program, Vec::new(), Vec::new());
         for choice in receiver.choices() {
-            let class = if let Value::Object(object) = choice { Some(object.class) } else { None };
+            let class = choice.class();
             let name = class.and_then(|class| self.getter(class, name)).unwrap_or(name);
             let evaluator = &mut self.matcher.tracer.evaluator;
             let meanings = evaluator.member(choice, name, Want::Anything);
