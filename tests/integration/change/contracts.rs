@@ -104,11 +104,10 @@ fn a_break_in_a_contract_is_high_where_its_rpc_is_in_use() {
         let unused = repo.after(&[("stock.proto", "string by", new)]);
         assert_eq!(unused.findings(), ["medium incompatible_contract"], "{new}");
     }
-    for (old, new) in [("  rpc Quote(Item) returns (Price);\n", ""), ("package shop.v1", "package shop.v2")] {
-        assert_eq!(
-            repo.after(&[("stock.proto", old, new)]).findings()[0],
-            "high removed_endpoint_in_use",
-            "{old}"
-        );
-    }
+    let in_use = "high removed_endpoint_in_use";
+    let removed = repo.after(&[("stock.proto", "  rpc Quote(Item) returns (Price);\n", "")]);
+    assert_eq!(removed.findings(), [in_use]);
+    // The idle `Audit` goes too.
+    let moved = repo.after(&[("stock.proto", "package shop.v1", "package shop.v2")]);
+    assert_eq!(moved.findings(), [in_use, "low removed_endpoint"]);
 }

@@ -140,7 +140,7 @@ impl TryFrom<OneOrMore<String>> for Arg {
                 ["type", "args"] => Some(Place::Types),
                 _ => None,
             };
-            let forms = r#""arg N", "args from N", "last arg", "type args" or an argument's name"#;
+            let forms = r#""arg N", "args from N", "last arg", "type args", "chain start" or a name"#;
             let place = place.ok_or_else(|| format!("expected {forms}, found `{text}`"))?;
             if arg.place.replace(place).is_some() {
                 return Err(format!("`{text}` is a second position; a list holds one, beside any names"));

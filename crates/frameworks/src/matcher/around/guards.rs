@@ -41,9 +41,17 @@ impl<'a> Matcher<'_, 'a> {
         names.into_iter().filter_map(|name| Some(stance(name)?.note(name))).collect()
     }
 
-    /// Whatever a route or its routers are given may guard it. A view's own hooks do not count.
+    /// Whatever a route or its routers are given may guard it. A view's own hooks do not count, nor the
+    /// methods of a router that the repository defines.
     pub(super) fn guards_in_middleware(&self, endpoint: &Endpoint, view: &View) -> Vec<SmolStr> {
         let (program, all) = (self.program, &endpoint.middleware);
+        let added_by = view.placements.first().and_then(|it| program.name_of(program.invocation(it.call)?.0));
+        let adder = all.iter().find(|&&it| Some(program.def(it).name.as_str()) == added_by);
+        let is_of_router = |def: Def| {
+            adder.is_some_and(|&it| {
+                it == def || program.owner(it).is_some_and(|it| program.owner(def) == Some(it))
+            })
+        };
         let is_part = |def: Def| {
             let mut holders = program.outward(Some(def)).chain(program.owner(def));
             let is_held = |class: Def| {
@@ -51,7 +59,10 @@ impl<'a> Matcher<'_, 'a> {
             };
             holders.any(|it| view.classes.contains(&it)) || program.owner(def).is_some_and(is_held)
         };
-        let names = all.iter().filter(|&&it| !is_part(it)).map(|&it| program.def(it).name.as_str());
+        let names = all
+            .iter()
+            .filter(|&&it| !is_part(it) && !is_of_router(it))
+            .map(|&it| program.def(it).name.as_str());
         let names = names.map(|it| if it.is_empty() { "an inline function" } else { it });
         names.map(|name| stance_of(name).unwrap_or(Stance::Guards).note(name)).collect()
     }

@@ -53,12 +53,15 @@ struct Unknown {
     is_gap: bool,
 }
 
+/// A unit, a method and a path.
+type RouteName = (Option<UnitIndex>, String, String);
+
 #[derive(Default)]
 pub(in crate::matcher) struct Unknowns {
     all: Vec<Unknown>,
     by_site: FxHashMap<[At; 2], usize>,
     /// For each name that is given out, the marked path and the handlers that have it.
-    taken: FxHashMap<(Option<UnitIndex>, String, String), (String, Vec<Def>)>,
+    taken: FxHashMap<RouteName, (String, Vec<Def>)>,
 }
 
 impl Unknowns {

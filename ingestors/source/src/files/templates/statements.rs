@@ -26,9 +26,7 @@ pub(super) fn read(reader: &mut Reader<'_>) {
         match (end, &tokens[..]) {
             ("}}", _) => reader.show(&tokens, meaning),
             ("%}", [Token::Word(tag @ ("comment" | "raw" | "verbatim")), ..]) => {
-                if reader.until(&format!("end{tag}")).is_none() {
-                    return;
-                }
+                let Some(_) = reader.until(&format!("end{tag}")) else { return };
             }
             ("%}", [Token::Word(tag), rest @ ..]) => statement(reader, tag, rest),
             _ => {}
