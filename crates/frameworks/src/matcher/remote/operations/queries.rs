@@ -120,7 +120,7 @@ impl<'d> Schema<'d> {
             _ => {
                 let is_known = |name: &str| self.types.contains(name);
                 let may_be =
-                    |name: &str| !ROOTS.contains(&name) && !(parent.is_some_and(is_known) && is_known(name));
+                    |name: &str| !(ROOTS.contains(&name) || (parent.is_some_and(is_known) && is_known(name)));
                 namesakes.filter(|it| may_be(&it.0)).map(|it| it.1.clone()).collect()
             }
         }
