@@ -108,8 +108,7 @@ impl<'a> View<'a> {
             [] => all.iter().filter_map(|service| service.traced.as_ref()).collect(),
             _ => services.iter().filter_map(|&at| all[at].traced.as_ref()).collect(),
         };
-        // Counts are by day, so the window's first day counts whole.
-        let start = (window.now - window.length).date_naive().and_time(chrono::NaiveTime::MIN).and_utc();
+        let start = self.system.observations.counted_from;
         let from = traced.iter().map(|service| service.first_seen).min()?.max(start);
         let until = traced.iter().map(|service| service.last_seen).max()?.min(window.now);
         (from <= until).then_some((from, until))
@@ -136,9 +135,13 @@ impl<'a> View<'a> {
             indexed_at: repo.indexed_at,
             percent_unread: surface.mostly_unread().map(|share| (share * 100.0) as u8),
         });
+        let observations = &self.system.observations;
+        let is_widened = self.system.window.length <= observed::INTERVALS_KEPT && !observations.by_interval;
         Basis {
             now: self.system.window.now,
             window,
+            widened_to: (is_widened && !observations.services.is_empty())
+                .then_some(observations.counted_from),
             env: self.system.window.environment.clone(),
             repos: repos.collect(),
             newest_span: self.system.observations.newest(),

@@ -7,6 +7,7 @@ mod age;
 pub mod changes;
 mod folding;
 mod histogram;
+mod intervals;
 mod latency;
 mod party;
 mod traffic;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use age::{Age, RETENTION_DAYS, WINDOW_DAYS, confidence};
 pub use folding::{FOLDED, RARE_CALLS, fold_paths};
 pub use histogram::Histogram;
+pub use intervals::{INTERVALS_KEPT, Interval, IntervalCounts, ReleaseId};
 pub use latency::Latency;
 pub use party::{Datastore, Operation, Party, PartyId, ServiceName, Topic};
 pub use traffic::{DayTraffic, MAX_TRACE_IDS, TraceId, Traffic};
@@ -29,7 +31,7 @@ use crate::{EdgeKind, named_enum};
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Window {
     pub now: DateTime<Utc>,
-    /// Counts are kept by UTC day, so a window holds every day that it touches.
+    /// A window of up to two days holds every [`Interval`] that it touches, and a longer one every UTC day.
     pub length: TimeDelta,
     /// `None` counts all environments.
     pub environment: Option<String>,
@@ -39,6 +41,11 @@ impl Window {
     /// The default window, over all environments.
     pub fn ending(now: DateTime<Utc>) -> Self {
         Self { now, length: TimeDelta::days(WINDOW_DAYS), environment: None }
+    }
+
+    /// Takes the environment as it is stored: empty where spans name none.
+    pub fn counts_environment(&self, environment: &str) -> bool {
+        self.environment.as_deref().is_none_or(|wanted| wanted == environment)
     }
 }
 
@@ -55,9 +62,20 @@ pub struct Observations {
     pub services: Vec<WatchedService>,
     /// Every environment that has been seen, whichever the window asks for.
     pub environments: Vec<String>,
+    /// Whether the counts are by interval. If not, the window's first and last day count whole.
+    pub by_interval: bool,
+    /// The start of the window's first interval or day.
+    pub counted_from: DateTime<Utc>,
+    /// The stored parties that are shown as another: a fuller spelling, or the operation behind a peer.
+    pub spellings: BTreeMap<PartyId, PartyId>,
 }
 
 impl Observations {
+    /// The id that a stored party is shown under.
+    pub fn shown(&self, stored: PartyId) -> PartyId {
+        self.spellings.get(&stored).copied().unwrap_or(stored)
+    }
+
     /// The time of the newest span.
     pub fn newest(&self) -> Option<DateTime<Utc>> {
         self.services.iter().map(|service| service.last_seen).max()

@@ -121,6 +121,10 @@ pub struct Basis {
     /// The time that the answer is for.
     pub now: DateTime<Utc>,
     pub window: Length,
+    /// Set when counts by five minutes do not reach the start of a window of up to two days. Traffic is
+    /// then counted by whole days, from this midnight.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub widened_to: Option<DateTime<Utc>>,
     /// Null when all environments count.
     pub env: Option<String>,
     pub repos: Vec<IndexedRepo>,

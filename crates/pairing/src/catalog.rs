@@ -5,7 +5,7 @@
 
 use std::hash::Hash;
 
-use blastline_model::observed::{CodeHint, Datastore, Operation, Party, ServiceName, Topic};
+use blastline_model::observed::{CodeHint, Datastore, Operation, Party, ReleaseId, ServiceName, Topic};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -60,6 +60,7 @@ pub(crate) struct Traits {
     pub service: u32,
     pub environment: Option<u32>,
     pub deployment: u32,
+    pub release: Option<ReleaseId>,
     pub kind: Kind,
     pub role: Role,
     pub synthetic: bool,
@@ -182,6 +183,7 @@ impl Catalog {
         let service = self.services.intern(ServiceName { name: resource.service.into(), namespace });
         let environment = resource.environment.map(|name| self.environments.intern(name.into()));
         let (version, revision) = (owned(&resource.version), owned(&resource.revision));
+        let release = ReleaseId::named(self.services.get(service), version.as_deref(), revision.as_deref());
         let role = role_of(&shape);
         let (operation, specificity) = operation_of(&shape.subject);
         let other = self.other_end(&shape, role, &operation);
@@ -191,6 +193,7 @@ impl Catalog {
             service,
             environment,
             deployment: self.deployments.intern(Build { service, environment, version, revision }),
+            release,
             kind: shape.kind,
             role,
             synthetic: shape.synthetic,

@@ -1,11 +1,11 @@
-//! Sums sightings by day, and turns the catalog's numbers back into names for the store.
+//! Sums sightings by interval and by day, and turns the catalog's numbers back into names for the store.
 
 use std::collections::BTreeMap;
 
 use blastline_model::observed::changes::{
-    Changes, Counts, Quarter, Relation, SECONDS_A_DAY, Tally, TallyKey,
+    Changes, Counts, Quarter, Relation, SECONDS_A_DAY, Slice, Tally, TallyKey,
 };
-use blastline_model::observed::{Counter, Deployment, Histogram, Party, TraceId};
+use blastline_model::observed::{Counter, Deployment, Histogram, Interval, Party, TraceId};
 use chrono::DateTime;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -14,7 +14,7 @@ use crate::trace::Sighting;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key {
-    day: u32,
+    slice: Slice,
     relation: Relation,
     logged: bool,
     source: End,
@@ -41,9 +41,20 @@ pub(crate) struct Ledger {
 impl Ledger {
     pub fn record(&mut self, sighting: &Sighting, sign: Sign, example: Option<TraceId>) {
         let Sighting { relation, source, target, via, facts, by_request } = *sighting;
-        let day = facts.seen / SECONDS_A_DAY as u32;
-        let key =
-            Key { day, relation, logged: facts.logged, source, target, via, environment: facts.environment };
+        let slice = Slice {
+            interval: Interval::of_seconds(facts.seen.into()),
+            release: facts.release.filter(|_| matches!(relation, Relation::Served | Relation::Relied)),
+            stratum: Slice::stratum(facts.weight),
+        };
+        let key = Key {
+            slice,
+            relation,
+            logged: facts.logged,
+            source,
+            target,
+            via,
+            environment: facts.environment,
+        };
         let tally = self.tallies.entry(key).or_default();
         let (counts, one) = (&mut tally.counts, sign as i64);
         if facts.synthetic {
@@ -63,7 +74,7 @@ impl Ledger {
         }
         tally.first_seen = tally.first_seen.min(facts.seen.into());
         tally.last_seen = tally.last_seen.max(facts.seen.into());
-        match (example, sign) {
+        match (example.filter(|_| relation != Relation::Relied), sign) {
             (Some(trace), Sign::Add) => tally.add_example(trace),
             (Some(trace), Sign::Withdraw) => tally.withdraw_example(trace),
             (None, _) => {}
@@ -81,17 +92,21 @@ impl Ledger {
 
     pub fn drain_into(self, catalog: &Catalog, changes: &mut Changes) {
         let mut ids = FxHashMap::default();
-        for (key, mut tally) in
-            self.tallies.into_iter().filter(|(_, tally)| tally.counts != Counts::default())
-        {
+        let mut tallies: Vec<_> =
+            self.tallies.into_iter().filter(|(_, tally)| tally.counts != Counts::default()).collect();
+        // A day's examples are those of its latest intervals.
+        tallies.sort_by_key(|(key, _)| key.slice);
+        for (key, mut tally) in tallies {
             let mut id = |end: End| {
                 *ids.entry(end).or_insert_with(|| {
                     let (party, declared_route) = catalog.party(end);
                     changes.add_party(party, declared_route)
                 })
             };
+            let slice = key.slice;
             let key = TallyKey {
-                day: key.day.into(),
+                day: slice.interval.0 * Interval::SECONDS / SECONDS_A_DAY,
+                slice: None,
                 relation: key.relation,
                 logged: key.logged,
                 source: id(key.source),
@@ -102,6 +117,17 @@ impl Ledger {
                     .map(|it| catalog.environments.get(it).clone())
                     .unwrap_or_default(),
             };
+            let counts = Counts {
+                latency: tally.counts.latency.clone(),
+                quarters: Histogram::default(),
+                ..tally.counts
+            };
+            let (first_seen, last_seen) = (tally.first_seen, tally.last_seen);
+            let part = Tally { counts, first_seen, last_seen, ..Tally::default() };
+            changes.add_tally(TallyKey { slice: Some(slice), ..key.clone() }, part);
+            if key.relation == Relation::Relied {
+                continue;
+            }
             // No access log tells of a query, so its time of day would only take up room.
             if matches!(changes.parties[&key.target].party, Party::Datastore(_) | Party::Table { .. }) {
                 tally.counts.quarters = Histogram::default();

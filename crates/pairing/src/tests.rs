@@ -66,7 +66,8 @@ fn any_span() -> impl Strategy<Value = TestSpan> {
             ) {
                 flags -= Flags::LINK | Flags::HAS_LINKS;
             }
-            let (duration, weight, seen) = (duration.into(), weight.into(), day * 86_400);
+            let (duration, weight, seen) =
+                (duration.into(), weight.into(), day * 86_400 + start as u32 * 100);
             let record = SpanRecord { start, duration, seen, weight, flags, ..record(trace, id, parent) };
             TestSpan { service, shape, record }
         },
@@ -80,6 +81,7 @@ fn entry_of(spans: &[TestSpan]) -> Entry {
         batch.set_resource(&Resource {
             service: span.service.to_string().into(),
             environment,
+            version: (span.service > 0).then(|| (span.record.id % 2).to_string().into()),
             ..Resource::default()
         });
         let shape = batch.shape(&span.shape);
@@ -107,7 +109,9 @@ fn fold_all(log: &[Entry], lag: i64, crash: usize) -> Changes {
     for position in 1..=log.len() {
         fold_next(&mut fold, log, &mut changes);
         fold.settle(position as i64 - lag, &mut changes);
-        assert!(changes.tallies.values().all(|tally| tally.counts.seen() >= 0));
+        assert!(
+            changes.tallies.values().chain(changes.intervals.values()).all(|tally| tally.counts.seen() >= 0)
+        );
         if position == crash {
             fold = Fold::starting_after(fold.settled());
             while fold.folded() < position as i64 {
@@ -120,7 +124,7 @@ fn fold_all(log: &[Entry], lag: i64, crash: usize) -> Changes {
 }
 
 fn counts(changes: Changes) -> BTreeMap<TallyKey, Counts> {
-    let counts = changes.tallies.into_iter().map(|(key, tally)| (key, tally.counts));
+    let counts = changes.tallies.into_iter().chain(changes.intervals).map(|(key, tally)| (key, tally.counts));
     counts.filter(|(_, counts)| *counts != Counts::default()).collect()
 }
 
@@ -165,7 +169,9 @@ fn a_lone_half_is_held_back_until_it_settles_and_withdrawn_when_answered() {
     let server = TestSpan { service: 2, shape: shape(Kind::Server, get()), record: record(1, 2, 1) };
     let log = [entry_of(&[client]), entry_of(&[server])];
     let calls = |changes: &Changes| -> Vec<_> {
-        let calls = counts(changes.clone()).into_iter().filter(|(key, _)| key.relation == Relation::Calls);
+        let calls = counts(changes.clone())
+            .into_iter()
+            .filter(|(key, _)| key.relation == Relation::Calls && key.slice.is_none());
         let is_peer = |key: &TallyKey| matches!(changes.parties[&key.target].party, Party::Peer { .. });
         calls.map(|(key, counts)| (is_peer(&key), counts.calls, counts.unanswered)).collect()
     };

@@ -5,9 +5,11 @@
 
 mod calls;
 mod messages;
+mod reliance;
 mod requests;
 mod tree;
 
+use blastline_model::observed::ReleaseId;
 use blastline_model::observed::changes::Relation;
 
 use crate::batch::{Flags, SpanRecord};
@@ -50,6 +52,7 @@ pub(crate) struct Sighting {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Facts {
     pub environment: Option<u32>,
+    pub release: Option<ReleaseId>,
     pub seen: u32,
     pub duration: f32,
     pub weight: f32,
@@ -70,6 +73,7 @@ pub(crate) struct Pairer {
     places: Vec<Place>,
     requests: Vec<Request>,
     deliveries: Vec<messages::Delivery>,
+    reliances: Vec<reliance::Reliance>,
     pub sightings: Vec<Sighting>,
     /// The code that operations ran.
     pub code: Vec<(End, u32)>,
@@ -87,17 +91,18 @@ impl Pairer {
         calls::sight(placed, &mut self.sightings);
         calls::note_code(placed, &mut self.code);
         messages::sight(placed, &mut self.deliveries, &mut self.sightings);
-        self.keep_first_call_of_each_request();
+        keep_first_call_of_each_request(&mut self.sightings);
+        reliance::sight(placed, &mut self.reliances, &mut self.sightings);
         self.tree.spans.iter().filter(|span| !span.has(Flags::LINK)).count()
     }
+}
 
-    fn keep_first_call_of_each_request(&mut self) {
-        let call = |sighting: &Sighting| (sighting.by_request, sighting.relation, sighting.target);
-        self.sightings.sort_by_key(|sighting| (call(sighting), sighting.facts.synthetic));
-        for alike in self.sightings.chunk_by_mut(|a, b| call(a) == call(b)) {
-            for repeat in &mut alike[1..] {
-                repeat.by_request = None;
-            }
+fn keep_first_call_of_each_request(sightings: &mut [Sighting]) {
+    let call = |sighting: &Sighting| (sighting.by_request, sighting.relation, sighting.target);
+    sightings.sort_by_key(|sighting| (call(sighting), sighting.facts.synthetic));
+    for alike in sightings.chunk_by_mut(|a, b| call(a) == call(b)) {
+        for repeat in &mut alike[1..] {
+            repeat.by_request = None;
         }
     }
 }
@@ -122,6 +127,7 @@ impl<'a> Trace<'a> {
         let (span, traits) = (self.span(at), self.traits(at));
         Facts {
             environment: traits.environment,
+            release: traits.release,
             seen: span.record.seen,
             duration: span.record.duration,
             weight: span.record.weight,

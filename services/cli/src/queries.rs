@@ -42,7 +42,7 @@ pub struct ScopeArguments {
     /// Count only this environment's traffic
     #[arg(long, env = "BLASTLINE_ENV", value_name = "NAME")]
     env: Option<String>,
-    /// Count traffic this far back, such as 7d or 4w [default: 30d]
+    /// Count traffic this far back, such as 15m, 2h, 7d or 4w [default: 30d]
     #[arg(long, env = "BLASTLINE_WINDOW", value_name = "LENGTH")]
     window: Option<Length>,
 }

@@ -33,7 +33,7 @@ const WAIT_AFTER: Duration = Duration::from_secs(8);
 const LARGE: usize = 5000;
 const REFRESH_LARGE_AFTER: Duration = Duration::from_secs(30);
 const WAIT_LARGE_AFTER: Duration = Duration::from_secs(900);
-/// Ages are counted in days, so unchanged observations hold at least this long.
+/// Nothing is counted finer than by five minutes, so unchanged observations hold this long.
 const LIFETIME: Duration = Duration::from_secs(60);
 const KEPT_SCOPES: usize = 8;
 
@@ -92,7 +92,9 @@ impl Linked {
     /// With nothing observed yet there is no load to spare, and the first spans should show at once.
     fn may_be_used_unchecked(&self) -> bool {
         if self.is_large() {
-            return self.checked_at.elapsed() < WAIT_LARGE_AFTER;
+            // A short window is asked for in an incident, when an old answer would mislead.
+            let share = (self.system.window.length / 15).to_std().unwrap_or_default();
+            return self.checked_at.elapsed() < WAIT_LARGE_AFTER.min(share);
         }
         self.asked_at.elapsed() < FAST
             && self.checked_at.elapsed() < WAIT_AFTER

@@ -94,7 +94,7 @@ fn tool<Arguments: ToSchema>(name: &'static str, about: &'static str, shared: &[
         ("repo", text("The repository, if there are several")),
         ("limit", json!({"type": "integer", "minimum": 0, "description": "List at most this many"})),
         ("env", text("Count only this environment's traffic")),
-        ("window", text("Count traffic this far back, such as 7d; 30d by default")),
+        ("window", text("Count traffic this far back, such as 15m, 2h or 7d; 30d by default")),
     ];
     let mut properties = fields::schemas::<Arguments>();
     properties

@@ -1,4 +1,4 @@
-//! Folds the span log into daily counts.
+//! Folds the span log into counts.
 //!
 //! Invariant: a shard's fold is used only while the store's offsets are those that it last committed.
 //! Otherwise it is made again from the log, which is how a restart, a failed commit and another
@@ -156,8 +156,9 @@ impl Folder {
         if !advances.is_empty() {
             let unpaired = Unpaired::among(&changes);
             let _turn = traces.turn_to_write().await;
-            let (started, rows) = (Instant::now(), changes.tallies.len());
-            if !traces.store.commit_fold(&advances, changes, config.max_operations.get() as usize).await? {
+            let (started, rows) = (Instant::now(), changes.tallies.len() + changes.intervals.len());
+            let cap = config.max_operations.get() as usize;
+            if !traces.store.commit_fold(&advances, changes, cap, traces.interval_bound()).await? {
                 return Ok(false);
             }
             self.last_commit = started.elapsed();

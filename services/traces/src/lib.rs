@@ -1,4 +1,4 @@
-//! The pipeline from spans to daily counts, and the only writer of observations.
+//! The pipeline from spans to counts by day and by five minutes, and the only writer of observations.
 //!
 //! Start at [`Traces::open_intake`] for a server, or at [`Traces::import`] for files.
 //!
@@ -26,7 +26,7 @@ use blastline_model::observed::ServiceName;
 pub use blastline_otlp::{Compression, Encoding};
 use blastline_pairing::{EncodedEntry, SpanBatch, encode_entries};
 use blastline_store::Store;
-use blastline_store::observations::{ImportedSpans, NewEntry};
+use blastline_store::observations::{ImportedSpans, IntervalBound, NewEntry};
 use chrono::Utc;
 
 pub use background::in_background;
@@ -60,6 +60,10 @@ impl Traces {
     #[boxed]
     pub async fn remove_service(&self, name: &ServiceName) -> Result<()> {
         Ok(self.store.remove_service(name).await.map(drop)?)
+    }
+
+    fn interval_bound(&self) -> IntervalBound {
+        IntervalBound::new(self.clock.now(), self.config.max_interval_rows.get().into())
     }
 
     /// Writers of this process queue here. SQLite's own queue is not fair, and would starve the fold.

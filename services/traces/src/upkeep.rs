@@ -42,7 +42,7 @@ impl Traces {
         let collected = {
             let _turn = self.turn_to_write().await;
             self.store.forget_leases().await?;
-            self.store.collect_observations(self.clock.now()).await?
+            self.store.collect_observations(self.clock.now(), self.interval_bound()).await?
         };
         let mut shrinks = true;
         while shrinks {

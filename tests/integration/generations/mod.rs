@@ -4,13 +4,13 @@ mod at;
 mod collection;
 mod diff;
 mod doctor;
-mod formats;
+pub mod formats;
 mod kills;
 mod losses;
 mod paging;
 mod read_only;
 mod sharing;
-mod sql;
+pub mod sql;
 mod urls;
 mod views;
 

@@ -5,6 +5,7 @@ mod caps;
 pub mod durability;
 pub mod exporters;
 mod files;
+mod intervals;
 mod logs;
 mod messages;
 mod once;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use blastline_model::EdgeKind;
 use blastline_model::observed::{Counter, Observations, ObservedParty, Party, PartyId, Traffic, Window};
 use blastline_store::Store;
-use chrono::Utc;
+use chrono::{TimeDelta, Utc};
 
 use super::spans::{Span, json, protobuf};
 use crate::support::{Backend, Sandbox, Server};
@@ -79,8 +79,18 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> T {
 }
 
 impl Seen {
+    /// Where all spans are recent, it also checks that the counts by five minutes add up to the daily ones.
+    #[track_caller]
     pub fn read(sandbox: &Sandbox) -> Self {
-        Self::read_in(sandbox, Window::ending(Utc::now()))
+        let month = Window::ending(Utc::now());
+        let by_day = Self::read_in(sandbox, month.clone());
+        let by_interval = Self::read_in(sandbox, Window { length: TimeDelta::hours(12), ..month });
+        let (all, recent) = (&by_day.observations, &by_interval.observations);
+        if all.version == recent.version && all.services.iter().all(|it| it.first_seen >= recent.counted_from)
+        {
+            assert_eq!((by_interval.edges(), by_interval.served()), (by_day.edges(), by_day.served()));
+        }
+        by_day
     }
 
     pub fn read_in(sandbox: &Sandbox, window: Window) -> Self {

@@ -89,12 +89,16 @@ pub fn basis(basis: &Basis) -> String {
     let unread = list(unread, 3);
     let index = if unread.is_empty() { index } else { format!("{index}, and {unread} is not read") };
     let env = basis.env.as_ref().map(|env| format!(" in {env}")).unwrap_or_default();
-    match basis.newest_span {
-        None => format!("{index}; no traces{env}"),
-        Some(time) => format!(
-            "{index}; newest span {}; traffic{env} over the last {}",
-            ago(basis.now - time),
+    let period = match basis.widened_to {
+        Some(from) => format!(
+            "by whole days from {}, as counts by five minutes do not reach back {}",
+            from.date_naive(),
             basis.window
         ),
+        None => format!("over the last {}", basis.window),
+    };
+    match basis.newest_span {
+        None => format!("{index}; no traces{env}"),
+        Some(time) => format!("{index}; newest span {}; traffic{env} {period}", ago(basis.now - time)),
     }
 }

@@ -1,4 +1,4 @@
-//! What pairing hands to the store: signed changes to daily counts.
+//! What pairing hands to the store: signed changes to the counts by day and by interval.
 //!
 //! Invariant: counts only ever add, so changes may be merged and applied in any order. A negative
 //! count withdraws what an earlier change recorded before the rest of its trace came.
@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    CodeHint, Counter, Deployment, Histogram, Latency, MAX_TRACE_IDS, Party, PartyId, ServiceName, TraceId,
+    CodeHint, Counter, Deployment, Histogram, Interval, Latency, MAX_TRACE_IDS, Party, PartyId, ReleaseId,
+    ServiceName, TraceId,
 };
 use crate::named_enum;
 
@@ -15,7 +16,7 @@ const SECONDS_A_QUARTER: i64 = 900;
 const MAX_WITHDRAWN_IDS: usize = 32;
 
 named_enum! {
-    /// What a daily count counts.
+    /// What a tally counts.
     pub enum Relation as "relation" {
         /// Requests that an operation served. It is both source and target.
         Served = (0, "served"),
@@ -25,6 +26,9 @@ named_enum! {
         Consumes = (4, "consumes"),
         /// From producer to consumer, via a topic.
         Flow = (5, "flow"),
+        /// As `Served`, but under a release of another service that the requests relied on. It is not
+        /// counted by day.
+        Relied = (6, "relied"),
     }
 }
 
@@ -40,7 +44,29 @@ pub struct TallyKey {
     pub via: Option<PartyId>,
     /// Empty where spans name none.
     pub environment: String,
+    /// `None` for the whole day.
+    pub slice: Option<Slice>,
 }
+
+/// The part of a day's counts that one row by interval holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Slice {
+    pub interval: Interval,
+    /// Only requests are counted by release, and edges are not.
+    pub release: Option<ReleaseId>,
+    pub stratum: u8,
+}
+
+impl Slice {
+    /// Sorts calls by what they stand for before sampling, in steps of √2. Strata are stored.
+    ///
+    /// A sampler may keep every failure and few successes. Counted apart, each can be weighted rightly.
+    pub fn stratum(weight: f32) -> u8 {
+        ((weight * weight) as u64).max(1).ilog2() as u8
+    }
+}
+
+pub type Tallies = BTreeMap<TallyKey, Tally>;
 
 /// The counts of [`super::Traffic`], for one day.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -167,9 +193,11 @@ pub struct SeenParty {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Changes {
-    /// Holds every party that `tallies` names.
+    /// Holds every party that `tallies` and `intervals` name.
     pub parties: BTreeMap<PartyId, SeenParty>,
-    pub tallies: BTreeMap<TallyKey, Tally>,
+    /// By day.
+    pub tallies: Tallies,
+    pub intervals: Tallies,
     pub code: BTreeSet<(PartyId, CodeHint)>,
     pub deployments: Vec<(ServiceName, Deployment)>,
     pub counters: BTreeMap<Counter, u64>,
@@ -184,7 +212,8 @@ impl Changes {
     }
 
     pub fn add_tally(&mut self, key: TallyKey, tally: Tally) {
-        self.tallies.entry(key).or_default().merge(tally);
+        let tallies = if key.slice.is_some() { &mut self.intervals } else { &mut self.tallies };
+        tallies.entry(key).or_default().merge(tally);
     }
 
     pub fn count(&mut self, counter: Counter, by: u64) {

@@ -36,6 +36,11 @@ impl Latency {
         self.0.buckets().is_empty()
     }
 
+    /// Each bucket's middle in milliseconds, with its count, the shortest first.
+    pub fn buckets_ms(&self) -> impl Iterator<Item = (f64, i64)> {
+        self.0.buckets().iter().map(|&(bucket, count)| (middle_of(bucket).round() / 1000.0, count))
+    }
+
     /// The duration in milliseconds that a `fraction` (0 to 1) of calls did not exceed.
     pub fn percentile_ms(&self, fraction: f64) -> Option<f64> {
         let total: i64 = self.0.buckets().iter().map(|&(_, count)| count).sum();

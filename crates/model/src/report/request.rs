@@ -7,7 +7,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::observed::{RETENTION_DAYS, WINDOW_DAYS};
+use crate::observed::{INTERVALS_KEPT, Interval, RETENTION_DAYS, WINDOW_DAYS};
 use crate::{EdgeKind, named_enum};
 
 named_enum! {
@@ -99,13 +99,19 @@ fn one_or_many<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<
     })
 }
 
-/// A window's length: `12h`, `7d` or `4w`, up to the 90 days that are kept.
+/// In minutes.
+const DAY: i64 = 24 * 60;
+
+/// A window's length: `15m`, `12h`, `7d` or `4w`, from five minutes up to the 90 days that are kept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String", into = "String")]
 #[schema(value_type = String, example = "30d")]
 pub struct Length(TimeDelta);
 
 impl Length {
+    /// All that is kept by interval.
+    pub const RECENT: Self = Self(INTERVALS_KEPT);
+
     pub const fn get(self) -> TimeDelta {
         self.0
     }
@@ -121,25 +127,31 @@ impl FromStr for Length {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let lower = text.trim().to_ascii_lowercase();
-        let hours = [("h", 1), ("d", 24), ("w", 7 * 24), ("", 24)].into_iter().find_map(|(unit, hours)| {
-            Some(i64::from(lower.strip_suffix(unit)?.parse::<u32>().ok()?) * hours)
+        // `6M` may be meant as months, so only minutes are not read in either case.
+        let lower = text.trim().replace('M', "?").to_ascii_lowercase();
+        let units = [("m", 1), ("h", 60), ("d", DAY), ("w", 7 * DAY), ("", DAY)];
+        let minutes = units.into_iter().find_map(|(unit, minutes)| {
+            Some(i64::from(lower.strip_suffix(unit)?.parse::<u32>().ok()?) * minutes)
         });
-        match hours {
-            Some(hours) if hours > RETENTION_DAYS * 24 => {
+        match minutes {
+            Some(minutes) if minutes > RETENTION_DAYS * DAY => {
                 Err(format!("a window of `{text}` is longer than the {RETENTION_DAYS} days that are kept"))
             }
-            Some(hours @ 1..) => Ok(Self(TimeDelta::hours(hours))),
-            _ => Err(format!("`{text}` is no window; expected a length such as 12h, 7d or 4w")),
+            Some(minutes) if minutes * 60 >= Interval::SECONDS => Ok(Self(TimeDelta::minutes(minutes))),
+            Some(1..) => {
+                Err(format!("a window of `{text}` is shorter than the five minutes that are counted"))
+            }
+            _ => Err(format!("`{text}` is no window; expected a length such as 15m, 12h, 7d or 4w")),
         }
     }
 }
 
 impl fmt::Display for Length {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.num_hours() {
-            hours if hours % 24 == 0 => write!(formatter, "{}d", hours / 24),
-            hours => write!(formatter, "{hours}h"),
+        match self.0.num_minutes() {
+            minutes if minutes % DAY == 0 => write!(formatter, "{}d", minutes / DAY),
+            minutes if minutes % 60 == 0 => write!(formatter, "{}h", minutes / 60),
+            minutes => write!(formatter, "{minutes}m"),
         }
     }
 }
@@ -169,6 +181,7 @@ mod tests {
             ["48h", "2W", "7", "36h"].map(read),
             ["2d", "14d", "7d", "36h"].map(|it| Some(it.to_owned()))
         );
-        assert_eq!(["0d", "91d", "-1d", "soon", ""].map(read), [const { None }; 5]);
+        assert_eq!(["15m", "90m", "120m"].map(read), ["15m", "90m", "2h"].map(|it| Some(it.to_owned())));
+        assert_eq!(["0d", "91d", "-1d", "soon", "", "4m", "6M"].map(read), [const { None }; 7]);
     }
 }

@@ -9,7 +9,7 @@ use blastline_model::observed::changes::Relation;
 
 use super::requests::Cause;
 use super::tree::Parent;
-use super::{Facts, Placed, Sighting};
+use super::{Facts, Placed, Sighting, reliance};
 use crate::batch::Flags;
 use crate::catalog::{End, Layer, Role};
 use crate::shape::MessageStep;
@@ -144,6 +144,7 @@ pub(super) fn sight_delivery(
         let by_request = Some(placed.places[sender].request);
         let flow = Sighting::new(Relation::Flow, request.end(), consumer, sent);
         sightings.push(Sighting { via: Some(topic), by_request, ..flow });
+        sightings.extend(reliance::on_release_of(placed, sender, consumer, facts));
     }
     sightings.push(Sighting::new(Relation::Consumes, consumer, topic, facts));
     sightings.push(Sighting::new(Relation::Served, consumer, consumer, facts));

@@ -4,7 +4,7 @@ use blastline_model::observed::RETENTION_DAYS;
 use blastline_model::observed::changes::SECONDS_A_DAY;
 use chrono::{DateTime, TimeDelta, Utc};
 
-use super::advance_version;
+use super::{IntervalBound, advance_version, intervals};
 use crate::sql::Dialect;
 use crate::{Result, Store, values};
 
@@ -17,10 +17,11 @@ pub struct Collected {
 }
 
 impl Store {
-    pub async fn collect_observations(&self, now: DateTime<Utc>) -> Result<Collected> {
+    pub async fn collect_observations(&self, now: DateTime<Utc>, bound: IntervalBound) -> Result<Collected> {
         let oldest = (now - TimeDelta::days(RETENTION_DAYS)).timestamp();
         let mut session = self.observations.write().await?;
         advance_version(&mut session).await?;
+        intervals::add_within(&mut session, bound, Default::default(), &Default::default()).await?;
         let sql = "DELETE FROM observed_days WHERE day <= $1 AND last_seen < $2";
         let daily_counts = session.execute(sql, values![oldest.div_euclid(SECONDS_A_DAY), oldest]).await?;
         let sql = "DELETE FROM observed_parties WHERE id IN (

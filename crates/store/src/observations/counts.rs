@@ -1,12 +1,12 @@
-//! Applies a fold's changes to the daily counts.
+//! Applies a fold's changes to the counts.
 
 use std::collections::BTreeMap;
 
 use blastline_model::observed::changes::Changes;
 use blastline_model::observed::{Deployment, ServiceName};
 
-use super::days::add_tallies;
-use super::{advance_version, quota};
+use super::tallies::{Grain, add_tallies};
+use super::{IntervalBound, advance_version, intervals, quota};
 use crate::sql::Session;
 use crate::{Result, Store, values};
 
@@ -30,7 +30,13 @@ pub struct Advance {
 impl Store {
     /// Commits the changes with the shards' new offsets. Gives `false`, and changes nothing, if
     /// another process has moved one of those shards.
-    pub async fn commit_fold(&self, advances: &[Advance], mut changes: Changes, cap: usize) -> Result<bool> {
+    pub async fn commit_fold(
+        &self,
+        advances: &[Advance],
+        mut changes: Changes,
+        cap: usize,
+        bound: IntervalBound,
+    ) -> Result<bool> {
         let mut session = self.observations.write().await?;
         advance_version(&mut session).await?;
         for &Advance { shard, from, to, spans } in advances {
@@ -44,7 +50,8 @@ impl Store {
         }
         quota::admit_parties(&mut session, &mut changes, cap).await?;
         add_code(&mut session, &changes).await?;
-        add_tallies(&mut session, changes.tallies, &changes.parties).await?;
+        add_tallies(&mut session, Grain::Day, changes.tallies, &changes.parties).await?;
+        intervals::add_within(&mut session, bound, changes.intervals, &changes.parties).await?;
         add_deployments(&mut session, changes.deployments).await?;
         let counters =
             changes.counters.iter().map(|(counter, &by)| values![counter.name(), by as i64]).collect();

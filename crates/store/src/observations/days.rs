@@ -1,11 +1,10 @@
-//! The rows of daily counts, and how changes are added to them.
+//! The rows of daily counts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use blastline_model::observed::changes::{Counts, Relation, SeenParty, Tally, TallyKey};
+use blastline_model::observed::changes::{Counts, Relation, Tallies, Tally, TallyKey};
 use blastline_model::observed::{PartyId, TraceId};
 
-use super::quota::Heirs;
 use crate::sql::{FromRow, Row, Session, Value};
 use crate::{Error, Result, values};
 
@@ -15,23 +14,31 @@ pub(super) const DAY_COLUMNS: &str = "day, source, target, relation, via, enviro
 /// Added to the stored relation of what access logs show.
 pub(crate) const LOGGED: u8 = 16;
 
-type Days = BTreeMap<TallyKey, Tally>;
+/// A row's key, from the five columns after its first, which rows by interval have too.
+pub(super) fn key_of(day: i64, row: &Row) -> Result<TallyKey> {
+    let relation: u8 = row.get(3)?;
+    Ok(TallyKey {
+        day,
+        source: PartyId(row.get(1)?),
+        target: PartyId(row.get(2)?),
+        relation: Relation::from_code(relation % LOGGED)
+            .ok_or_else(|| Error::Damaged(format!("{relation} is no relation")))?,
+        logged: relation >= LOGGED,
+        via: Some(PartyId(row.get(4)?)).filter(|via| via.0 != 0),
+        environment: row.get(5)?,
+        slice: None,
+    })
+}
+
+pub(super) fn relation_code(key: &TallyKey) -> u8 {
+    key.relation.code() + if key.logged { LOGGED } else { 0 }
+}
 
 pub(super) struct DayRow(pub TallyKey, pub Tally);
 
 impl FromRow for DayRow {
     fn from_row(row: &Row) -> Result<Self> {
-        let relation: u8 = row.get(3)?;
-        let key = TallyKey {
-            day: row.get(0)?,
-            source: PartyId(row.get(1)?),
-            target: PartyId(row.get(2)?),
-            relation: Relation::from_code(relation % LOGGED)
-                .ok_or_else(|| Error::Damaged(format!("{relation} is no relation")))?,
-            logged: relation >= LOGGED,
-            via: Some(PartyId(row.get(4)?)).filter(|via| via.0 != 0),
-            environment: row.get(5)?,
-        };
+        let key = key_of(row.get(0)?, row)?;
         // A reader that has no use for these leaves them out.
         let quarters = row.get::<Option<Vec<u8>>>(16)?.map(|bytes| postcard::from_bytes(&bytes));
         let counts = Counts {
@@ -50,53 +57,7 @@ impl FromRow for DayRow {
     }
 }
 
-pub(super) async fn add_tallies(
-    session: &mut Session,
-    mut tallies: Days,
-    parties: &BTreeMap<PartyId, SeenParty>,
-) -> Result<()> {
-    let mut stored = read_days(session, tallies.keys().collect()).await?;
-    let mut unmet = Vec::new();
-    for (key, tally) in &mut tallies {
-        let change = std::mem::replace(tally, stored.remove(key).unwrap_or_default());
-        tally.merge(change);
-        let withdrawal = tally.counts.take_negative();
-        if withdrawal.seen() < 0 {
-            unmet.push((key.clone(), withdrawal));
-        }
-    }
-    if !unmet.is_empty() {
-        withdraw_from_heirs(session, unmet, &mut tallies, parties).await?;
-    }
-    write_days(session, tallies).await
-}
-
-/// What a withdrawal did not find under its own name was moved to a coarser one, to make room.
-async fn withdraw_from_heirs(
-    session: &mut Session,
-    unmet: Vec<(TallyKey, Counts)>,
-    tallies: &mut Days,
-    parties: &BTreeMap<PartyId, SeenParty>,
-) -> Result<()> {
-    let heirs = Heirs::read(session, parties).await?;
-    let unmet: Vec<_> = unmet.into_iter().map(|(key, withdrawal)| (heirs.of(&key), withdrawal)).collect();
-    let mut stored = read_days(session, unmet.iter().flat_map(|(keys, _)| keys).collect()).await?;
-    for (keys, mut withdrawal) in unmet {
-        for key in keys {
-            if let Some(tally) = stored.remove(&key) {
-                tallies.entry(key.clone()).or_insert(tally);
-            }
-            if let Some(tally) = tallies.get_mut(&key) {
-                tally.counts.merge(withdrawal);
-                withdrawal = tally.counts.take_negative();
-            }
-        }
-    }
-    Ok(())
-}
-
-/// The stored rows with these keys, and perhaps others.
-async fn read_days(session: &mut Session, keys: Vec<&TallyKey>) -> Result<Days> {
+pub(super) async fn read(session: &mut Session, keys: Vec<&TallyKey>) -> Result<Tallies> {
     let distinct =
         |part: fn(&TallyKey) -> i64| Vec::from_iter(keys.iter().copied().map(part).collect::<BTreeSet<_>>());
     let sql = format!("SELECT {DAY_COLUMNS} FROM observed_days WHERE day IN LIST($1) AND source IN LIST($2)");
@@ -104,10 +65,10 @@ async fn read_days(session: &mut Session, keys: Vec<&TallyKey>) -> Result<Days> 
     Ok(stored.into_iter().map(|DayRow(key, tally)| (key, tally)).collect())
 }
 
-async fn write_days(session: &mut Session, tallies: Days) -> Result<()> {
+pub(super) async fn write(session: &mut Session, tallies: Tallies) -> Result<()> {
     let mut rows = Vec::new();
     for (key, tally) in tallies {
-        let relation = key.relation.code() + if key.logged { LOGGED } else { 0 };
+        let relation = relation_code(&key);
         let via = key.via.map_or(0, |via| via.0);
         let key = values![key.day, key.source.0, key.target.0, relation, via, key.environment];
         if tally.counts.seen() > 0 {

@@ -11,6 +11,7 @@ use blastline_model::observed::changes::{Changes, SeenParty, TallyKey};
 use blastline_model::observed::{Counter, Datastore, FOLDED, Operation, Party, PartyId, Topic};
 
 use super::days::{DAY_COLUMNS, DayRow};
+use super::intervals::{IntervalRow, take_parties};
 use crate::sql::Session;
 use crate::{Result, values};
 use ranking::{Member, evictions};
@@ -192,7 +193,7 @@ async fn store_parties(session: &mut Session, arrivals: Members) -> Result<()> {
     session.insert(head, rows, &tail).await
 }
 
-/// Deletes the evicted parties, and moves their daily counts from the store into the changes.
+/// Deletes the evicted parties, and moves their counts from the store into the changes.
 async fn take_stored_counts(
     session: &mut Session,
     evicted: &[Eviction],
@@ -206,7 +207,12 @@ async fn take_stored_counts(
          WHERE day >= $2 AND (source IN LIST($1) OR target IN LIST($1) OR via IN LIST($1))
          RETURNING {DAY_COLUMNS}"
     );
-    for DayRow(key, tally) in session.all(&sql, values![ids.clone(), first_day]).await? {
+    let days = session.all(&sql, values![ids.clone(), first_day]).await?;
+    let days: Vec<_> = days.into_iter().map(|DayRow(key, tally)| (key, tally)).collect();
+    let intervals = take_parties(session, ids.clone(), &days).await?;
+    for (key, tally) in
+        days.into_iter().chain(intervals.into_iter().map(|IntervalRow(key, _, tally)| (key, tally)))
+    {
         changes.add_tally(key, tally);
     }
     session.execute("DELETE FROM observed_code WHERE party IN LIST($1)", values![ids.clone()]).await?;
@@ -219,9 +225,12 @@ fn redirect(changes: &mut Changes, moves: &BTreeMap<PartyId, PartyId>) {
     }
     let to = |id: PartyId| moves.get(&id).copied().unwrap_or(id);
     let mut overflowed = 0;
-    for (key, tally) in std::mem::take(&mut changes.tallies) {
+    for (key, tally) in
+        std::mem::take(&mut changes.tallies).into_iter().chain(std::mem::take(&mut changes.intervals))
+    {
         // A request is tallied both as served and on its edge, and overflows once.
         if let Some(heir) = moves.get(&key.target).map(|heir| &changes.parties[heir].party)
+            && key.slice.is_none()
             && !heir.is_folded()
             && (key.source == key.target || heir.service().is_none())
         {

@@ -1,18 +1,19 @@
-//! Sums the daily counts for a window.
+//! Sums the counts for a window: by interval if it is short, and else by day.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use blastline_model::EdgeKind;
-use blastline_model::observed::changes::{Relation, SECONDS_A_DAY, SeenParty, Tally, TallyKey};
+use blastline_model::observed::changes::{Relation, SECONDS_A_DAY, SeenParty, Tallies, Tally, TallyKey};
 use blastline_model::observed::{
-    CodeHint, Counter, DayTraffic, Deployment, IngestStatus, MessageFlow, Observations, ObservedParty, Party,
-    PartyId, RETENTION_DAYS, RuntimeEdge, ServiceName, Traffic, WatchedService, Window,
+    CodeHint, Counter, DayTraffic, Deployment, IngestStatus, Interval, MessageFlow, Observations,
+    ObservedParty, Party, PartyId, RETENTION_DAYS, RuntimeEdge, ServiceName, Traffic, WatchedService, Window,
 };
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::aliases::Aliases;
 use super::days::{DAY_COLUMNS, DayRow, LOGGED};
 use super::overlap::subtract_traced;
+use super::recent;
 use crate::sql::{FromRow, Session};
 use crate::{Result, Store, values};
 
@@ -30,7 +31,14 @@ impl Store {
         let mut session = self.observations.read().await?;
         let version = version(&mut session).await?;
         let (services, environments) = services(&mut session, window, oldest).await?;
-        let Daily { mut traffic, mut logged } = daily(&mut session, window, oldest).await?;
+        let recent = recent::sum(&mut session, window).await?;
+        let by_interval = recent.is_some();
+        let start = start_of(window);
+        let step = if by_interval { Interval::SECONDS } else { SECONDS_A_DAY };
+        let counted_from = time(start - start.rem_euclid(step));
+        let whole_intervals = Window { length: window.now - counted_from, ..window.clone() };
+        let window = if by_interval { &whole_intervals } else { window };
+        let Daily { mut traffic, mut logged } = daily(&mut session, window, oldest, by_interval).await?;
 
         let mut parties = BTreeMap::new();
         let sql = "SELECT id, party, declared_route FROM observed_parties";
@@ -42,7 +50,10 @@ impl Store {
         for (party, hint) in session.all::<(i64, String)>(sql, values![oldest]).await? {
             code.push((PartyId(party), serde_json::from_str(&hint)?));
         }
-        let traced = traced_beside(&mut session, &logged, window, &parties).await?;
+        let traced = match recent {
+            Some(recent) => add_recent(recent, window, &mut traffic, &mut logged),
+            None => traced_beside(&mut session, &logged, window, &parties).await?,
+        };
         drop(session);
 
         // A party that only expired counts name must not change an answer by whether it was collected.
@@ -55,7 +66,14 @@ impl Store {
         for (key, tally) in logged {
             traffic.entry(link_of(&key)).or_default().merge(&traffic_of(tally, window));
         }
-        let mut observations = Observations { version, services, environments, ..Observations::default() };
+        let mut observations = Observations {
+            version,
+            services,
+            environments,
+            by_interval,
+            counted_from,
+            ..Observations::default()
+        };
         assemble(&mut observations, parties, traffic, code);
         Ok(observations)
     }
@@ -84,10 +102,6 @@ fn time(seconds: i64) -> DateTime<Utc> {
     DateTime::from_timestamp(seconds, 0).unwrap_or_default()
 }
 
-fn in_environment(window: &Window, environment: &str) -> bool {
-    window.environment.as_deref().is_none_or(|wanted| wanted == environment)
-}
-
 async fn services(
     session: &mut Session,
     window: &Window,
@@ -104,7 +118,7 @@ async fn services(
     let mut services = BTreeMap::<_, Vec<_>>::new();
     for (name, namespace, environment, version, revision, first, last) in rows {
         // A service that names no environment may serve any.
-        if environment.is_empty() || in_environment(window, &environment) {
+        if environment.is_empty() || window.counts_environment(&environment) {
             services.entry(ServiceName { name, namespace: named(namespace) }).or_default().push(Deployment {
                 first_seen: time(first),
                 last_seen: time(last),
@@ -138,9 +152,11 @@ struct Daily {
     logged: BTreeMap<TallyKey, Tally>,
 }
 
-async fn daily(session: &mut Session, window: &Window, oldest: i64) -> Result<Daily> {
+/// With `times_only` it gives when each link was seen, and leaves the counting to the intervals.
+async fn daily(session: &mut Session, window: &Window, oldest: i64, times_only: bool) -> Result<Daily> {
     let day = |seconds: i64| seconds.div_euclid(SECONDS_A_DAY);
-    let first_day = day(start_of(window).max(oldest));
+    let first_day =
+        if times_only { day(window.now.timestamp()) + 1 } else { day(start_of(window).max(oldest)) };
     let columns =
         DAY_COLUMNS.replace("quarters", &format!("CASE WHEN relation >= {LOGGED} THEN quarters END"));
     // The days before the window add no counts, so the latest of them stands for all.
@@ -158,7 +174,11 @@ async fn daily(session: &mut Session, window: &Window, oldest: i64) -> Result<Da
     session
         .each(&sql, values![first_day, day(window.now.timestamp()), oldest], |row| {
             match DayRow::from_row(row)? {
-                DayRow(key, _) if !in_environment(window, &key.environment) => {}
+                DayRow(key, _) if !window.counts_environment(&key.environment) => {}
+                DayRow(key, tally) if times_only => {
+                    let times = Tally { counts: Default::default(), ..tally };
+                    daily.traffic.entry(link_of(&key)).or_default().merge(&traffic_of(times, window))
+                }
                 DayRow(key, tally) if key.logged && tally.last_seen >= start_of(window) => {
                     daily.logged.insert(key, tally);
                 }
@@ -170,6 +190,25 @@ async fn daily(session: &mut Session, window: &Window, oldest: i64) -> Result<Da
         })
         .await?;
     Ok(daily)
+}
+
+/// Adds the sums of intervals, and gives the traced calls that may be among the logged ones.
+fn add_recent(
+    recent: Tallies,
+    window: &Window,
+    traffic: &mut BTreeMap<Link, Traffic>,
+    logged: &mut Tallies,
+) -> Vec<(TallyKey, Tally)> {
+    let traced: Tallies;
+    (*logged, traced) = recent.into_iter().partition(|(key, _)| key.logged);
+    let mut calls = Vec::new();
+    for (key, tally) in traced {
+        if !logged.is_empty() && matches!(key.relation, Relation::Calls | Relation::Rpc) {
+            calls.push((key.clone(), tally.clone()));
+        }
+        traffic.entry(link_of(&key)).or_default().merge(&traffic_of(tally, window));
+    }
+    calls
 }
 
 /// The window's traced calls that may be among the logged ones: those to or from a service with logs, on
@@ -200,7 +239,7 @@ async fn traced_beside(
     let rows =
         session.all(&sql, values![Vec::from_iter(days), operations, calls, rpc, start_of(window)]).await?;
     let rows = rows.into_iter().map(|DayRow(key, tally)| (key, tally));
-    Ok(rows.filter(|(key, _)| in_environment(window, &key.environment)).collect())
+    Ok(rows.filter(|(key, _)| window.counts_environment(&key.environment)).collect())
 }
 
 fn traffic_of(Tally { counts, first_seen, last_seen, trace_ids, .. }: Tally, window: &Window) -> Traffic {
@@ -244,13 +283,17 @@ fn assemble(
         id
     };
     let mut merged = BTreeMap::<Link, Traffic>::new();
-    for ((source, target, relation, via), traffic) in traffic {
-        let (Some(source), Some(target)) = (aliases.resolve(source), aliases.resolve(target)) else {
+    for ((source, stored, relation, via), traffic) in traffic {
+        let (Some(source), Some(target)) = (aliases.resolve(source), aliases.resolve(stored)) else {
             continue;
         };
         let target = aliases.answerer(&source, &target).unwrap_or(target);
+        let (source, target) = (show(source), show(target));
+        if target != stored {
+            observations.spellings.insert(stored, target);
+        }
         let via = via.and_then(|via| aliases.resolve(via)).map(&mut show);
-        merged.entry((show(source), show(target), relation, via)).or_default().merge(&traffic);
+        merged.entry((source, target, relation, via)).or_default().merge(&traffic);
     }
 
     for ((source, target, relation, via), traffic) in merged {
@@ -261,7 +304,7 @@ fn assemble(
             target.traffic.merge(&traffic);
         }
         let kind = match (relation, via) {
-            (Relation::Served, _) | (Relation::Flow, None) => continue,
+            (Relation::Served | Relation::Relied, _) | (Relation::Flow, None) => continue,
             (Relation::Flow, Some(topic)) => {
                 observations.flows.push(MessageFlow { producer: source, topic, consumer: target, traffic });
                 continue;

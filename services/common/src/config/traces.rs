@@ -25,6 +25,8 @@ pub struct TracesConfig {
     pub max_waiting_spans: NonZeroU64,
     /// Counted, and still in the pairing window.
     pub max_kept_spans: NonZeroU64,
+    /// Rows of counts by five minutes. Past it the oldest intervals are given up.
+    pub max_interval_rows: NonZeroU32,
     pub gc_schedule: Schedule,
     pub sampling: Option<Ratio>,
     pub sampling_by_service: BTreeMap<String, Ratio>,
@@ -40,6 +42,7 @@ impl Default for TracesConfig {
             max_operations: const { NonZeroU32::new(1000).unwrap() },
             max_waiting_spans: const { NonZeroU64::new(2_000_000).unwrap() },
             max_kept_spans: const { NonZeroU64::new(100_000_000).unwrap() },
+            max_interval_rows: const { NonZeroU32::new(2_000_000).unwrap() },
             gc_schedule: Schedule("0 17 * * * *".to_owned()),
             sampling: None,
             sampling_by_service: BTreeMap::new(),
