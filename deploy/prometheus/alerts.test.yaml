@@ -50,6 +50,23 @@ tests:
         eval_time: 37m
         exp_samples: [{labels: '{job="sick"}', value: 1}]
 
+  - name: exports of spans are refused, and not only those of logs
+    interval: 1m
+    input_series:
+      - series: 'blastline_exports_refused_total{job="sick", receiver="grpc", cause="unauthenticated"}'
+        values: 0+12x15
+      - series: 'blastline_exports_refused_total{job="well", receiver="http", cause="not_traces"}'
+        values: 0+12x15
+      - series: 'blastline_exports_refused_total{job="well", receiver="http", cause="too_large"}'
+        values: 0 1x14
+    promql_expr_test:
+      - expr: count by (job) (ALERTS{alertname="BlastlineExportsRefused", alertstate="firing"})
+        eval_time: 5m
+        exp_samples: []
+      - expr: count by (job) (ALERTS{alertname="BlastlineExportsRefused", alertstate="firing"})
+        eval_time: 13m
+        exp_samples: [{labels: '{job="sick"}', value: 1}]
+
   - name: spans are refused, repeated or alone, on a store that two replicas report
     interval: 1m
     input_series:

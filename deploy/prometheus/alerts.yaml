@@ -37,6 +37,14 @@ groups:
           summary: "{{ $value | humanizePercentage }} of spans are refused for a bad id."
           description: The exporter that sends them logs the reason, which is in each answer.
 
+      - alert: BlastlineExportsRefused
+        expr: max by (job, receiver, cause) (rate(blastline_exports_refused_total{cause!="not_traces"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Exports are refused on {{ $labels.receiver }}: {{ $labels.cause }}."
+          description: Their spans are lost. The Ingestion page and `blastline status` name the latest sender.
+
       - alert: BlastlineSpansDuplicated
         expr: |
           max by (job) (rate(blastline_spans_duplicate_total[10m]))

@@ -39,6 +39,8 @@ interface GraphEdge {
   provenance: string;
   confidence: number;
   sites?: { file: string; line: number }[];
+  rules?: string[];
+  flags?: string[];
   traffic?: Traffic;
 }
 
@@ -119,6 +121,7 @@ interface Service {
   endpoints: number;
   traffic: Traffic | null;
   last_seen: string | null;
+  silent: boolean;
   deployments: {
     first_seen: string;
     environment: string | null;
@@ -141,10 +144,21 @@ interface DatastoreUse extends Traffic {
   name: string;
 }
 
+interface TopicUse extends Traffic {
+  service: string;
+  role: "producer" | "consumer";
+  topic: string;
+  id: string;
+  counterparts: string[];
+  in_code: boolean;
+  in_traces: boolean;
+}
+
 interface ServiceMap {
   services: Service[];
   edges: MapEdge[];
   datastores: DatastoreUse[];
+  topics: TopicUse[];
   gaps: Gap[];
   basis: Basis;
 }
@@ -158,6 +172,7 @@ interface Operations {
   operations: Operation[];
   edges: MapEdge[];
   datastores: DatastoreUse[];
+  topics: TopicUse[];
   basis: Basis;
 }
 
@@ -167,7 +182,23 @@ interface Drift {
   unhandled_endpoints: Reached[];
   untraced_services: string[];
   services_without_code: string[];
+  services_without_environment: string[];
   basis: Basis;
+}
+
+interface SearchResults {
+  items: (GraphNode & { named: boolean })[];
+  reading: "target" | "ambiguous" | "words";
+  basis: Basis;
+}
+
+interface RefusedExports {
+  receiver: string;
+  cause: string;
+  count: number;
+  last_seen: string;
+  message: string;
+  sender: string | null;
 }
 
 interface Status {
@@ -179,6 +210,8 @@ interface Status {
     newest_span: string | null;
     counters: Record<string, number>;
     backlog: number;
+    silent: { name: string }[];
+    refused: RefusedExports[];
   };
   now: string;
 }
@@ -209,7 +242,10 @@ interface Coverage {
 
 interface Settings {
   links: { source: string | null; trace: string | null };
-  receivers: { http: number | null; grpc: number | null };
+  receivers: { http: number | null; grpc: number | null; loopback: boolean; tls: boolean };
+  store_folder: string | null;
+  /** The page adds it, from `whoami`. */
+  needsToken?: boolean;
 }
 
 /** What each route answers. */
@@ -219,7 +255,7 @@ interface Answers {
   drift: Drift;
   impact: Impact;
   operations: Operations;
-  search: { items: GraphNode[] };
+  search: SearchResults;
   services: ServiceMap;
   settings: Settings;
   status: Status;

@@ -49,7 +49,8 @@ pub fn uncounted(endpoints: &BTreeSet<String>) -> Option<Rule> {
         name: "calls_uncounted".to_owned(),
         level: Level::Unknown,
         reason: format!(
-            "it removes or breaks {}, whose calls may be among those past the service's cap on operations",
+            "it removes or breaks {}, whose calls may be among those past the service's cap on operations, \
+             or those that name no environment",
             list(endpoints.iter().map(|name| format!("`{name}`")), 3)
         ),
     })

@@ -18,6 +18,6 @@ pub use hierarchy::{GetHierarchy, Hierarchy, Relative, Side};
 pub use importers::{FindImporters, Importer, Importers};
 pub use path::{FindPath, Path};
 pub use related::{GetRelatedFiles, RelatedFile, RelatedFiles};
-pub use search::{Hit, SearchResults, SearchSymbols};
+pub use search::{Hit, Meanings, Reading, SearchResults, SearchSymbols, Searched};
 pub use slice::{GetSlice, Slice, SliceItem};
 pub use traffic::{GetTraffic, RuntimeTraffic};

@@ -1,7 +1,7 @@
 //! Where code and production disagree.
 //!
 //! Invariant: only what both graphs cover is judged. A service with no traces has no unused routes,
-//! and one with no code has no unexplained calls.
+//! nor has one in an environment that its spans do not name. One with no code has no unexplained calls.
 
 use std::collections::BTreeSet;
 
@@ -72,6 +72,7 @@ pub fn drift(system: &System, closures: &Closures, window: Length) -> Drift {
         unhandled_endpoints: operations.iter().filter_map(|node| unhandled(&view, &judge, node)).collect(),
         untraced_services: names(&|at| view.watched(&[at]).is_none() && has_code(at)),
         services_without_code: names(&|at| system.services[at].traced.is_some() && !has_code(at)),
+        services_without_environment: names(&|at| system.lacks_environment(at) && has_code(at)),
         basis: view.basis(window),
     }
 }
@@ -81,7 +82,8 @@ fn unused(view: &View<'_>, node: &StoredNode) -> Option<UnusedEndpoint> {
     let is_idle = endpoint.traffic.as_ref().is_none_or(|traffic| traffic.calls + traffic.synthetic == 0);
     let services =
         &system.places[system.place_of(node).filter(|_| is_idle && endpoint.method_of.is_none())?].services;
-    let (watched_from, watched_until) = view.watched(services).filter(|_| !services.is_empty())?;
+    let is_judged = !services.is_empty() && !services.iter().any(|&at| system.lacks_environment(at));
+    let (watched_from, watched_until) = view.watched(services).filter(|_| is_judged)?;
     let last_seen = endpoint.traffic.as_ref().and_then(|traffic| traffic.last_seen);
     Some(UnusedEndpoint { node: view.node(node), watched_from, watched_until, last_seen })
 }

@@ -8,9 +8,11 @@ pub mod operations;
 pub mod render;
 mod report;
 mod share;
+mod silence;
 pub mod target;
 
 pub use export::{export, joined};
 pub use lenses::{Lens, LensRequest, Lenses, lenses};
 pub use map::service_map;
 pub use report::{is_paged, report};
+pub use silence::silent_services;

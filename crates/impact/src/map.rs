@@ -7,7 +7,11 @@ use blastline_model::EdgeKind;
 use blastline_model::observed::{Party, PartyId, Traffic};
 use blastline_model::report::{DatastoreUse, Entry, JoinedBy, Length, MapEdge, Service, ServiceMap};
 use blastline_model::stored::Vertex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::silent_services;
+
+mod topics;
 
 #[derive(Default)]
 struct Tally {
@@ -42,15 +46,17 @@ pub fn service_map(system: &System, problems: &[Problems], window: Length) -> Se
     let parties = system.observations.parties.iter();
     let served: Groups<_, _> =
         parties.filter_map(|(id, it)| Some((*mapper.services.get(id)?, &it.traffic))).collect();
+    let silent = silent_services(system).into_iter().map(|it| it.name).collect();
     ServiceMap {
         services: system
             .services
             .iter()
             .enumerate()
-            .map(|(at, service)| mapper.service(at, service, served.of(&at)))
+            .map(|(at, service)| mapper.service(at, service, served.of(&at), &silent))
             .collect(),
         edges: mapper.edges(),
         datastores: mapper.datastores(),
+        topics: mapper.untold(),
         entries: mapper.entries(),
         environments: system.observations.environments.clone(),
         gaps: gaps::of_map::gaps(system, problems),
@@ -111,53 +117,6 @@ impl<'a> Mapper<'a> {
                     {
                         self.tally(from, Callee::Service(to), None).in_code = true;
                     }
-                }
-            }
-        }
-    }
-
-    fn add_messages(&mut self) {
-        let system = self.system;
-        for flow in &system.observations.flows {
-            let ends = (
-                self.services.get(&flow.producer),
-                self.services.get(&flow.consumer),
-                self.party(flow.topic),
-            );
-            if let (Some(&from), Some(&to), Some(Party::Topic(topic))) = ends {
-                self.tally(from, Callee::Service(to), Some(&topic.name))
-                    .traffic
-                    .get_or_insert_default()
-                    .merge(&flow.traffic);
-            }
-        }
-        // For each topic, its producers and its consumers, and whether each is in code.
-        let mut topics = BTreeMap::<Vertex, [BTreeSet<(usize, bool)>; 2]>::new();
-        for it in &system.messaging {
-            let places = it.users.iter().filter_map(|folder| system.place_at(it.source.repo()?, folder));
-            let side = &mut topics.entry(it.topic).or_default()[usize::from(it.kind == EdgeKind::Subscribes)];
-            side.extend(
-                places.flat_map(|place| &system.places[place].services).map(|&service| (service, true)),
-            );
-        }
-        for link in system
-            .links
-            .iter()
-            .filter(|it| matches!(it.kind, EdgeKind::RuntimeProduces | EdgeKind::RuntimeConsumes))
-        {
-            let side = &mut topics.entry(link.target).or_default()
-                [usize::from(link.kind == EdgeKind::RuntimeConsumes)];
-            side.extend(self.services_at(link.source).iter().map(|&service| (service, false)));
-        }
-        for (topic, [producers, consumers]) in topics {
-            let name = system.nodes.get(&topic).map(|node| node.name.as_str());
-            for (&(from, sends), &(to, receives)) in
-                producers.iter().flat_map(|from| consumers.iter().map(move |to| (from, to)))
-            {
-                let tally = self.tally(from, Callee::Service(to), name);
-                tally.in_code |= sends && receives;
-                if !sends && !receives {
-                    tally.traffic.get_or_insert_default();
                 }
             }
         }
@@ -228,7 +187,13 @@ impl<'a> Mapper<'a> {
         entries.collect()
     }
 
-    fn service(&self, at: usize, service: &Linked, operations: &[&Traffic]) -> Service {
+    fn service(
+        &self,
+        at: usize,
+        service: &Linked,
+        operations: &[&Traffic],
+        silent: &FxHashSet<String>,
+    ) -> Service {
         let system = self.system;
         let (place, traced) = (service.place.map(|place| &system.places[place]), service.traced.as_ref());
         let mut served = Traffic::default();
@@ -243,17 +208,18 @@ impl<'a> Mapper<'a> {
             }),
             traced: traced.is_some(),
             joined_by: traced.and(service.joined_by),
-            reason: reason(service),
+            reason: reason(service, system.window.environment.as_deref()),
             endpoints: endpoints.filter(|it| !it.is_placeholder && it.method_of.is_none()).count() as u32,
             traffic: traced.map(|_| self.view.traffic(&served, &[at])),
             first_seen: traced.map(|it| it.first_seen),
             last_seen: traced.map(|it| it.last_seen),
+            silent: silent.contains(service.name.as_str()),
             deployments: traced.map(|it| it.deployments.clone()).unwrap_or_default(),
         }
     }
 }
 
-fn reason(service: &Linked) -> String {
+fn reason(service: &Linked, environment: Option<&str>) -> String {
     let reason = match (&service.traced, service.joined_by) {
         (None, _) if service.place.is_none() => "named as a caller in a log; it has sent no traces",
         (None, _) => "found in code; it has sent no traces",
@@ -270,9 +236,13 @@ fn reason(service: &Linked) -> String {
         (_, Some(JoinedBy::Endpoints)) => "joined by the endpoints that it serves",
         (_, Some(JoinedBy::CodeAttributes)) => "joined by the code that its spans name",
     };
+    let reason = match environment.filter(|_| service.traced.is_none()) {
+        Some(environment) => format!("{reason} in {environment}"),
+        None => reason.to_owned(),
+    };
     match service.observed_as.as_ref().filter(|it| it.name != service.name && it.to_string() != service.name)
     {
         Some(observed) => format!("{reason}; its spans call it {observed}"),
-        None => reason.to_owned(),
+        None => reason,
     }
 }

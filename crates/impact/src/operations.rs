@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use blastline_graph::{Link, System, TRACES_PREFIX, View};
-use blastline_model::report::{Basis, DatastoreUse, Length, MapEdge, Node, Service, Traffic};
+use blastline_model::report::{
+    Basis, DatastoreUse, Length, MapEdge, Node, Service, ServiceMap, TopicUse, Traffic,
+};
 use blastline_model::stored::{StoredNode, Vertex};
 use blastline_model::{EdgeKind, NodeKind};
 use serde::{Deserialize, Serialize};
@@ -19,6 +21,9 @@ pub struct Operations {
     /// The map's edges that start or end at it.
     pub edges: Vec<MapEdge>,
     pub datastores: Vec<DatastoreUse>,
+    /// What `edges` do not tell of its topics.
+    #[serde(default)]
+    pub topics: Vec<TopicUse>,
     pub basis: Basis,
 }
 
@@ -61,7 +66,9 @@ pub fn operations(system: &System, service: usize, window: Length) -> Operations
     let service = map.services.swap_remove(service);
     map.edges.retain(|edge| edge.from == service.name || (edge.to == service.name && !edge.external));
     map.datastores.retain(|it| it.from == service.name);
-    Operations { service, operations, edges: map.edges, datastores: map.datastores, basis: map.basis }
+    map.topics.retain(|it| it.service == service.name);
+    let ServiceMap { edges, datastores, topics, basis, .. } = map;
+    Operations { service, operations, edges, datastores, topics, basis }
 }
 
 /// The host in the id of a node that stands for a call to the outside.

@@ -16,6 +16,6 @@ pub use document::{Document, Style};
 pub use drift::drift;
 pub use impact::{Detail, impact, reach, replaced_routes};
 pub use lenses::{lens, lens_line, lenses};
-pub use map::{edge_evidence, service_map};
+pub use map::{edge_evidence, service_map, topic_evidence};
 pub use operations::operations;
 pub use status::{index, status};

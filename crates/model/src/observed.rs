@@ -10,6 +10,7 @@ mod histogram;
 mod intervals;
 mod latency;
 mod party;
+mod refused;
 mod traffic;
 
 use std::collections::BTreeMap;
@@ -23,6 +24,7 @@ pub use histogram::Histogram;
 pub use intervals::{INTERVALS_KEPT, Interval, IntervalCounts, ReleaseId};
 pub use latency::Latency;
 pub use party::{Datastore, Operation, Party, PartyId, ServiceName, Topic};
+pub use refused::{Receiver, RefusalCause, RefusedExports};
 pub use traffic::{DayTraffic, MAX_TRACE_IDS, TraceId, Traffic};
 
 use crate::{EdgeKind, named_enum};
@@ -182,4 +184,6 @@ pub struct IngestStatus {
     pub counters: BTreeMap<String, u64>,
     /// Spans that are acknowledged and not yet counted.
     pub backlog: u64,
+    #[serde(default)]
+    pub refused: Vec<RefusedExports>,
 }

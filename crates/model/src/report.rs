@@ -20,10 +20,10 @@ pub use coverage::{
 };
 pub use drift::{Drift, UnexplainedCall, UnhandledEndpoint, UnusedEndpoint};
 pub use impact::{Change, Changed, Gap, GapKind, GapSubject, Impact, Impacted, ImpactedService};
-pub use map::{DatastoreUse, Entry, JoinedBy, MapEdge, Service, ServiceMap};
+pub use map::{DatastoreUse, Entry, JoinedBy, MapEdge, Service, ServiceMap, TopicRole, TopicUse};
 pub use page::{Page, Paging};
 pub use request::{Direction, ImpactRequest, Length, Scope};
-pub use status::{FileProblem, IndexReport, RepoStatus, Status, TraceStatus};
+pub use status::{FileProblem, IndexReport, RepoStatus, SilentService, Status, TraceStatus};
 
 use crate::{EdgeKind, NodeKind, Provenance};
 
@@ -106,6 +106,14 @@ pub struct Traffic {
     pub latency_ms: Option<Percentiles>,
     pub last_seen: Option<DateTime<Utc>>,
     pub trace_ids: Vec<String>,
+}
+
+impl Traffic {
+    /// The share of `estimated_calls` and `calls_per_day` that is shown as calls. Unanswered calls are
+    /// shown beside that figure, unless they are all there is.
+    pub fn shown_share(&self) -> f64 {
+        if self.calls == 0 { 1.0 } else { self.calls as f64 / (self.calls + self.unanswered) as f64 }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -25,15 +25,15 @@ pub fn map(map: &ServiceMap, group: Option<&str>) -> Result<String, UnknownGroup
 
 /// One service, opened into its operations, between its callers and what it calls.
 pub fn operations(operations: &Operations) -> String {
-    svg::draw(&map::opened(operations))
+    svg::draw(&map::opened(operations).spread())
 }
 
 /// From a change to what it reaches. The node with the id `show` is drawn even if others would go first.
 pub fn radius(report: &Impact, show: Option<&str>) -> String {
-    svg::draw(&radius::scene(report, show))
+    svg::draw(&radius::scene(report, show).spread())
 }
 
 /// Something that fails, between its dependents and its dependencies.
 pub fn incident(above: &Impact, below: &Impact, show: Option<&str>) -> String {
-    svg::draw(&radius::incident(above, below, show))
+    svg::draw(&radius::incident(above, below, show).spread())
 }

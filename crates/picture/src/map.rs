@@ -72,7 +72,8 @@ pub fn scene(map: &ServiceMap, open: Option<&str>) -> Result<Scene, UnknownGroup
 
 impl<'a> Mapper<'a> {
     fn calls(&self) -> impl Iterator<Item = Call<'a>> {
-        self.map.edges.iter().map(Call::from).chain(self.map.datastores.iter().map(Call::from))
+        let ServiceMap { edges, datastores, topics, .. } = self.map;
+        edges.iter().map(Call::from).chain(datastores.iter().map(Call::from)).chain(calls::of_topics(topics))
     }
 
     fn home(&self, party: Party<'_>) -> Option<usize> {
@@ -103,12 +104,14 @@ impl<'a> Mapper<'a> {
     /// Other groups stay folded, as callers on one side and as callees on the other.
     fn inside(&self, group: usize) -> Scene {
         let Group { name, members } = &self.groups[group];
-        let touching = self.calls().filter_map(|call| match (self.home(call.from)?, self.home(call.to)) {
-            (from, Some(to)) if from == group && to != group => {
+        let touching = self.calls().filter_map(|call| match (self.home(call.from), self.home(call.to)) {
+            (Some(from), Some(to)) if from == group && to != group => {
                 Some(Call { to: Party::Called(to), via: None, ..call })
             }
-            (from, _) if from == group => Some(call),
-            (from, to) => (to? == group).then_some(Call { from: Party::Calling(from), via: None, ..call }),
+            (Some(from), Some(to)) if from != group && to == group => {
+                Some(Call { from: Party::Calling(from), via: None, ..call })
+            }
+            (from, to) => [from, to].contains(&Some(group)).then_some(call),
         });
         let services = members.iter().map(|service| Party::Service(&service.name)).collect();
         let mut scene = self.draw(services, touching, members.len() * 3 / 2);
@@ -152,7 +155,9 @@ impl<'a> Mapper<'a> {
 
     fn name(&self, party: Party<'a>) -> &str {
         match party {
-            Party::Service(name) | Party::Host(name) | Party::Datastore(name) => name,
+            Party::Service(name) | Party::Host(name) | Party::Datastore(name) | Party::Topic { name, .. } => {
+                name
+            }
             Party::Group(at) | Party::Calling(at) | Party::Called(at) => &self.groups[at].name,
         }
     }
@@ -165,7 +170,7 @@ impl<'a> Mapper<'a> {
                 }
                 None => calls::plain_card(party),
             },
-            Party::Host(_) | Party::Datastore(_) => calls::plain_card(party),
+            Party::Host(_) | Party::Datastore(_) | Party::Topic { .. } => calls::plain_card(party),
             Party::Group(at) => self.folded(&self.groups[at]),
             Party::Calling(at) | Party::Called(at) => group_card(&self.groups[at]),
         }

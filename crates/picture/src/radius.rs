@@ -121,7 +121,7 @@ impl<'a> Drawing<'a> {
             };
             if let Some(caption) = caption {
                 let rows = &mut self.scene.cards[card].rows;
-                rows.push(Row { caption, indent, parent });
+                rows.push(Row { caption, indent, parent, is_assumed: steps[step].is_assumed });
                 parent = Some(Port::row(card, rows.len() - 1));
             }
             self.ports[step] = parent;
@@ -149,6 +149,7 @@ impl<'a> Drawing<'a> {
         let (from, to) = if step.side == Side::Before { (far, near) } else { (near, far) };
         let (evidence, seen) = match step.hop.is_traced {
             true => (Evidence::Traces, "seen in traces"),
+            false if step.is_assumed => (Evidence::CodeOnly, "assumed"),
             false => (Evidence::Solid, "found in code"),
         };
         let before = self.tree.steps[parent].node;
@@ -172,6 +173,7 @@ impl<'a> Drawing<'a> {
             }
             amount if step.is_entry => (Icon::Entry, amount),
             _ if node.test => (Icon::Test, None),
+            _ if step.is_wrapper => (Icon::Wrapper, None),
             amount => (Icon::of(node.kind), amount),
         };
         Caption {
@@ -235,6 +237,11 @@ impl<'a> Drawing<'a> {
         let icons = [
             (Icon::Origin, self.origin),
             (Icon::Code, "code"),
+            (Icon::File, "file or template"),
+            (Icon::Setting, "setting"),
+            (Icon::Datastore, "data"),
+            (Icon::Infrastructure, "infrastructure"),
+            (Icon::Wrapper, "wraps endpoints"),
             (Icon::Endpoint, "endpoint"),
             (Icon::Entry, "entry point"),
             (Icon::Test, "test"),
@@ -247,6 +254,8 @@ impl<'a> Drawing<'a> {
             legend.push((Sample::Line(Evidence::Solid), "found in code"));
             legend.push((Sample::Line(Evidence::Traces), "seen in traces"));
         }
+        let is_assumed = cards.iter().flat_map(|card| &card.rows).any(|row| row.is_assumed);
+        legend.extend(is_assumed.then_some((Sample::Line(Evidence::CodeOnly), "assumed")));
         legend.extend(wires.iter().any(|wire| wire.is_message).then_some((Sample::Message, "message")));
     }
 }

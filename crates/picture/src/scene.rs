@@ -11,6 +11,9 @@ pub const FOOTER_HEIGHT: f64 = 24.0;
 /// Of one line of a wire's label.
 pub const LABEL_LINE: f64 = 14.0;
 const CARD_WIDTHS: (f64, f64) = (112.0, 264.0);
+/// A picture of so few cards, such as a monolith's, has room for cards this wide.
+const FEW_CARDS: usize = 2;
+const ROOMY_WIDTH: f64 = 420.0;
 
 #[derive(Default)]
 pub struct Scene {
@@ -73,6 +76,7 @@ pub struct Card {
     pub tone: Tone,
     pub rows: Vec<Row>,
     pub footer: String,
+    pub is_roomy: bool,
 }
 
 #[derive(Default)]
@@ -81,6 +85,8 @@ pub struct Row {
     pub indent: u8,
     /// The row before this one on its path. One in the same card is joined to it by a thread.
     pub parent: Option<Port>,
+    /// Whether the hop from that row is only assumed.
+    pub is_assumed: bool,
 }
 
 /// A card, or one row of it.
@@ -111,6 +117,15 @@ pub struct Wire {
     /// The wire runs above the last line. Wires with one label between two cards share it.
     pub label: Vec<String>,
     pub tooltip: String,
+}
+
+impl Scene {
+    /// Lets the cards of a small scene grow, so that fewer names are cut.
+    pub fn spread(mut self) -> Self {
+        let is_roomy = self.cards.len() <= FEW_CARDS;
+        self.cards.iter_mut().for_each(|card| card.is_roomy = is_roomy);
+        self
+    }
 }
 
 impl Port {
@@ -177,7 +192,8 @@ impl Card {
     pub fn width(&self) -> f64 {
         let rows = self.rows.iter().map(|row| row.left() + row.caption.width(Font::Name));
         let rest = [self.head.width(Font::Title), Font::Small.width(&self.footer)].map(|it| PADDING + it);
-        (rows.chain(rest).fold(0.0, f64::max) + PADDING + 1.0).ceil().clamp(CARD_WIDTHS.0, CARD_WIDTHS.1)
+        let widest = if self.is_roomy { ROOMY_WIDTH } else { CARD_WIDTHS.1 };
+        (rows.chain(rest).fold(0.0, f64::max) + PADDING + 1.0).ceil().clamp(CARD_WIDTHS.0, widest)
     }
 }
 

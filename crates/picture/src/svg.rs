@@ -181,7 +181,8 @@ fn threads(out: &mut String, at: usize, card: &Card) {
             false => format!("V{}", y - 8.0),
         };
         let (from, to) = (port(Port::row(at, above)), port(Port::row(at, place)));
-        put!(out, r#"<path class="thread" data-from="{from}" data-to="{to}" d="M{x} {top}{end}"/>"#);
+        let class = if row.is_assumed { "thread assumed" } else { "thread" };
+        put!(out, r#"<path class="{class}" data-from="{from}" data-to="{to}" d="M{x} {top}{end}"/>"#);
     }
 }
 

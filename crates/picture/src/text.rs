@@ -1,6 +1,6 @@
 //! Measuring, shortening and escaping text, and the short forms of figures.
 
-use blastline_graph::words::printable;
+use blastline_graph::words::{count, number, printable};
 use blastline_model::NodeKind;
 use blastline_model::report::{Node, Traffic};
 use chrono::{DateTime, TimeDelta, Utc};
@@ -88,7 +88,11 @@ pub fn escape(text: &str) -> String {
 }
 
 /// An RPC without its package, and without its service too if that would crowd out the method.
+/// A column's name says little without its table's.
 pub fn short_name(node: &Node) -> String {
+    if let Some(qualified) = node.id.rsplit("::").nth(1).filter(|_| node.kind == NodeKind::Column) {
+        return qualified.trim_start_matches("ALTER TABLE ").to_owned();
+    }
     let Some((service, method)) = node.name.split_once('/').filter(|_| node.kind == NodeKind::Rpc) else {
         return node.name.to_string();
     };
@@ -99,8 +103,10 @@ pub fn short_name(node: &Node) -> String {
 /// Traffic, as far as it can be added up.
 #[derive(Clone, Copy, Default)]
 pub struct Volume {
+    /// Answered or not.
     pub calls: u64,
     pub errors: u64,
+    unanswered: u64,
     synthetic: u64,
     estimated: f64,
     per_day: Option<f64>,
@@ -112,6 +118,7 @@ impl From<&Traffic> for Volume {
         Self {
             calls: traffic.calls + traffic.unanswered,
             errors: traffic.errors,
+            unanswered: traffic.unanswered,
             synthetic: traffic.synthetic,
             estimated: traffic.estimated_calls,
             per_day: traffic.calls_per_day,
@@ -127,6 +134,7 @@ impl Volume {
         self.per_day = self.per_day.or(other.per_day).map(|_| daily(self) + daily(&other));
         self.calls += other.calls;
         self.errors += other.errors;
+        self.unanswered += other.unanswered;
         self.synthetic += other.synthetic;
         self.estimated += other.estimated;
         self.last_seen = self.last_seen.max(other.last_seen);
@@ -144,13 +152,28 @@ impl Volume {
     /// A daily rate once a day has been watched, and until then the count.
     pub fn amount(&self) -> String {
         let about = if self.estimated.round() > self.calls as f64 { "~" } else { "" };
-        match (self.calls, self.per_day) {
+        let calls = self.calls - self.unanswered_beside();
+        let share = calls as f64 / self.calls.max(1) as f64;
+        match (calls, self.per_day.map(|rate| rate * share)) {
             (0, _) if self.synthetic > 0 => "checks only".to_owned(),
             (0, _) => "no calls".to_owned(),
             (_, Some(rate @ 1.0..)) => format!("{about}{}/day", compact(rate)),
             (1, _) if about.is_empty() => "1 call".to_owned(),
-            (calls, _) => format!("{about}{} calls", compact(self.estimated.max(calls as f64))),
+            _ => format!("{about}{} calls", compact((self.estimated * share).max(calls as f64))),
         }
+    }
+
+    /// `8,232 calls, 13 unanswered, 4 errors`.
+    pub fn counts(&self) -> String {
+        let unanswered = self.unanswered_beside();
+        let beside =
+            if unanswered > 0 { format!(", {} unanswered", number(unanswered)) } else { String::new() };
+        format!("{}{beside}, {}", count(self.calls - unanswered, "call"), count(self.errors, "error"))
+    }
+
+    /// As in the command's tables, unanswered calls stand beside the others, unless they are all there is.
+    fn unanswered_beside(&self) -> u64 {
+        if self.unanswered < self.calls { self.unanswered } else { 0 }
     }
 
     pub fn error_rate(&self) -> String {

@@ -1,14 +1,17 @@
-//! Tokens.
+//! Tokens, and the browser sessions that were ended.
 //!
 //! Invariant: only digests reach the store, so a copy of it lets nobody in.
 
 use crate::sql::{FromRow, Row, Schema, Session};
 use crate::{Result, Store, values};
 
-/// Of `tokens.db`. In PostgreSQL the table is made by the graph's migrations.
+/// Of `tokens.db`. In PostgreSQL the tables are made by the graph's migrations.
 pub(crate) const SCHEMA: Schema = Schema {
     name: "tokens",
-    migrations: &[("0001_tokens", include_str!("../../../migrations/sqlite/tokens/0001_tokens.sql"), "")],
+    migrations: &[
+        ("0001_tokens", include_str!("../../../migrations/sqlite/tokens/0001_tokens.sql"), ""),
+        ("0002_turned_away", include_str!("../../../migrations/sqlite/tokens/0002_turned_away.sql"), ""),
+    ],
 };
 
 /// The name of the token that takes the place of lost ones.
@@ -67,6 +70,19 @@ impl Store {
     pub async fn remove_token(&self, name: &str) -> Result<Option<StoredToken>> {
         let sql = format!("DELETE FROM tokens WHERE name = $1 RETURNING {COLUMNS}");
         self.tokens.session().await?.optional(&sql, values![name]).await
+    }
+
+    /// Also forgets the ended sessions that have expired by `now`. Times are seconds since 1970.
+    pub async fn end_session(&self, id: &str, expires_at: i64, now: i64) -> Result<()> {
+        let mut session = self.tokens.session().await?;
+        let sql = "INSERT INTO ended_sessions (id, expires_at) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+        session.execute(sql, values![id, expires_at]).await?;
+        session.execute("DELETE FROM ended_sessions WHERE expires_at < $1", values![now]).await.map(drop)
+    }
+
+    pub async fn has_session_ended(&self, id: &str) -> Result<bool> {
+        let sql = "SELECT count(*) FROM ended_sessions WHERE id = $1";
+        Ok(self.tokens.session().await?.one::<(i64,)>(sql, values![id]).await?.0 > 0)
     }
 }
 

@@ -15,6 +15,7 @@ mod location;
 pub mod observations;
 mod part;
 mod postgres;
+mod refusals;
 pub mod sql;
 
 use std::path::Path;

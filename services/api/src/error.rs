@@ -74,6 +74,20 @@ impl From<Error> for ApiError {
     }
 }
 
+/// Turns `Failed to deserialize query string: window: CAUSE` into ``invalid `window`: CAUSE``.
+fn plain(message: String) -> String {
+    let Some((_, cause)) = message.strip_prefix("Failed to deserialize").and_then(|it| it.split_once(": "))
+    else {
+        return message;
+    };
+    match cause.split_once(": ") {
+        Some((field, why)) if !field.contains(' ') && !why.starts_with("unknown field") => {
+            format!("invalid `{field}`: {why}")
+        }
+        _ => cause.to_owned(),
+    }
+}
+
 macro_rules! from_rejections {
     ($($rejection:ty),+) => {$(
         impl From<$rejection> for ApiError {
@@ -82,7 +96,7 @@ macro_rules! from_rejections {
                     StatusCode::UNPROCESSABLE_ENTITY => StatusCode::BAD_REQUEST,
                     status => status,
                 };
-                Self::new(status, rejection.body_text())
+                Self::new(status, plain(rejection.body_text()))
             }
         }
     )+};

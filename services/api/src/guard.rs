@@ -26,6 +26,7 @@ use blastline_review::follow::Follower;
 use self::limits::Lanes;
 pub use self::limits::Limits;
 use self::routes::{Need, Owner};
+use crate::otlp::refusals;
 use crate::{ApiError, Tls};
 
 /// How a server's ports are guarded.
@@ -124,7 +125,10 @@ impl Gate {
     ) -> Result<Arc<Grant>, Denial> {
         let grant =
             self.access.keyring.grant(credential).await.map_err(|it| Denial::Unsure(it.to_string()))?;
-        let grant = grant.ok_or(Denial::Stranger("the token is unknown, revoked or expired"))?;
+        let grant = grant.ok_or(Denial::Stranger(match credential {
+            Credential::Token(_) => "the token is unknown, revoked or expired",
+            Credential::Session(_) => "the session has ended",
+        }))?;
         match scope.filter(|scope| !grant.scopes.contains(scope)) {
             Some(scope) => Err(forbid(&grant, &format!("lacks the scope `{scope}`"))),
             None => Ok(grant),
@@ -197,6 +201,7 @@ pub(crate) async fn guard(State(guard): State<Arc<Guard>>, request: Request, nex
     let need = routes::need(&method, route.unwrap_or(head.uri.path()));
     let admitted = guard.admit(&mut head, need).await;
     let token = admitted.as_ref().ok().and_then(|grant| grant.name.clone());
+    let misdirected = refusals::at_api(guard.engine.traces().refusals(), &head);
     let mut response = match (admitted, need) {
         (Ok(grant), Some(need)) => {
             head.extensions.insert(grant);
@@ -204,7 +209,9 @@ pub(crate) async fn guard(State(guard): State<Arc<Guard>>, request: Request, nex
             guard.lanes.run(need, route, next.run(Request::from_parts(head, body))).await
         }
         (Ok(_), None) if route.is_some() => ApiError::wrong_method(&method).into_response(),
-        (Ok(_), None) => ApiError::no_route().into_response(),
+        (Ok(_), None) => misdirected
+            .map_or_else(ApiError::no_route, |it| ApiError::new(StatusCode::NOT_FOUND, it))
+            .into_response(),
         (Err(refusal), _) => sign_in::offer(&head, refusal),
     };
     response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));

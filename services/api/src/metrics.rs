@@ -10,6 +10,7 @@ use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use blastline_engine::Engine;
+use blastline_model::observed::{Receiver, RefusalCause};
 use blastline_model::report::{Scope, Status};
 use prometheus::{CounterVec, GaugeVec, HistogramOpts, HistogramVec, Opts, Registry, Result, TextEncoder};
 use utoipa_axum::router::OpenApiRouter;
@@ -125,6 +126,8 @@ impl Scrape {
         if let Some(time) = status.traces.newest_span {
             self.value("newest_span_age_seconds", "Time since the newest span.", age(time))?;
         }
+        let silent = status.traces.silent.len() as u64;
+        self.value("silent_services", "Services whose spans have stopped for longer than usual.", silent)?;
         for (name, label, help, counts) in [
             ("nodes", "kind", "Nodes by kind.", &status.nodes),
             ("edges", "provenance", "Edges by provenance.", &status.provenances),
@@ -142,6 +145,14 @@ impl Scrape {
             let help = format!("Trace intake's running total of {}.", counter.replace('_', " "));
             self.value(&format!("{counter}_total"), &help, count)?;
         }
+        // A series that began with the first refusal would show no increase for it.
+        let pairs =
+            Receiver::ALL.iter().flat_map(|receiver| RefusalCause::ALL.iter().map(move |it| (receiver, it)));
+        let zeros = pairs.map(|(receiver, cause)| ([receiver.name(), cause.name()], 0.0));
+        let refused =
+            ingest.refused.iter().map(|it| ([it.receiver.name(), it.cause.name()], it.count as f64));
+        let help = "Exports that were refused for good.";
+        self.family("exports_refused_total", help, ["receiver", "cause"], zeros.chain(refused))?;
         self.value(
             "span_log_backlog",
             "Log entries that are acknowledged and not yet counted.",

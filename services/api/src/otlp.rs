@@ -5,14 +5,17 @@
 
 mod grpc;
 mod http;
+pub(crate) mod refusals;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
 use axum::http::request::Parts;
+use axum::middleware::from_fn_with_state;
 use blastline_engine::access::TokenScope;
 use blastline_engine::traces::{Intake, Receipt, in_background};
+use blastline_model::observed;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -35,7 +38,8 @@ pub async fn serve(
     let (http, grpc) = (http.into_std()?, grpc.into_std()?);
     let work = move || {
         let runtime = tokio::runtime::Builder::new_multi_thread().thread_name("otlp").enable_all().build()?;
-        let listen = async |listener, router: Router<Arc<Receiver>>| {
+        let listen = async |kind: observed::Receiver, listener, router: Router<Arc<Receiver>>| {
+            let router = router.layer(from_fn_with_state((kind, intake.clone()), refusals::count));
             let listener = TcpListener::from_std(listener)?;
             let receiver =
                 Receiver { gate: Gate::new(access.clone(), listener.local_addr()?), intake: intake.clone() };
@@ -49,7 +53,11 @@ pub async fn serve(
             Ok::<_, std::io::Error>(())
         };
         runtime.block_on(async {
-            tokio::try_join!(listen(http, http::routes()), listen(grpc, grpc::routes())).map(drop)
+            tokio::try_join!(
+                listen(observed::Receiver::Http, http, http::routes()),
+                listen(observed::Receiver::Grpc, grpc, grpc::routes())
+            )
+            .map(drop)
         })
     };
     in_background("otlp", work).await.map_err(std::io::Error::other)?
@@ -63,10 +71,7 @@ struct Receiver {
 
 impl Receiver {
     async fn admit(&self, head: &Parts) -> Result<(), Denial> {
-        let admitted = self.gate.admit(head, Some(TokenScope::Ingest)).await.map(drop);
-        admitted.inspect_err(
-            |denial| tracing::info!(target: "blastline::request", "refused spans: {}", denial.message()),
-        )
+        self.gate.admit(head, Some(TokenScope::Ingest)).await.map(drop)
     }
 }
 

@@ -6,7 +6,7 @@ use axum::extract::{Extension, Query, RawQuery, State};
 use axum::http::{StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use blastline_change::ChangeRequest;
-use blastline_engine::{Engine, Error, Links};
+use blastline_engine::{Engine, Error, Links, Location};
 use blastline_impact::operations::Operations;
 use blastline_model::report::{Direction, ImpactRequest, Scope};
 use serde::Serialize;
@@ -38,12 +38,17 @@ pub(crate) fn routes() -> OpenApiRouter<Engine> {
 pub struct Receivers {
     pub http: Option<u16>,
     pub grpc: Option<u16>,
+    /// Whether both can be reached only from the server's own machine.
+    pub loopback: bool,
+    pub tls: bool,
 }
 
 #[derive(Serialize, ToSchema)]
 struct Settings {
     links: Links,
     receivers: Receivers,
+    /// What `--db` takes on the server's machine. Null for PostgreSQL, whose URL may hold a password.
+    store_folder: Option<String>,
 }
 
 /// An SVG document.
@@ -90,13 +95,17 @@ async fn operations(State(engine): State<Engine>, query: RawQuery) -> Result<Jso
     Ok(Json(engine.overview().operations(&service, &scope(&rest)?).await?))
 }
 
-/// The link templates, and the ports that take spans.
+/// The link templates, the ports that take spans, and where the store is.
 #[utoipa::path(get, path = "/api/v1/settings", tag = "pictures", responses((status = OK, body = Settings)))]
 async fn settings(
     State(engine): State<Engine>,
     Extension(receivers): Extension<Receivers>,
 ) -> Json<Settings> {
-    Json(Settings { links: engine.config().links.clone(), receivers })
+    let store_folder = match engine.indexer().settings().location() {
+        Location::Folder(folder) => std::path::absolute(folder).ok().map(|it| it.display().to_string()),
+        Location::Postgres(_) => None,
+    };
+    Json(Settings { links: engine.config().links.clone(), receivers, store_folder })
 }
 
 /// The service map. A large one is folded into groups.

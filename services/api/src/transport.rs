@@ -4,11 +4,13 @@
 
 mod tls;
 
+use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use axum::Router;
+use axum::extract::ConnectInfo;
 use axum::serve::Listener;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
@@ -40,8 +42,8 @@ pub(crate) async fn serve(
 ) {
     let mut connections = JoinSet::new();
     loop {
-        let stream = tokio::select! {
-            (stream, _) = Listener::accept(&mut listener), if connections.len() < MAX_CONNECTIONS => stream,
+        let (stream, peer) = tokio::select! {
+            accepted = Listener::accept(&mut listener), if connections.len() < MAX_CONNECTIONS => accepted,
             Some(_) = connections.join_next() => continue,
             () = shutdown.cancelled() => break,
         };
@@ -49,9 +51,9 @@ pub(crate) async fn serve(
         let (acceptor, router, shutdown) =
             (tls.as_ref().map(Tls::acceptor), router.clone(), shutdown.clone());
         connections.spawn(async move {
-            let Some(acceptor) = acceptor else { return converse(stream, router, shutdown).await };
+            let Some(acceptor) = acceptor else { return converse(stream, peer, router, shutdown).await };
             match shutdown.run_until_cancelled(timeout(HANDSHAKE_WAIT, acceptor.accept(stream))).await {
-                Some(Ok(Ok(stream))) => converse(stream, router, shutdown).await,
+                Some(Ok(Ok(stream))) => converse(stream, peer, router, shutdown).await,
                 Some(Ok(Err(cause))) => tracing::debug!("a TLS handshake failed: {cause}"),
                 Some(Err(_)) | None => {}
             }
@@ -63,6 +65,7 @@ pub(crate) async fn serve(
 
 async fn converse(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    peer: SocketAddr,
     router: Router,
     shutdown: CancellationToken,
 ) {
@@ -70,8 +73,9 @@ async fn converse(
     builder.http1().timer(TokioTimer::new()).header_read_timeout(IDLE_WAIT);
     builder.http2().timer(TokioTimer::new()).keep_alive_interval(IDLE_WAIT);
     let (router, has_asked) = (TowerToHyperService::new(router), AtomicBool::new(false));
-    let service = service_fn(|request: hyper::Request<hyper::body::Incoming>| {
+    let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
         has_asked.store(true, Relaxed);
+        request.extensions_mut().insert(ConnectInfo(peer));
         router.call(request)
     });
     // The wait for headers begins only once the first bytes have told the protocol.

@@ -89,18 +89,14 @@ pub async fn run_with(engine: Engine, arguments: Arguments) -> Result<()> {
     let scheme = if access.tls.is_some() { "https" } else { "http" };
 
     let [http, grpc] = receivers.each_ref().map(|it| it.local_addr().ok().map(|address| address.port()));
+    let loopback = ports[1..].iter().all(|address| address.ip().to_canonical().is_loopback());
+    let described = Receivers { http, grpc, loopback, tls: access.tls.is_some() };
     arguments.spans.start(&engine, receivers, access.clone(), &mut server).await?;
     if let Some(follower) = access.follower.clone() {
         let following = follower.run(engine.clone(), server.shutdown.clone());
         server.tasks.spawn(async { Ok(following.await?) });
     }
-    let api = blastline_api::serve(
-        engine.clone(),
-        listener,
-        access,
-        Receivers { http, grpc },
-        server.shutdown.clone(),
-    );
+    let api = blastline_api::serve(engine.clone(), listener, access, described, server.shutdown.clone());
     server.tasks.spawn(async { api.await.context("the API stopped") });
     if arguments.watch {
         let watch = server.shutdown.clone().run_until_cancelled_owned(crate::watch::in_server(engine));

@@ -4,6 +4,7 @@
 //! afterwards only by its digest. It is 256 random bits, so a fast hash is enough.
 
 mod keyring;
+mod session;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use keyring::{Credential, Keyring};
+pub use session::SESSION_SECONDS;
 
 use crate::{Clock, Error, Result, Store, boxed};
 
@@ -121,14 +123,12 @@ impl Tokens {
     #[boxed]
     pub async fn create(&self, grant: Grant, lifetime: Option<TimeDelta>) -> Result<NewToken> {
         check(&grant).map_err(Error::Invalid)?;
-        let mut random = [0; 32];
-        getrandom::fill(&mut random).map_err(|cause| Error::Failed(format!("no randomness: {cause}")))?;
-        let secret = format!("{PREFIX}{}", blake3::Hash::from_bytes(random).to_hex());
+        let secret = format!("{PREFIX}{}", session::random_hex()?);
         let now = self.clock.now();
         let stored = StoredToken {
             name: grant.name.unwrap_or_default(),
-            digest: Credential::Token(&secret).digest().into(),
-            session_digest: Credential::Session(&session_of(&secret)).digest().into(),
+            digest: keyring::token_digest(&secret).into(),
+            session_digest: session::session_digest(&secret).into(),
             scopes: grant.scopes.iter().map(TokenScope::to_string).collect(),
             repos: grant.repos,
             created_at: now.timestamp(),
@@ -157,11 +157,6 @@ impl Tokens {
         let message = "no token has that name; `blastline token list` shows them".to_owned();
         Err(Error::NotFound { message, suggestions: Vec::new() })
     }
-}
-
-/// What a browser holds in place of a token. It only reads, and the token cannot be had from it.
-pub fn session_of(secret: &str) -> String {
-    blake3::Hash::from_bytes(blake3::derive_key("blastline session", secret.as_bytes())).to_hex().to_string()
 }
 
 fn check(Grant { name, scopes, repos }: &Grant) -> Result<(), String> {

@@ -27,7 +27,12 @@ impl Impacts {
         let paging = Paging { limit: request.limit, cursor: request.cursor.clone() };
         let question = ImpactRequest { limit: None, cursor: None, ..request.clone() };
         let (mut reader, system, pager) = self.snapshots.paged(&request.scope(), &paging, &question).await?;
-        let seeds = targets::seeds(&mut reader, &system, request).await?;
+        let seeds = match targets::seeds(&mut reader, &system, request).await {
+            Ok(seeds) => seeds,
+            Err(error) => {
+                return Err(self.snapshots.explain_absence(error, &request.services, &request.scope()).await);
+            }
+        };
         let page = |radius: &Radius<'_>, unknowns: &Unknowns| {
             blastline_impact::report(radius, unknowns, pager.offset())
         };

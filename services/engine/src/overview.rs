@@ -77,6 +77,7 @@ impl Overview {
                 services: observations.services.len() as u64,
                 environments: observations.environments.clone(),
                 newest_span: observations.newest(),
+                silent: blastline_impact::silent_services(&system),
                 ingest,
             },
             now,
@@ -117,6 +118,9 @@ impl Overview {
     #[boxed]
     pub async fn operations(&self, service: &str, scope: &Scope) -> Result<Operations> {
         let (_, system) = self.snapshots.snapshot(scope).await?;
-        Ok(operations(&system, targets::service(&system, service)?, scope.window.unwrap_or_default()))
+        match targets::service(&system, service) {
+            Ok(at) => Ok(operations(&system, at, scope.window.unwrap_or_default())),
+            Err(error) => Err(self.snapshots.explain_absence(error, &[service.to_owned()], scope).await),
+        }
     }
 }

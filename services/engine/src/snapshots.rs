@@ -8,12 +8,13 @@
 mod at;
 mod paging;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use blastline_graph::words::list;
 use blastline_graph::{System, hints};
-use blastline_model::observed::{Observations, Window};
+use blastline_model::observed::{Observations, ServiceName, Window};
 use blastline_model::report::Scope;
 use blastline_model::stored::{Repository, Surface};
 use blastline_store::graph::GraphReader;
@@ -126,6 +127,22 @@ impl Snapshots {
     pub fn window(&self, scope: &Scope) -> Window {
         let length = scope.window.unwrap_or_default().get();
         Window { now: scope.now.unwrap_or_else(|| self.clock.now()), length, environment: scope.env.clone() }
+    }
+
+    /// If a service was not found because only other environments have it, makes the error say so.
+    pub async fn explain_absence(&self, error: Error, services: &[String], scope: &Scope) -> Error {
+        let (Error::NotFound { .. }, Some(env)) = (&error, &scope.env) else { return error };
+        let everywhere = Window { environment: None, ..self.window(scope) };
+        let watched = self.store.watched_services(&everywhere).await.unwrap_or_default();
+        let is_asked =
+            |name: &ServiceName| services.iter().any(|it| *it == name.name || *it == name.to_string());
+        let absence = watched.iter().filter(|it| is_asked(&it.name)).find_map(|service| {
+            let seen: Option<BTreeSet<_>> =
+                service.deployments.iter().map(|it| it.environment.as_ref()).collect();
+            let seen = list(seen.filter(|seen| !seen.contains(env))?, 6);
+            Some(format!("`{}` has sent no spans in {env}, only in {seen}", service.name))
+        });
+        absence.map_or(error, |message| Error::NotFound { message, suggestions: Vec::new() })
     }
 
     /// The reader sees exactly the generations that the system was linked from.

@@ -7,6 +7,7 @@ mod unread;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use blastline_explore::questions::{Meanings, Reading};
 use blastline_graph::words::{count, list};
 use blastline_graph::{Seed, System};
 use blastline_impact::target::{self, MAX_SUGGESTIONS};
@@ -52,6 +53,26 @@ pub(crate) async fn seeds(
     Ok(seeds.into_values().collect())
 }
 
+/// What some text names, where that may be nothing. Of an ambiguous name, it gives every meaning.
+pub(crate) async fn meanings(reader: &mut GraphReader, system: &System, text: &str) -> Result<Meanings> {
+    let mut finder = Finder { reader, system, home: None };
+    let (reading, spellings) = match finder.look_up(text).await {
+        Ok(seeds) if !seeds.is_empty() => return Ok(Meanings::new(Reading::Target, seeds)),
+        Err(Error::Ambiguous { suggestions, .. }) => (Reading::Ambiguous, suggestions),
+        Ok(_) | Err(Error::Invalid(_)) => (Reading::Words, Vec::new()),
+        Err(error) => return Err(error),
+    };
+    let mut nodes = Vec::new();
+    for spelling in spellings {
+        match finder.look_up(&spelling).await {
+            Ok(found) => nodes.extend(Meanings::new(reading, found).nodes),
+            Err(Error::Ambiguous { .. } | Error::Invalid(_)) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(Meanings { reading, nodes })
+}
+
 fn whole(nodes: impl IntoIterator<Item = StoredNode>) -> Vec<Seed> {
     nodes.into_iter().map(Seed::from).collect()
 }
@@ -69,7 +90,30 @@ impl Finder<'_> {
             .map_or("", |(it, _)| &it.name)
     }
 
+    /// Takes a repository's name off the start of a target, if it has one.
+    fn split_repo<'t>(&self, target: &'t str) -> (Option<u32>, &'t str) {
+        match target.split_once(':') {
+            Some((name, rest))
+                if self.repo(name).is_some()
+                    && !rest.starts_with(|c: char| c == ':' || c.is_ascii_digit()) =>
+            {
+                (self.repo(name), rest)
+            }
+            _ => (None, target),
+        }
+    }
+
     async fn find(&mut self, target: &str) -> Result<Vec<Seed>> {
+        let seeds = self.look_up(target).await?;
+        if seeds.is_empty() {
+            let (_, rest) = self.split_repo(target);
+            return Err(self.unknown(target, rest).await?);
+        }
+        Ok(seeds)
+    }
+
+    /// Empty if the target names nothing.
+    async fn look_up(&mut self, target: &str) -> Result<Vec<Seed>> {
         if target.is_empty() {
             return Err(Error::Invalid("a target is empty".to_owned()));
         }
@@ -78,15 +122,7 @@ impl Finder<'_> {
         {
             return Ok(whole([node.clone()]));
         }
-        let (repo, rest) = match target.split_once(':') {
-            Some((name, rest))
-                if self.repo(name).is_some()
-                    && !rest.starts_with(|c: char| c == ':' || c.is_ascii_digit()) =>
-            {
-                (self.repo(name), rest)
-            }
-            _ => (None, target),
-        };
+        let (repo, rest) = self.split_repo(target);
         if let Some((path, name)) = rest.split_once("::") {
             let nodes = self.in_path(repo, path, target).await?;
             let by_id = nodes.iter().any(|node| node.id == target);
@@ -121,7 +157,7 @@ impl Finder<'_> {
         match (in_path.is_empty(), endpoints.is_empty()) {
             (false, true) => Ok(whole(in_path)),
             (true, false) => self.one_of(endpoints, target),
-            (true, true) => Err(self.unknown(target, rest).await?),
+            (true, true) => Ok(Vec::new()),
             (false, false) if in_path[0].file.as_deref() == Some(rest) => Ok(whole(in_path)),
             (false, false) => {
                 let suggestions =

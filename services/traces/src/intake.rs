@@ -7,14 +7,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use blastline_model::observed::Counter;
+use blastline_model::observed::{Counter, Receiver, RefusalCause};
 use blastline_otlp::{Compression, DecodeError, Decoded, Encoding, Rules, decode_request, decompress};
 use blastline_pairing::SpanBatch;
 use bytes::Bytes;
 use chrono::TimeDelta;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
-use crate::{Traces, boxed};
+use crate::{Refusals, Traces, boxed};
 
 /// The requests in flight may together be this many times the size of the largest.
 const BUFFER_FACTOR: u64 = 2;
@@ -123,7 +123,11 @@ impl Intake {
         reservation.grow(REQUEST_OVERHEAD).map(|()| reservation)
     }
 
-    /// Counts a refusal that is being sent.
+    pub fn refusals(&self) -> &Refusals {
+        self.0.traces.refusals()
+    }
+
+    /// Counts a refusal that is being sent, among this process's own figures.
     pub fn count(&self, refusal: &Refusal) {
         let state = &self.0.traces.gauges;
         match refusal {
@@ -150,7 +154,7 @@ impl Intake {
     #[boxed]
     pub async fn accept_messages(&self, messages: &[Vec<u8>]) -> Result<Receipt, Refusal> {
         let reservation = self.reserve()?;
-        let (mut batch, mut message, mut unreadable) = (SpanBatch::default(), None, 0);
+        let (mut batch, mut message, mut unreadable) = (SpanBatch::default(), None, Vec::new());
         for bytes in messages {
             match decode_request(bytes, Encoding::Protobuf, &self.0.rules) {
                 Ok(decoded) => {
@@ -158,15 +162,18 @@ impl Intake {
                     message = message.or(decoded.message);
                 }
                 Err(cause) => {
-                    unreadable += 1;
-                    message
-                        .get_or_insert_with(|| format!("skipped a message that is not otlp_proto: {cause}"));
+                    let reason = format!("skipped a message that is not otlp_proto: {cause}");
+                    message.get_or_insert_with(|| reason.clone());
+                    unreadable.push(reason);
                 }
             }
         }
         let receipt = self.store(reservation, Decoded { batch, message }).await?;
         let state = &self.0.traces.gauges;
-        state.invalid_requests.fetch_add(unreadable, Relaxed);
+        state.invalid_requests.fetch_add(unreadable.len() as u64, Relaxed);
+        for reason in unreadable {
+            self.refusals().note(Receiver::Kafka, RefusalCause::Unreadable, &reason, None);
+        }
         state.queue_messages.fetch_add(messages.len() as u64, Relaxed);
         Ok(receipt)
     }

@@ -14,6 +14,7 @@ mod intake;
 mod metrics;
 mod pipeline;
 mod ready;
+mod refusals;
 mod share;
 mod upkeep;
 
@@ -34,6 +35,7 @@ pub use import::{FileReport, Format, Import, ImportReport, Input};
 pub use intake::{Intake, Receipt, Refusal, Reservation};
 pub use metrics::{Buffer, Unpaired};
 pub use pipeline::Pipeline;
+pub use refusals::Refusals;
 pub use upkeep::GcReport;
 
 /// Cheap to clone.
@@ -47,13 +49,14 @@ pub struct Traces {
     gauges: Arc<metrics::Gauges>,
     turn: Arc<tokio::sync::Mutex<()>>,
     readiness: Arc<ready::Readiness>,
+    refusals: Arc<Refusals>,
 }
 
 impl Traces {
     pub fn new(settings: &Settings, config: TracesConfig, store: Store, jobs: Jobs) -> Self {
         let (clock, progress) = (Clock(settings.now), settings.progress.clone());
-        let (gauges, turn, readiness) = Default::default();
-        Self { store, config: Arc::new(config), clock, progress, jobs, gauges, turn, readiness }
+        let (gauges, turn, readiness, refusals) = Default::default();
+        Self { store, config: Arc::new(config), clock, progress, jobs, gauges, turn, readiness, refusals }
     }
 
     /// Deletes a service's traffic, which cannot be had again.

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use crate::folder::{Folder, Settle};
 use crate::intake::{Intake, Submission};
 use crate::share::{RENEW_EVERY, Share};
-use crate::{Error, Result, Schedule, Traces, arrival_clock, boxed, in_background};
+use crate::{Error, Result, Schedule, Traces, arrival_clock, boxed, in_background, refusals};
 
 /// The pause between folds. A longer one pairs more traces at once, but delays their counts.
 const FOLD_REST: Duration = Duration::from_millis(500);
@@ -61,6 +61,7 @@ impl Pipeline {
         let mut scheduler = traces.schedule_gc(&schedule).await?;
         let written = CancellationToken::new();
         let writer = on_own_thread("span writer", Box::pin(write(traces.clone(), queue, shards, stop)));
+        let refusals = store_refusals(traces.clone(), written.clone());
         let share = Arc::new(Share::new(traces.clone(), shards));
         let folder = on_own_thread("span folder", Box::pin(fold(traces, share.clone(), written.clone())));
         let writer = async {
@@ -76,7 +77,7 @@ impl Pipeline {
             }
         };
         tokio::select! {
-            outcome = async { tokio::try_join!(writer, folder) } => outcome?,
+            outcome = async { tokio::try_join!(writer, folder, refusals) } => outcome?,
             never = renewals => never,
         };
         _ = tokio::time::timeout(RENEW_EVERY, share.give_up()).await;
@@ -110,6 +111,27 @@ impl Trouble {
         self.last = cause;
         outcome.ok()
     }
+}
+
+/// Stores the counts of refused exports until `stop` is cancelled, and once more then.
+async fn store_refusals(traces: Traces, stop: CancellationToken) -> Result<()> {
+    let mut trouble = Trouble { work: "store the counts of refused exports", last: None };
+    let storing = async {
+        let mut goes_on = true;
+        while goes_on {
+            goes_on = stop.run_until_cancelled(tokio::time::sleep(refusals::STORE_EVERY)).await.is_some();
+            trouble.note(traces.store_refusals().await);
+        }
+    };
+    let overdue = async {
+        stop.cancelled().await;
+        tokio::time::sleep(DRAIN_WAIT).await;
+    };
+    tokio::select! {
+        () = storing => {}
+        () = overdue => {}
+    }
+    Ok(())
 }
 
 /// Appends all the requests that are waiting in one transaction.

@@ -64,7 +64,7 @@ export function changed(changes) {
  * @param {Fields} changes
  */
 export function remember(changes) {
-  history.replaceState(null, "", changed(changes));
+  history.replaceState(history.state, "", changed(changes));
 }
 
 /**
@@ -73,4 +73,14 @@ export function remember(changes) {
  */
 export function askWith(changes) {
   location.hash = changed(changes);
+}
+
+/**
+ * Asks again after a small step, such as a slider's. A run of them is one step for the Back button.
+ * @param {Fields} changes
+ */
+export function adjust(changes) {
+  const record = history.state?.isAdjusted ? "replaceState" : "pushState";
+  history[record]({ isAdjusted: true }, "", changed(changes));
+  dispatchEvent(new HashChangeEvent("hashchange"));
 }

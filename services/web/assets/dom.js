@@ -1,5 +1,8 @@
 // Builds elements. Strings only ever become text nodes, so a name from code or a span cannot be markup.
 
+/** A word this long may wrap after any of its slashes, dots and underscores. */
+const LONG_WORD = /\S{18}/;
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -38,6 +41,21 @@ function nodes(content) {
   return [
     content.replace(/[\u202a-\u202e\u2066-\u2069]/g, (mark) => `\\u{${mark.charCodeAt(0).toString(16)}}`),
   ];
+}
+
+/**
+ * Lets long names wrap between their parts, so that none is cut in the middle of a word.
+ * @template {Element} T
+ * @param {T} element
+ */
+export function allowWraps(element) {
+  for (const child of [...element.childNodes]) {
+    if (child instanceof Element && !child.matches(".trace, .tag")) allowWraps(child);
+    if (!(child instanceof Text) || !LONG_WORD.test(child.data)) continue;
+    const parts = child.data.split(/(?<=[^\s/][/._])(?=[^\d/._])/);
+    child.replaceWith(...parts.flatMap((part, at) => (at > 0 ? [h("wbr"), part] : [part])));
+  }
+  return element;
 }
 
 /**

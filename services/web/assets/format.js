@@ -52,21 +52,59 @@ export function ago(time, now) {
   return Date.parse(now) - Date.parse(time) < 5000 ? "just now" : `${duration(time, now)} ago`;
 }
 
+/**
+ * `1 Mar 2026, 12:00 UTC`.
+ * @param {string} time
+ */
+export function moment(time) {
+  const style = /** @type {const} */ ({ dateStyle: "medium", timeStyle: "short", timeZone: "UTC" });
+  return `${new Date(time).toLocaleString("en-GB", style)} UTC`;
+}
+
 /** @param {Traffic | null | undefined} traffic */
 export function attempts(traffic) {
   return traffic ? traffic.calls + traffic.unanswered : null;
 }
 
 /**
- * A daily rate once a day has been watched, and until then the count.
+ * The calls in the window, before sampling. As in the command's tables, unanswered calls stand beside
+ * this figure, unless they are all there is.
  * @param {Traffic} traffic
  */
+export function volume(traffic) {
+  const seen = traffic.calls || traffic.unanswered;
+  return isSampled(traffic) ? Math.round((traffic.estimated_calls * seen) / (attempts(traffic) || 1)) : seen;
+}
+
+/**
+ * The same calls as a rate, or null until a day has been watched.
+ * @param {Traffic} traffic
+ */
+export function dailyVolume(traffic) {
+  const rate = traffic.calls_per_day;
+  return rate && (rate * (traffic.calls || traffic.unanswered)) / (attempts(traffic) || 1);
+}
+
+/** @param {Traffic} traffic */
+export function isSampled(traffic) {
+  return Math.round(traffic.estimated_calls) > traffic.calls + traffic.unanswered;
+}
+
+/** @param {Traffic} traffic */
 export function calls(traffic) {
-  const seen = attempts(traffic) ?? 0;
-  if (seen === 0) return traffic.synthetic > 0 ? "checks only" : "0";
-  const about = Math.round(traffic.estimated_calls) > seen ? "~" : "";
-  const rate = traffic.calls_per_day ?? 0;
-  return rate >= 1 ? `${about}${number(rate)}/day` : about + number(Math.max(seen, traffic.estimated_calls));
+  if (volume(traffic) === 0 && traffic.synthetic > 0) return "checks only";
+  return (isSampled(traffic) ? "~" : "") + number(volume(traffic));
+}
+
+/**
+ * `8,232 calls, 13 unanswered`.
+ * @param {Traffic} traffic
+ */
+export function describeCalls(traffic) {
+  if (volume(traffic) === 0) return traffic.synthetic > 0 ? "checks only" : "no calls";
+  if (traffic.calls === 0) return `${calls(traffic)} unanswered`;
+  const beside = traffic.unanswered > 0 ? `, ${number(traffic.unanswered)} unanswered` : "";
+  return `${calls(traffic)} ${plural(volume(traffic), "call")}${beside}`;
 }
 
 /**
@@ -94,11 +132,21 @@ export function sentence(text) {
 }
 
 /**
- * An RPC without its package.
+ * An RPC without its package, and a column after its table.
  * @param {GraphNode} node
  */
 export function shortName(node) {
+  if (node.kind === "column") return qualifiedName(node).replace(/^ALTER TABLE /, "");
   return node.kind === "rpc" ? node.name.replace(/^[^/]*\.(?=[^/]*\/)/, "") : node.name;
+}
+
+/**
+ * With its owners' names, as its id spells it: `Warehouse.ship`.
+ * @param {GraphNode} node
+ */
+export function qualifiedName({ id, kind, name }) {
+  const qualified = id.slice(id.indexOf("::") + 2, id.lastIndexOf(`::${kind}`));
+  return qualified.endsWith(`.${name}`) ? qualified : name;
 }
 
 /** @param {GraphNode} node */

@@ -1,11 +1,13 @@
 // Shows the view that the URL names. A view is a function of the URL and the API's answers, and nothing else.
 
-import { address, askWith, changed, field } from "./address.js";
+import { address } from "./address.js";
 import { Failure, ask } from "./api.js";
 import { announce, fill, h, keepingFocus } from "./dom.js";
+import { moment } from "./format.js";
 import { useTemplates } from "./links.js";
-import { prose } from "./parts.js";
-import { buildShell, offerSignOut, updateShell } from "./shell.js";
+import { problem } from "./problem.js";
+import { buildShell, offerSignOut, pastNotice, updateShell } from "./shell.js";
+import { fitTables } from "./table.js";
 import { coverage } from "./views/coverage.js";
 import { drift } from "./views/drift.js";
 import { incident } from "./views/incident.js";
@@ -19,6 +21,12 @@ import { isEmpty, welcome } from "./views/welcome.js";
 const VIEWS = new Map(Object.entries({ map, service, radius, incident, drift, coverage, ingestion }));
 const EMPTY_POLL_MS = 3000;
 
+/** The least pause between two looks at the store's status. */
+const WATCH_MS = EMPTY_POLL_MS;
+/** A large store is slow to answer, and is given this many times as long to rest. */
+const WATCH_REST = 10;
+const LONGEST_WATCH_MS = 60_000;
+
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 /** @type {{settings: Settings, status: Status} | undefined} */
 let store;
@@ -27,8 +35,9 @@ let showing = 0;
 
 async function content() {
   if (!store || isEmpty(store.status)) {
-    const [settings, status] = await Promise.all([ask("settings"), ask("status")]);
-    store = { settings, status };
+    const [settings, status, { name }] = await Promise.all([ask("settings"), ask("status"), ask("whoami")]);
+    if (name && !store) offerSignOut(name);
+    store = { settings: { ...settings, needsToken: name !== null }, status };
     useTemplates(settings.links);
     updateShell(status.traces.environments);
   }
@@ -46,65 +55,47 @@ async function show(isFirst) {
   const view = await content().catch(problem);
   if (own !== showing) return;
   const hadFocusInside = main.contains(document.activeElement);
-  const hasFocus = keepingFocus(() => fill(main, view));
+  const past = pastNotice();
+  const hasFocus = keepingFocus(() => fitTables(fill(main, past, view)));
   if (!isFirst && !(hadFocusInside && hasFocus)) scrollTo(0, 0);
   if (!isFirst && !hasFocus) main.focus({ preventScroll: true });
   const title = main.querySelector("h1")?.textContent;
-  document.title = `${title} · Blastline`;
+  document.title = `${title}${past ? " (not live)" : ""} · Blastline`;
   announce(title ?? "");
   main.ariaBusy = "false";
 }
 
+/** Offers new environments, lets the welcome give way once something arrives, and keeps ingestion current. */
+async function catchUp() {
+  if (!store || document.hidden) return;
+  const [own, before, status] = [showing, store.status, await ask("status")];
+  const { environments } = status.traces;
+  store.status = status;
+  if (String(environments) !== String(before.traces.environments)) updateShell(environments);
+  if (address().view !== "ingestion") return isEmpty(before) === isEmpty(status) ? undefined : show(false);
+  const view = await content();
+  const isInUse = document.activeElement?.matches("main input") || getSelection()?.isCollapsed === false;
+  if (own === showing && !isInUse) keepingFocus(() => fitTables(fill(main, pastNotice(), view)));
+}
+
 /** @param {unknown} failure */
-function problem(failure) {
-  if (!(failure instanceof Failure)) console.error(failure);
-  const { status = 0, suggestions = [] } = failure instanceof Failure ? failure : {};
-  const title = {
-    400: "That cannot be asked",
-    401: "You are signed out",
-    404: "Not found",
-    409: "Which one?",
-  }[status];
-  const retry = status === 401 ? "Sign in" : (status === 0 || status >= 429) && "Try again";
-  return h(
-    "section",
-    { class: "problem", role: "alert" },
-    h("h1", {}, title ?? "No answer"),
-    h("p", {}, prose(failure instanceof Error ? failure.message : String(failure))),
-    suggestions.length > 0 &&
-      h(
-        "ul",
-        { class: "choices" },
-        suggestions.map((it) => h("li", {}, suggestion(it))),
-      ),
-    retry && h("button", { type: "button", click: () => location.reload() }, retry),
-    field("env") &&
-      status === 400 &&
-      h("button", { type: "button", click: () => askWith({ env: null }) }, "Count all environments"),
+function markStale(failure) {
+  const isLive = address().view === "ingestion" && store && !main.querySelector(".stale, .problem");
+  if (!isLive || !(failure instanceof Failure)) return;
+  const since = `Not updated since ${moment(new Date().toISOString())}`;
+  main.prepend(h("p", { class: "notice stale", role: "alert" }, h("strong", {}, since), failure.message));
+}
+
+async function watch() {
+  const started = performance.now();
+  await catchUp().catch(markStale);
+  setTimeout(
+    watch,
+    Math.min(LONGEST_WATCH_MS, Math.max(WATCH_MS, WATCH_REST * (performance.now() - started))),
   );
-}
-
-/** @param {string} text What the server offers in place of an unknown or ambiguous name. */
-function suggestion(text) {
-  const [, outage] = /^--service (.*)/s.exec(text) ?? [];
-  if (outage) return h("a", { href: changed({ target: null, service: outage }) }, `An outage of ${outage}`);
-  const name = ["target", "service", "group", "name"].find(field) ?? "target";
-  return h("a", { href: changed({ [name]: text }) }, text);
-}
-
-/** The welcome gives way by itself once something arrives. */
-async function watchEmptyStore() {
-  if (!store || !isEmpty(store.status) || document.hidden) return;
-  const status = await ask("status").catch(() => null);
-  if (status && !isEmpty(status)) await show(false);
 }
 
 buildShell(/** @type {HTMLElement} */ (document.querySelector("header")), main);
 addEventListener("hashchange", () => show(false));
-setInterval(watchEmptyStore, EMPTY_POLL_MS);
-// If this fails so does the view, which says why.
-ask("whoami").then(
-  ({ name }) => name && offerSignOut(name),
-  () => {},
-);
 await show(true);
+setTimeout(watch, WATCH_MS);

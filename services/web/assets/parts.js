@@ -1,8 +1,22 @@
 // The small pieces that several views share.
 
 import { to } from "./address.js";
-import { h } from "./dom.js";
-import { ago, attempts, calls, isFailing, latency, number, percent, plural, shortName } from "./format.js";
+import { allowWraps, h } from "./dom.js";
+import {
+  ago,
+  calls,
+  count,
+  dailyVolume,
+  duration,
+  isFailing,
+  isSampled,
+  latency,
+  number,
+  percent,
+  plural,
+  shortName,
+  volume,
+} from "./format.js";
 import { sourceLink } from "./links.js";
 
 /** @import { Column } from "./table.js" */
@@ -15,7 +29,7 @@ const SHOWN_GAPS = 3;
  * @param {Content[]} controls
  */
 export function heading(title, lead, ...controls) {
-  const words = h("div", {}, h("h1", {}, title), lead && h("p", { class: "lead" }, lead));
+  const words = h("div", {}, allowWraps(h("h1", {}, title)), lead && h("p", { class: "lead" }, lead));
   return h(
     "div",
     { class: "heading" },
@@ -78,29 +92,66 @@ export function prose(text) {
   return pieces.length % 2 ? pieces.map((piece, at) => (at % 2 ? h("code", {}, piece) : piece)) : text;
 }
 
+/**
+ * @param {Service} service
+ * @param {string} now
+ */
+export function silence({ silent, last_seen: last }, now) {
+  return silent && last && tag(`silent for ${duration(last, now)}`, "bad");
+}
+
 /** @param {Traffic | null | undefined} traffic */
 export function errorRate(traffic) {
-  const rate = traffic?.error_rate ?? null;
-  return rate !== null && h("span", { class: isFailing(traffic) ? "alarm" : "quiet" }, percent(rate));
+  if (!traffic || traffic.error_rate === null) return null;
+  const { errors, error_rate: rate } = traffic;
+  const title = `${count(errors, "error")} in the ${count(traffic.calls + traffic.unanswered, "call")} seen`;
+  return [
+    h("span", { class: isFailing(traffic) ? "alarm" : "quiet" }, percent(rate)),
+    errors > 0 && [" ", h("small", { title }, `${number(errors)} failed`)],
+  ];
+}
+
+/** @param {Traffic} traffic */
+function callCount(traffic) {
+  const seen =
+    isSampled(traffic) &&
+    `Estimated from the ${count(traffic.calls || traffic.unanswered, "call")} that sampling kept`;
+  const unanswered = traffic.calls > 0 ? `${number(traffic.unanswered)} unanswered` : "unanswered";
+  return [
+    h("span", { title: seen }, calls(traffic)),
+    traffic.unanswered > 0 && [" ", h("small", { title: "Only the caller's span was seen" }, unanswered)],
+  ];
 }
 
 /**
+ * Each column has one unit, and sorts by the figure that it shows.
  * @template Row
  * @param {(row: Row) => Traffic | null | undefined} of
- * @returns {[calls: Column<Row>, errors: Column<Row>, latency: Column<Row>]}
+ * @returns {[calls: Column<Row>, errors: Column<Row>, latency: Column<Row>, rate: Column<Row>]}
  */
 export function trafficColumns(of) {
-  const amount = (/** @type {Row} */ row, traffic = of(row)) => traffic && calls(traffic);
-  const p99 = (/** @type {Row} */ row) => of(row)?.latency_ms?.p99;
+  /** @type {(title: string, value: (it: Traffic) => number | null | undefined, show: (it: Traffic) => Content) => Column<Row>} */
+  const column = (title, value, show) => ({
+    title,
+    isFigure: true,
+    value: (row, traffic = of(row)) => traffic && value(traffic),
+    show: (row, traffic = of(row)) => traffic && show(traffic),
+  });
+  /** @param {Traffic} traffic */
+  function perDay(traffic) {
+    const rate = dailyVolume(traffic);
+    if (rate === null) return null;
+    return rate > 0 && rate < 1 ? "<1" : (isSampled(traffic) ? "~" : "") + number(rate);
+  }
   return [
-    { title: "Calls", isFigure: true, value: (row) => attempts(of(row)), show: (row) => amount(row) },
-    {
-      title: "Errors",
-      isFigure: true,
-      value: (row) => of(row)?.error_rate,
-      show: (row) => errorRate(of(row)),
-    },
-    { title: "p99", isFigure: true, value: p99, show: (row) => latency(p99(row)) },
+    column("Calls", volume, callCount),
+    column("Errors", (it) => it.error_rate, errorRate),
+    column(
+      "p99",
+      (it) => it.latency_ms?.p99,
+      (it) => latency(it.latency_ms?.p99),
+    ),
+    column("Per day", dailyVolume, perDay),
   ];
 }
 

@@ -2,7 +2,8 @@
 
 import { to } from "./address.js";
 import { h } from "./dom.js";
-import { ago, attempts, count, isEndpoint, isFailing, percent, shortName, words } from "./format.js";
+import { isAssumed, kindOf, needsKind, rulesOf, specialVerbs } from "./evidence.js";
+import { ago, count, describeCalls, isEndpoint, isFailing, percent, shortName, words } from "./format.js";
 import { lacksTemplates, sourceLink, traceLinks } from "./links.js";
 import { tag } from "./parts.js";
 
@@ -92,7 +93,8 @@ function stop(node, basis, choose, next) {
     "div",
     { class: "stop" },
     name,
-    h("span", { class: "quiet" }, node.services.join(", ") || words(node.kind)),
+    node.kind && needsKind(node) && tag(kindOf(node)),
+    h("span", { class: "quiet" }, node.services.join(", ")),
     node.entry_point && tag("entry point", "entry"),
     sourceLink(node, basis.repos),
   );
@@ -115,8 +117,12 @@ function hop(edge, isForward, basis) {
   const errors = traffic && traffic.errors > 0 && `${percent(traffic.error_rate ?? 0)} errors`;
   return h(
     "div",
-    { class: edge.provenance === "otel_trace" ? "hop traced" : "hop" },
-    h("span", { class: "verb" }, VERBS[edge.kind]?.[isForward ? 0 : 1] ?? words(edge.kind)),
+    { class: edge.provenance === "otel_trace" ? "hop traced" : isAssumed(edge) ? "hop assumed" : "hop" },
+    h(
+      "span",
+      { class: "verb" },
+      (specialVerbs(edge) ?? VERBS[edge.kind])?.[isForward ? 0 : 1] ?? words(edge.kind),
+    ),
     h(
       "span",
       { title: "Provenance and confidence" },
@@ -124,9 +130,9 @@ function hop(edge, isForward, basis) {
     ),
     sites.slice(0, SHOWN_SITES).map((site) => sourceLink({ ...site, repo }, basis.repos)),
     sites.length > SHOWN_SITES && h("span", {}, count(sites.length - SHOWN_SITES, "more site")),
-    traffic &&
-      h("span", {}, `${count(attempts(traffic) ?? 0, "call")}, last ${ago(traffic.last_seen, basis.now)}`),
+    traffic && h("span", {}, `${describeCalls(traffic)}, last ${ago(traffic.last_seen, basis.now)}`),
     errors && h("span", { class: isFailing(traffic) && "alarm" }, errors),
     traceLinks(traffic, 2),
+    rulesOf(edge),
   );
 }

@@ -1,8 +1,9 @@
 // What the radius and the incident share: a picture, tables and a path that follow one selection.
 
 import { field, remember } from "./address.js";
-import { announce, fill, h, keepingFocus } from "./dom.js";
-import { attempts, isEndpoint, percent, shortName, words } from "./format.js";
+import { allowWraps, announce, fill, h, keepingFocus } from "./dom.js";
+import { isAssumed, kindOf, needsKind } from "./evidence.js";
+import { attempts, isEndpoint, percent, qualifiedName, shortName, words } from "./format.js";
 import { sourceLink } from "./links.js";
 import { panel, prose, tag, trafficColumns } from "./parts.js";
 import { pathTo } from "./path.js";
@@ -11,6 +12,13 @@ import { Viewer } from "./viewer.js";
 
 /** How much code a question lists. Endpoints are always listed. */
 export const LISTED_CODE = "1000";
+
+/** In a longer table, a tag that every row would have says nothing. */
+const FEW_ROWS = 5;
+/** How much of the path must be in the window to count as in view, in pixels. */
+const PATH_IN_VIEW = 200;
+/** Below this width the path has no place beside the picture or the table. */
+const ONE_COLUMN = matchMedia("(max-width: 1100px)");
 
 /** @param {GraphNode} node */
 export function isPlace(node) {
@@ -56,6 +64,15 @@ function mostTelling({ impacted, changed }, isDrawn) {
   return [...endpoints, ...impacted, ...changed].find(isDrawn);
 }
 
+/**
+ * What tells a member from its namesakes: the `Warehouse.` of `Warehouse.ship`.
+ * @param {GraphNode} node
+ */
+function owner(node) {
+  const names = node.kind === "column" ? "" : qualifiedName(node).slice(0, -node.name.length);
+  return names && h("span", { class: "quiet" }, names);
+}
+
 export class Reach {
   #reports;
   #redraw;
@@ -73,7 +90,9 @@ export class Reach {
   constructor(reports, source, redraw, preferred = []) {
     this.#reports = reports;
     this.#redraw = redraw;
-    this.viewer = new Viewer(source, (id) => this.choose(id));
+    this.viewer = new Viewer(source, (id) =>
+      ONE_COLUMN.matches ? this.#chooseAndReveal(id) : this.choose(id),
+    );
     const drawn = this.viewer.nodes();
     const isDrawn = (/** @type {Reached} */ node) => drawn.includes(node.id);
     const first =
@@ -98,6 +117,29 @@ export class Reach {
         h("p", { class: "hint", role: "alert" }, "The picture could not be drawn again. ", prose(cause)),
       );
     }
+  }
+
+  /**
+   * Brings the path into view, with a way back to where the reader was.
+   * @param {string} id
+   */
+  async #chooseAndReveal(id) {
+    const left = scrollY;
+    const chosen = this.choose(id);
+    this.#reveal(left);
+    // A picture that is drawn again may push the path away.
+    await chosen;
+    if (this.#selected === id) this.#reveal(left);
+  }
+
+  /** @param {number} left How far the page was scrolled when the choice was made. */
+  #reveal(left) {
+    const { top, height } = this.path.getBoundingClientRect();
+    if (top >= 0 && top + Math.min(height, PATH_IN_VIEW) <= innerHeight) return;
+    this.path.scrollIntoView({ block: height < innerHeight ? "nearest" : "start" });
+    if (!ONE_COLUMN.matches || this.path.querySelector(".back")) return;
+    const back = h("button", { type: "button", class: "back", click: () => scrollTo(0, left) }, "Back");
+    this.path.querySelector(".top")?.prepend(back);
   }
 
   /** @param {string} id */
@@ -131,7 +173,7 @@ export class Reach {
       pathTo(report, node, (next) => this.choose(next)),
     );
     section.tabIndex = -1;
-    fill(this.path, section);
+    fill(this.path, allowWraps(section));
     if (hadFocus) section.focus({ preventScroll: true });
     keepingFocus(() => this.#tables.forEach(redrawTables));
     return this.viewer.light(id);
@@ -144,9 +186,11 @@ export class Reach {
    */
   table(name, rows, empty) {
     const [{ basis }] = this.#reports;
+    const areAllEntries = rows.length > FEW_ROWS && rows.every((node) => node.entry_point);
     const [calls, errors] = trafficColumns(trafficOf);
     /** @param {Reached} node */
     const title = (node) => [
+      !isPlace(node) && owner(node),
       h(
         "button",
         {
@@ -154,21 +198,28 @@ export class Reach {
           class: "plain",
           title: node.name,
           "data-key": `${name} ${node.id}`,
-          click: () => this.choose(node.id),
+          click: () => this.#chooseAndReveal(node.id),
         },
         shortName(node),
       ),
       !node.path && tag(words(node.change ?? "start"), "origin"),
-      node.entry_point && tag("entry", "entry"),
+      node.entry_point && !areAllEntries && tag("entry", "entry"),
       node.kind === "consumer" ? tag("consumer") : node.async && node.kind !== "topic" && tag("by message"),
+      !isPlace(node) && needsKind(node) && tag(kindOf(node)),
+      node.path?.some(isAssumed) && tag("assumed", "doubt"),
     ];
     const element = table({
       name,
       rows,
       empty,
       isCurrent: (node) => node.id === this.#selected,
+      choose: (node) => this.#chooseAndReveal(node.id),
       columns: [
-        { title: "Name", value: (node) => node.name, show: title },
+        {
+          title: "Name",
+          value: (node) => (isPlace(node) ? shortName(node) : qualifiedName(node)),
+          show: title,
+        },
         {
           title: "Service",
           value: (node) => node.services.join(", ") || (isPlace(node) ? words(node.kind) : ""),

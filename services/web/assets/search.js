@@ -1,15 +1,15 @@
-// The search box: services from the map, and symbols, endpoints and files from the server's search.
+// The search box, and the list of choices under it.
 
-import { address, scope, to } from "./address.js";
+import { scope } from "./address.js";
 import { ask } from "./api.js";
+import { choicesFor } from "./offers.js";
 import { announce, fill, h } from "./dom.js";
-import { ENDPOINT_KINDS, count, isEndpoint, words } from "./format.js";
+import { count } from "./format.js";
+import { prose } from "./parts.js";
+
+/** @import { Choice } from "./offers.js" */
 
 const PAUSE_MS = 120;
-const SHOWN_OF_A_KIND = 3;
-const SHOWN_NODES = 10;
-
-/** @typedef {{kind: string, name: string, where: string, href: string}} Choice */
 
 let boxes = 0;
 
@@ -28,7 +28,9 @@ export function searchBox(label, view) {
   let services;
   let timer = 0;
 
-  const list = h("ul", { id, role: "listbox", "aria-label": "Matches", tabindex: "-1", hidden: true });
+  const list = h("ul", { id, role: "listbox", "aria-label": "Matches", tabindex: "-1" });
+  const complaint = h("p", { role: "alert", hidden: true });
+  const menu = h("div", { class: "menu", hidden: true }, complaint, list);
   const input = h("input", {
     role: "combobox",
     placeholder: label,
@@ -55,17 +57,18 @@ export function searchBox(label, view) {
       (map) => map.services,
       () => [],
     );
-    const found = text ? await find(text, view, services) : [];
+    const found = text ? await choicesFor(text, view, services) : { choices: [] };
     if (text !== input.value.trim() || document.activeElement !== input) return;
-    offer(found, text);
-    if (text) announce(count(found.length, "choice"));
+    offer(found.choices, text, found.failure);
+    if (text) announce(count(found.choices.length, "choice"));
   }
 
   /**
    * @param {Choice[]} found
    * @param {string | null} text
+   * @param {string} [failure]
    */
-  function offer(found, text) {
+  function offer(found, text, failure) {
     [choices, answered] = [found, text];
     /** @type {(choice: Choice, at: number) => HTMLElement} */
     const option = (choice, at) =>
@@ -76,7 +79,9 @@ export function searchBox(label, view) {
         h("span", {}, choice.name),
         h("span", { class: "quiet" }, choice.where),
       );
-    fill(list, found.map(option)).hidden = found.length === 0;
+    fill(list, found.map(option));
+    fill(complaint, failure && ["The search failed: ", prose(failure)]).hidden = !failure;
+    menu.hidden = found.length === 0;
     input.ariaExpanded = String(found.length > 0);
     activate(found.length > 0 ? 0 : -1);
   }
@@ -114,56 +119,6 @@ export function searchBox(label, view) {
   }
 
   // A click on a choice must not take the focus, which would put the choices away.
-  list.addEventListener("mousedown", (event) => event.preventDefault());
-  return h("div", { class: "search", role: "search" }, input, list);
-}
-
-/**
- * The text itself is always a choice: the server reads `path:LINE` and ids, and says what is wrong with the rest.
- * @param {string} text
- * @param {"radius" | "incident"} view
- * @param {Promise<Service[]>} known
- * @returns {Promise<Choice[]>}
- */
-async function find(text, view, known) {
-  const typed = { kind: "as typed", name: text, where: "", href: to(view, { target: text }) };
-  if (/:\d+(-\d+)?$/.test(text)) return [typed];
-  const search = (/** @type {Fields} */ own) =>
-    ask("search", { q: text, ...own, ...scope() }).then(
-      (it) => it.items,
-      () => [],
-    );
-  // Endpoints are asked for apart, or the many symbols of a like name would crowd them out.
-  const [services, endpoints, any] = await Promise.all([
-    known,
-    search({
-      kinds: ENDPOINT_KINDS.join(),
-      limit: String(view === "incident" ? SHOWN_NODES : SHOWN_OF_A_KIND),
-    }),
-    view === "incident" ? [] : search({ limit: String(SHOWN_NODES) }),
-  ]);
-  const items = [...endpoints, ...any.filter((node) => endpoints.every((it) => it.id !== node.id))].slice(
-    0,
-    SHOWN_NODES,
-  );
-  const isOnMap = ["map", "service"].includes(address().view);
-
-  const lower = text.toLowerCase();
-  const named = services
-    .filter((it) => it.name.toLowerCase().includes(lower))
-    .sort((a, b) => a.name.length - b.name.length);
-  const hosts = named.slice(0, SHOWN_OF_A_KIND).map(({ name }) => ({
-    kind: "service",
-    name,
-    where: isOnMap ? "its operations" : "its outage",
-    href: isOnMap ? to("service", { name }) : to(view, { service: name }),
-  }));
-  const targets = items.map((node) => ({
-    kind: node.test ? "test" : words(node.kind),
-    name: node.name,
-    where: isEndpoint(node) ? node.services.join(", ") : (node.file ?? ""),
-    href: to(view, { target: node.id }),
-  }));
-  const isExact = (/** @type {Choice} */ choice) => Number(choice.name === text);
-  return [...[...hosts, ...targets].sort((a, b) => isExact(b) - isExact(a)), typed];
+  menu.addEventListener("mousedown", (event) => event.preventDefault());
+  return h("div", { class: "search", role: "search" }, input, menu);
 }

@@ -1,8 +1,8 @@
 // The bar above every view: navigation, search, the scope's pickers and the theme.
 
-import { address, askWith, field, to } from "./address.js";
+import { address, askWith, changed, field, to } from "./address.js";
 import { copyButton, fill, h, keepingFocus } from "./dom.js";
-import { sentence } from "./format.js";
+import { moment, sentence } from "./format.js";
 import { searchBox } from "./search.js";
 
 const SECTIONS = ["map", "radius", "incident", "drift", "coverage", "ingestion"];
@@ -10,6 +10,12 @@ const WINDOWS = { "1d": "Last day", "7d": "Last 7 days", "": "Last 30 days", "90
 const THEMES = ["auto", "light", "dark"];
 const THEME_KEY = "blastline.theme";
 
+const brand = h(
+  "a",
+  { class: "brand" },
+  h("img", { src: "assets/icon.svg", alt: "", width: "22", height: "22" }),
+  "Blastline",
+);
 const navigation = h("nav", { "aria-label": "Views" });
 const pickers = h("div", { class: "pickers" });
 
@@ -22,12 +28,7 @@ export function buildShell(header, main) {
   fill(
     header,
     h("button", { type: "button", class: "skip", click: () => main.focus() }, "Skip to the content"),
-    h(
-      "a",
-      { class: "brand", href: "#/map" },
-      h("img", { src: "assets/icon.svg", alt: "", width: "22", height: "22" }),
-      "Blastline",
-    ),
+    brand,
     navigation,
     search,
     pickers,
@@ -63,6 +64,7 @@ export function updateShell(environments) {
     ...environments.map((name) => /** @type {const} */ ([name, name])),
   ]);
   const windows = new Map(Object.entries(WINDOWS));
+  brand.href = to("map");
   keepingFocus(() => {
     fill(navigation, SECTIONS.map(link));
     fill(
@@ -71,6 +73,22 @@ export function updateShell(environments) {
       picker("Window", "window", windows),
     );
   });
+}
+
+/** Says that the link asks about the past, which would otherwise look like the present. */
+export function pastNotice() {
+  const [now, at] = [field("now"), field("diff") ? null : field("at")];
+  const time = now && !Number.isNaN(Date.parse(now)) && moment(now);
+  if (!time && !at) return null;
+  const commit = at && `commit ${at.replace(/\b([0-9a-f]{12})[0-9a-f]+/g, "$1")}`;
+  const rest = (!at && "the code is the latest") || (!time && "the traffic is the latest");
+  return h(
+    "p",
+    { class: "notice past" },
+    h("strong", {}, `As of ${[time, commit].filter(Boolean).join(" and ")}`),
+    rest ? `This view is not live, though ${rest}.` : "This view is not live.",
+    h("a", { class: "button", href: changed({ now: null, at: null }) }, "Back to now"),
+  );
 }
 
 /**

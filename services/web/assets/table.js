@@ -1,7 +1,7 @@
-// A sortable table that can be filtered. Its order and filter are in the URL, under its name.
+// A sortable table that can be filtered. Its order, filter and length are in the URL, under its name.
 
 import { field, remember } from "./address.js";
-import { fill, h, keepingFocus } from "./dom.js";
+import { allowWraps, fill, h, keepingFocus } from "./dom.js";
 import { number } from "./format.js";
 
 const FILTER_FROM = 13;
@@ -15,6 +15,7 @@ const collator = new Intl.Collator("en", { numeric: true });
  * @property {(row: Row) => string | number | null | undefined} value What it sorts and filters by.
  * @property {(row: Row) => Content} [show] By default, the value.
  * @property {boolean} [isFigure] Aligned to the right, and sorted from the largest.
+ * @property {boolean} [isAside] It holds only links, and nothing to sort by.
  */
 
 /**
@@ -27,6 +28,7 @@ const collator = new Intl.Collator("en", { numeric: true });
  * @property {string} [empty] What to say in place of no rows.
  * @property {number} [shown] How many rows to show at first.
  * @property {(row: Row) => boolean} [isCurrent]
+ * @property {(row: Row) => void} [choose] What a click on a row does, outside its links.
  */
 
 /**
@@ -39,12 +41,14 @@ export function table({
   rows,
   order: initial = "",
   empty = "None.",
-  shown = 15,
+  shown: least = 15,
   isCurrent,
+  choose,
 }) {
   if (rows.length === 0) return h("p", { class: "nothing" }, empty);
   const columns = all.filter((column) => rows.some((row) => !isBlank(column.value(row))));
   let order = field(`${name}.sort`) ?? initial;
+  let shown = Math.max(least, Number(field(`${name}.rows`)) || 0);
   const filter = h("input", {
     type: "search",
     class: "filter",
@@ -60,7 +64,8 @@ export function table({
   const body = h("div", { class: "rows" });
 
   /** @param {Column<Row>} column */
-  function heading({ title, isFigure }) {
+  function heading({ title, isFigure, isAside }) {
+    if (isAside) return h("th", { scope: "col", class: "aside" }, title);
     const direction = { [title]: "ascending", [`-${title}`]: "descending" }[order];
     function click() {
       order = (direction ? direction === "ascending" : isFigure) ? `-${title}` : title;
@@ -73,10 +78,26 @@ export function table({
 
   /** @param {Row} row */
   function line(row) {
-    const cells = columns.map(({ value, show, isFigure }) =>
-      h("td", { class: isFigure && "figure" }, show ? show(row) : String(value(row) ?? "")),
+    const cells = columns.map(({ title, value, show, isFigure, isAside }) => {
+      const cell = h("td", { class: isFigure ? "figure" : isAside && "aside", "data-title": title });
+      fill(cell, show ? show(row) : String(value(row) ?? ""));
+      return isFigure ? cell : allowWraps(cell);
+    });
+    const click = (/** @type {{target: Element}} */ { target }) =>
+      target.closest("a, button") || choose?.(row);
+    return h(
+      "tr",
+      { class: choose && "choosable", "aria-current": isCurrent?.(row) && "true", click },
+      cells,
     );
-    return h("tr", { "aria-current": isCurrent?.(row) && "true" }, cells);
+  }
+
+  /** A table that is too wide first takes the whole page's width. Then each row becomes a block of labelled cells. */
+  function fit() {
+    const overflows = () => body.scrollWidth > body.clientWidth;
+    body.classList.remove("stacked");
+    if (overflows()) body.closest(".columns")?.classList.add("single");
+    body.classList.toggle("stacked", overflows());
   }
 
   function draw() {
@@ -85,9 +106,11 @@ export function table({
       columns.map((it) => (it.isFigure ? "" : it.value(row))).join(" ");
     const matching = rows.filter((row) => terms.every((term) => text(row).toLowerCase().includes(term)));
     const listed = sorted(matching, columns, order);
+    if (isCurrent) shown = Math.max(shown, listed.findIndex(isCurrent) + 1);
     const rest = listed.length - shown;
     function click() {
       shown += MORE_ROWS;
+      remember({ [`${name}.rows`]: String(shown) });
       keepingFocus(draw);
     }
     const more = rest > MORE_ROWS ? `Show ${MORE_ROWS} more of ${number(rest)}` : `Show ${rest} more`;
@@ -102,12 +125,28 @@ export function table({
       listed.length === 0 && h("p", { class: "nothing" }, "No row matches."),
       rest > 0 && h("button", { type: "button", class: "more", "data-key": `${name}.more`, click }, more),
     );
+    fit();
   }
 
   draw();
   const element = h("div", { class: "table" }, (rows.length >= FILTER_FROM || filter.value) && filter, body);
   element.addEventListener("redraw", () => keepingFocus(draw));
+  element.addEventListener("fit", fit);
+  // Fitting resizes the table, which an observer may not do in its own turn.
+  let width = 0;
+  new ResizeObserver(() => {
+    if (width !== element.clientWidth) requestAnimationFrame(fit);
+    width = element.clientWidth;
+  }).observe(element);
   return element;
+}
+
+/**
+ * Fits the tables of a view that was just put in the page, before it is painted.
+ * @param {Element} parent
+ */
+export function fitTables(parent) {
+  for (const element of parent.querySelectorAll(".table")) element.dispatchEvent(new Event("fit"));
 }
 
 /**

@@ -209,6 +209,19 @@ fn an_endpoint_whose_calls_may_have_overflowed_does_not_pass_as_idle() {
 }
 
 #[test]
+fn an_endpoint_whose_spans_name_no_environment_does_not_pass_as_idle_in_one() {
+    let (repo, mut spans) = (Repo::indexed(Backend::Sqlite, &super::SHOP), Spans::new());
+    spans.request("stock", "GET /export");
+    spans.environment = Some("production");
+    spans.request("orders", "POST /orders");
+    spans.ingest(&repo);
+    repo.edit("stock/app.py", "@app.get('/export')\n", "");
+    let report = repo.impact(&["--env", "production"]);
+    assert_eq!(report.risk(), "unknown");
+    assert!(report.gaps().contains("spans of stock name no environment"), "{}", report.gaps());
+}
+
+#[test]
 fn a_route_whose_file_is_no_longer_imported_is_removed() {
     let files = [
         ("web/Dockerfile", "FROM python\n"),

@@ -1,7 +1,7 @@
 //! What a person's browser may do, and what another site's page may not.
 
 use super::{send, token};
-use crate::support::{Backend, Sandbox};
+use crate::support::{Backend, Sandbox, Server, on_both_stores};
 use crate::traces::seen::eventually;
 
 #[test]
@@ -43,6 +43,55 @@ fn a_browser_signs_in_with_a_form_and_gets_a_cookie_that_only_reads() {
     assert_eq!(ask("POST", "/api/v1/scip", "same-origin"), 403);
     sandbox.ok(&["token", "revoke", "ann"]);
     eventually(|| ask("GET", "/api/v1/status", "same-origin"), 401);
+}
+
+/// The cookie of a new session, as `NAME=VALUE`.
+fn sign_in(server: &Server, secret: &str) -> String {
+    let welcome =
+        send("POST", &format!("{}/login", server.url("API")), &[], format!("token={secret}").as_bytes());
+    welcome.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap().to_owned()
+}
+
+fn with_cookie(server: &Server, method: &str, path: &str, cookie: &str) -> u16 {
+    send(method, &format!("{}{path}", server.url("API")), &[("Cookie", cookie)], b"").status().as_u16()
+}
+
+fn signing_out_ends_one_session_on_every_replica_for_good(backend: Backend) {
+    let sandbox = Sandbox::new(backend);
+    let secret = token(&sandbox, "ann", "--scope read");
+    let (server, replica) = (sandbox.serve(&[]), sandbox.serve(&[]));
+    let (laptop, phone) = (sign_in(&server, &secret), sign_in(&server, &secret));
+    let reads = |server: &Server, cookie: &str| with_cookie(server, "GET", "/api/v1/status", cookie);
+    assert_eq!(reads(&replica, &laptop), 200);
+
+    assert_eq!(with_cookie(&server, "POST", "/logout", &laptop), 303);
+    assert_eq!([&server, &replica, &sandbox.serve(&[])].map(|it| reads(it, &laptop)), [401; 3]);
+    assert_eq!(reads(&replica, &phone), 200);
+    assert_eq!([&laptop, &phone].map(|it| with_cookie(&server, "GET", "/login", it)), [401, 303]);
+
+    // Nothing that is made from the ended cookie works.
+    let parts: Vec<_> = laptop.split('.').collect();
+    let [proof, id, expiry, seal] = parts[..] else { panic!("{laptop}") };
+    let edits = [
+        proof.to_owned(),
+        format!("{proof}.{id}0.{expiry}.{seal}"),
+        format!("{proof}.{}.{expiry}.{seal}", id.to_uppercase()),
+        format!("{proof}.{id}.+{expiry}.{}", seal.to_uppercase()),
+    ];
+    assert_eq!(edits.map(|it| reads(&server, &it)), [401; 4]);
+}
+
+on_both_stores!(signing_out_ends_one_session_on_every_replica_for_good);
+
+#[test]
+fn a_store_that_only_reads_lets_a_browser_in_and_says_that_it_cannot_record_its_leaving() {
+    let sandbox = Sandbox::new(Backend::Postgres);
+    let secret = token(&sandbox, "ann", "--scope read");
+    let db = format!("{}%20-c%20default_transaction_read_only%3Don", sandbox.db());
+    let server = sandbox.serve(&["--db", &db]);
+    let cookie = sign_in(&server, &secret);
+    let steps = [("GET", "/api/v1/status"), ("POST", "/logout"), ("GET", "/api/v1/status")];
+    assert_eq!(steps.map(|(method, path)| with_cookie(&server, method, path, &cookie)), [200, 503, 401]);
 }
 
 #[test]

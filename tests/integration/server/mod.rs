@@ -10,6 +10,7 @@ mod kafka;
 mod limits;
 mod namesakes;
 mod reftable;
+mod refusals;
 mod remote;
 mod replicas;
 mod scale;

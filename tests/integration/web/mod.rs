@@ -2,6 +2,7 @@
 
 mod browser;
 mod pictures;
+mod running;
 
 use chrono::TimeDelta;
 

@@ -152,9 +152,11 @@ fn attempts(traffic: &Traffic) -> u64 {
     traffic.calls + traffic.unanswered + traffic.synthetic
 }
 
-/// Whether the endpoint's service has calls that were counted under no name, so that it may only seem idle.
+/// Whether the endpoint's service has calls that were counted under no name or environment, so that it may only seem idle.
 pub(super) fn may_have_uncounted_calls(system: &System, endpoint: &StoredNode) -> bool {
-    system.services_of(endpoint).iter().any(|&at| system.overflowed_calls(at, Some(endpoint.vertex)) > 0)
+    let may_hide =
+        |at| system.lacks_environment(at) || system.overflowed_calls(at, Some(endpoint.vertex)) > 0;
+    system.services_of(endpoint).iter().copied().any(may_hide)
 }
 
 /// Whether the repository has an endpoint that may be in use, or sends to a topic.

@@ -64,7 +64,7 @@ fn neighbours(all: &[Neighbour]) -> String {
         if it.party == it.name { it.name.clone() } else { format!("{} {}", it.party, it.name) }
     };
     list(
-        all.into_iter().map(|it| format!("{} ({})", name(it), figures::calls(&it.traffic))),
+        all.into_iter().map(|it| format!("{} ({})", name(it), figures::calls_and_unanswered(&it.traffic))),
         SHOWN_NEIGHBOURS,
     )
 }

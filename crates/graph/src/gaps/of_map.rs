@@ -44,5 +44,6 @@ pub fn gaps(system: &System, problems: &[Problems]) -> Vec<Gap> {
     gaps.extend(capped(grouped(hiding.collect()), "other problems were met in source files"));
     let overflows = (0..system.services.len()).map(|at| (at, system.overflowed_calls(at, None)));
     gaps.extend(overflows.filter_map(|(at, calls)| traffic::overflow(system, at, calls)));
+    gaps.extend(traffic::without_environment(system, 0..system.services.len()));
     gaps
 }

@@ -59,7 +59,11 @@ impl Radius<'_> {
                 *calls = system.overflowed_calls(service, Some(node.vertex)).max(*calls);
             }
         }
-        most.into_iter().filter_map(|(service, calls)| overflow(system, service, calls)).collect()
+        let unnamed = without_environment(system, most.keys().copied());
+        most.into_iter()
+            .filter_map(|(service, calls)| overflow(system, service, calls))
+            .chain(unnamed)
+            .collect()
     }
 }
 
@@ -69,4 +73,15 @@ pub(super) fn overflow(system: &System, service: usize, calls: u64) -> Option<Ga
         "{name} has more operations than traces.max_operations, so its endpoints' counts may lack {counted}"
     );
     (calls > 0).then(|| Gap::new(GapKind::Cut, reason))
+}
+
+pub(super) fn without_environment(system: &System, services: impl Iterator<Item = usize>) -> Option<Gap> {
+    let environment = system.window.environment.as_ref()?;
+    let names: Vec<_> =
+        services.filter(|&at| system.lacks_environment(at)).map(|at| &system.services[at].name).collect();
+    let reason = format!(
+        "spans of {} name no environment, so the counts for {environment} may lack calls",
+        list(&names, 3)
+    );
+    (!names.is_empty()).then(|| Gap::new(GapKind::Unknown, reason))
 }

@@ -229,6 +229,15 @@ impl System {
         self.services.iter().enumerate().filter_map(|(at, it)| Some((it.observed_as.clone()?, at))).collect()
     }
 
+    /// Whether one environment is asked about, and the service has spans in the window that name none.
+    /// Its counts are then only lower bounds, since a request counts there only if its caller names it.
+    pub fn lacks_environment(&self, service: usize) -> bool {
+        let start = self.window.now - self.window.length;
+        let mut deployments = self.services[service].traced.iter().flat_map(|it| &it.deployments);
+        self.window.environment.is_some()
+            && deployments.any(|it| it.environment.is_none() && it.last_seen >= start)
+    }
+
     /// A service's operations, from its code and from its traces, in a fixed order.
     pub fn operations_of(&self, service: usize) -> impl Iterator<Item = &StoredNode> {
         self.operations[service].iter().map(|vertex| &self.nodes[vertex])

@@ -5,7 +5,7 @@ use blastline_model::report::Drift;
 
 use super::Document;
 use super::document::Style::{Code, Figure, Words};
-use super::figures::{basis, calls, location, services};
+use super::figures::{basis, calls, calls_and_unanswered, location, services};
 use blastline_graph::words::{ago, count, duration, list};
 
 pub fn drift(drift: &Drift) -> Document {
@@ -41,7 +41,7 @@ pub fn drift(drift: &Drift) -> Document {
             call.from.name.to_string(),
             format!("-> {callee}"),
             call.to.name.to_string(),
-            calls(&call.traffic),
+            calls_and_unanswered(&call.traffic),
         ]
     });
     let columns =
@@ -62,6 +62,7 @@ pub fn drift(drift: &Drift) -> Document {
     let unjudged = [
         (&drift.untraced_services, "no traces"),
         (&drift.services_without_code, "no code that could be read"),
+        (&drift.services_without_environment, "spans that name no environment"),
     ];
     let unjudged = unjudged.iter().filter(|(names, _)| !names.is_empty());
     let unjudged = unjudged.map(|(names, why)| format!("not compared, having {why}: {}", list(*names, 8)));

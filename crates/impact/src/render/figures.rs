@@ -9,14 +9,26 @@ pub fn calls(traffic: &Traffic) -> String {
     let attempts = traffic.calls + traffic.unanswered;
     let is_sampled = traffic.estimated_calls.round() > attempts as f64;
     let about = if is_sampled { "~" } else { "" };
-    match traffic.calls_per_day {
+    let estimated = traffic.estimated_calls * traffic.shown_share();
+    match traffic.calls_per_day.map(|rate| rate * traffic.shown_share()) {
         _ if attempts == 0 && traffic.synthetic > 0 => "checks only".to_owned(),
         _ if attempts == 0 => "no calls".to_owned(),
         _ if traffic.calls == 0 => format!("{} unanswered", number(traffic.unanswered)),
         Some(rate) if rate >= 1.0 => format!("{about}{}/day", count(rate.round() as u64, "call")),
-        _ if is_sampled => format!("~{}", count(traffic.estimated_calls.round() as u64, "call")),
+        _ if is_sampled => format!("~{}", count(estimated.round() as u64, "call")),
         _ => count(traffic.calls, "call"),
     }
+}
+
+/// The unanswered calls, unless [`calls`] has told of them.
+pub fn unanswered(traffic: &Traffic) -> Option<String> {
+    (traffic.calls > 0 && traffic.unanswered > 0)
+        .then(|| format!("{} unanswered", number(traffic.unanswered)))
+}
+
+/// `8,232 calls, 13 unanswered`.
+pub fn calls_and_unanswered(traffic: &Traffic) -> String {
+    [calls(traffic)].into_iter().chain(unanswered(traffic)).collect::<Vec<_>>().join(", ")
 }
 
 pub fn errors(traffic: &Traffic) -> String {
@@ -38,7 +50,8 @@ pub fn latency(traffic: &Traffic) -> String {
 
 pub fn percent(share: f64) -> String {
     match share * 100.0 {
-        percent @ 10.0.. => format!("{percent:.0}%"),
+        99.5..100.0 => ">99%".to_owned(),
+        percent @ 9.95.. => format!("{percent:.0}%"),
         percent @ 0.1.. => format!("{percent:.1}%"),
         _ => "<0.1%".to_owned(),
     }

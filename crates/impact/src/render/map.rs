@@ -1,13 +1,15 @@
 //! The service map.
 
-use blastline_model::report::{MapEdge, Service, ServiceMap, Traffic};
+use blastline_model::report::{MapEdge, Service, ServiceMap, TopicRole, TopicUse, Traffic};
+use chrono::{DateTime, Utc};
 
 use super::Document;
-use super::document::Style::{Code, Figure, Words};
-use super::figures::{basis, calls, errors, gap, latency};
-use blastline_graph::words::{ago, count, list, number};
+use super::document::Style::{self, Code, Figure, Words};
+use super::figures::{basis, calls, errors, gap, latency, unanswered};
+use blastline_graph::words::{ago, count, duration, list, number};
 
 const SHOWN_ENTRIES: usize = 15;
+const SHOWN_SILENT: usize = 8;
 
 fn with_traffic(start: Vec<String>, traffic: Option<&Traffic>, end: String) -> Vec<String> {
     start
@@ -15,6 +17,10 @@ fn with_traffic(start: Vec<String>, traffic: Option<&Traffic>, end: String) -> V
         .chain([calls, errors, latency].map(|cell| traffic.map(cell).unwrap_or_default()))
         .chain([end])
         .collect()
+}
+
+fn columns(from: &'static str, to: &'static str, last: &'static str) -> [(&'static str, Style); 6] {
+    [(from, Words), (to, Words), ("Traffic", Figure), ("Errors", Figure), ("Latency", Figure), (last, Words)]
 }
 
 pub fn service_map(map: &ServiceMap) -> Document {
@@ -36,16 +42,6 @@ pub fn service_map(map: &ServiceMap) -> Document {
         services.collect(),
     );
 
-    let columns = |from, to, last| {
-        [
-            (from, Words),
-            (to, Words),
-            ("Traffic", Figure),
-            ("Errors", Figure),
-            ("Latency", Figure),
-            (last, Words),
-        ]
-    };
     let edges = map.edges.iter().map(|edge| {
         let via = edge.via.as_ref().map(|topic| format!(" (topic {topic})")).unwrap_or_default();
         with_traffic(
@@ -55,6 +51,7 @@ pub fn service_map(map: &ServiceMap) -> Document {
         )
     });
     document.table("calls", &columns("From", "To", "Seen in"), edges.collect());
+    add_topics(&mut document, &map.topics);
     let datastores = map.datastores.iter().map(|it| {
         with_traffic(vec![it.from.clone(), format!("-> {}", it.name)], Some(&it.traffic), list(&it.tables, 4))
     });
@@ -76,11 +73,11 @@ pub fn service_map(map: &ServiceMap) -> Document {
     });
     document.table(heading, &columns("Service", "Operation", "Caller"), entries.collect());
 
-    let columns =
+    let titles =
         [("Service", Words), ("Environment", Words), ("Version", Code), ("Revision", Code), ("Seen", Words)];
     document.table(
         "deployments",
-        &columns,
+        &titles,
         map.services.iter().flat_map(|service| deployments(service, map)).collect(),
     );
     let environments =
@@ -88,29 +85,60 @@ pub fn service_map(map: &ServiceMap) -> Document {
     let no_code = (traced > 0 && map.basis.repos.is_empty()).then(|| {
         "no service is joined to a folder: run `blastline index`, then name any that is left under [services] in blastline.toml".to_owned()
     });
+    let silent = map.services.iter().filter(|it| it.silent).filter_map(|it| Some((&it.name, it.last_seen?)));
     document.notes(
         "",
-        environments.into_iter().chain(no_code).chain(map.gaps.iter().map(gap)).chain([basis(&map.basis)]),
+        silence(silent, map.basis.now)
+            .into_iter()
+            .chain(environments)
+            .chain(no_code)
+            .chain(map.gaps.iter().map(gap))
+            .chain([basis(&map.basis)]),
     );
     document
 }
 
-/// Where an edge was found.
-pub fn edge_evidence(edge: &MapEdge) -> String {
-    let seen = match (edge.in_code, edge.in_traces) {
+pub(super) fn add_topics(document: &mut Document, topics: &[TopicUse]) {
+    let rows = topics.iter().map(|it| {
+        let arrow = if it.role == TopicRole::Producer { "->" } else { "<-" };
+        let ends = vec![it.service.clone(), format!("{arrow} {}", it.topic)];
+        with_traffic(ends, it.in_traces.then_some(&it.traffic), topic_evidence(it))
+    });
+    document.table("topics", &columns("Service", "Topic", "Seen in"), rows.collect());
+}
+
+/// Names the services that have gone silent, each with the time of its last span.
+pub(super) fn silence<'a>(
+    services: impl Iterator<Item = (&'a String, DateTime<Utc>)>,
+    now: DateTime<Utc>,
+) -> Option<String> {
+    let services: Vec<_> =
+        services.map(|(name, last)| format!("{name} (for {})", duration(now - last))).collect();
+    (!services.is_empty()).then(|| format!("silent: {}", list(services, SHOWN_SILENT)))
+}
+
+fn seen_in(in_code: bool, in_traces: bool) -> &'static str {
+    match (in_code, in_traces) {
         (true, true) => "code and traces",
         (true, false) => "code",
         (false, true) => "traces",
         (false, false) => "one side in code, the other in traces",
-    };
-    let unanswered = (edge.traffic.calls > 0 && edge.traffic.unanswered > 0)
-        .then(|| format!("{} unanswered", number(edge.traffic.unanswered)));
-    let notes: Vec<_> = [seen.to_owned()]
+    }
+}
+
+/// Where an edge was found.
+pub fn edge_evidence(edge: &MapEdge) -> String {
+    let notes: Vec<_> = [seen_in(edge.in_code, edge.in_traces).to_owned()]
         .into_iter()
-        .chain(unanswered)
+        .chain(unanswered(&edge.traffic))
         .chain(edge.external.then(|| "not a known service".to_owned()))
         .collect();
     notes.join("; ")
+}
+
+/// Where a topic's end was found, and why it is listed.
+pub fn topic_evidence(it: &TopicUse) -> String {
+    format!("{}; {}", seen_in(it.in_code, it.in_traces), it.remark())
 }
 
 /// The latest deployment in each environment.

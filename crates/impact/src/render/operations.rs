@@ -30,6 +30,7 @@ pub fn operations(report: &Operations) -> Document {
         ("Where", Code),
     ];
     document.table("", &columns, report.operations.iter().map(row).collect());
+    super::map::add_topics(&mut document, &report.topics);
     document.notes("", [report.service.reason.clone(), basis(&report.basis)]);
     document
 }

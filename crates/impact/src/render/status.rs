@@ -85,6 +85,16 @@ pub fn index(report: &IndexReport) -> Document {
     document
 }
 
+fn add_refusals(document: &mut Document, status: &Status) {
+    let rows = status.traces.ingest.refused.iter().map(|it| {
+        let sender = it.sender.as_ref().map(|sender| format!(" from {sender}")).unwrap_or_default();
+        let latest = format!("last {}{sender}: {}", ago(status.now - it.last_seen), it.message);
+        vec![it.cause.to_string(), it.receiver.to_string(), number(it.count), latest]
+    });
+    let columns = [("Cause", Code), ("Receiver", Words), ("Count", Figure), ("Latest", Words)];
+    document.table("refused exports", &columns, rows.collect());
+}
+
 pub fn status(status: &Status) -> Document {
     let repos = match status.repos.len() {
         1 => "1 repository".to_owned(),
@@ -130,6 +140,7 @@ pub fn status(status: &Status) -> Document {
         let rows = counts.into_iter().map(|(name, count)| vec![name.clone(), number(count)]);
         document.table(heading, &[("What", Code), ("Count", Figure)], rows.collect());
     }
+    add_refusals(&mut document, status);
     for repo in &status.repos {
         add_files(&mut document, &format!("not fully understood, in {}", repo.name), &repo.problems);
     }
@@ -141,6 +152,7 @@ pub fn status(status: &Status) -> Document {
         .then(|| format!("{} of spans not yet counted", count(traces.ingest.backlog, "record")));
     let environments = (!traces.environments.is_empty())
         .then(|| format!("environments: {}", traces.environments.join(", ")));
-    document.notes("", [newest].into_iter().chain(backlog).chain(environments));
+    let silent = super::map::silence(traces.silent.iter().map(|it| (&it.name, it.last_seen)), status.now);
+    document.notes("", [newest].into_iter().chain(silent).chain(backlog).chain(environments));
     document
 }

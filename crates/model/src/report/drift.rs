@@ -19,6 +19,10 @@ pub struct Drift {
     pub untraced_services: Vec<String>,
     /// Traced services with no indexed code, which cannot be judged either.
     pub services_without_code: Vec<String>,
+    /// When one environment is asked about, the services with spans that name none. Their endpoints may
+    /// only seem unused there, so none is called so.
+    #[serde(default)]
+    pub services_without_environment: Vec<String>,
     pub basis: Basis,
 }
 

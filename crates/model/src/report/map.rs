@@ -13,6 +13,9 @@ pub struct ServiceMap {
     pub services: Vec<Service>,
     pub edges: Vec<MapEdge>,
     pub datastores: Vec<DatastoreUse>,
+    /// What `edges` do not tell of topics.
+    #[serde(default)]
+    pub topics: Vec<TopicUse>,
     /// Requests from callers that sent no spans.
     pub entries: Vec<Entry>,
     /// Every environment that has been seen.
@@ -53,6 +56,9 @@ pub struct Service {
     pub traffic: Option<Traffic>,
     pub first_seen: Option<DateTime<Utc>>,
     pub last_seen: Option<DateTime<Utc>>,
+    /// Whether its spans have stopped for much longer than it usually pauses.
+    #[serde(default)]
+    pub silent: bool,
     /// Oldest first.
     pub deployments: Vec<Deployment>,
 }
@@ -79,6 +85,48 @@ pub struct DatastoreUse {
     pub tables: Vec<String>,
     #[serde(flatten)]
     pub traffic: Traffic,
+}
+
+named_enum! {
+    pub enum TopicRole as "role" {
+        Producer = (0, "producer"),
+        Consumer = (1, "consumer"),
+    }
+}
+
+/// One service's end of a topic. It is listed if no service is known at the other end, if sends fail,
+/// or if none of its messages could be followed to the other end.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct TopicUse {
+    pub service: String,
+    pub role: TopicRole,
+    pub topic: String,
+    /// The topic's node.
+    pub id: String,
+    /// The services that are known at the other end, in code or in traces.
+    pub counterparts: Vec<String>,
+    pub in_code: bool,
+    pub in_traces: bool,
+    /// The messages that the service sent or received.
+    #[serde(flatten)]
+    pub traffic: Traffic,
+}
+
+impl TopicUse {
+    pub fn has_failed_sends(&self) -> bool {
+        self.role == TopicRole::Producer && self.traffic.errors > 0
+    }
+
+    /// Why it is listed.
+    pub fn remark(&self) -> &'static str {
+        match (self.counterparts.is_empty(), self.role) {
+            (true, TopicRole::Producer) => "no known consumer",
+            (true, TopicRole::Consumer) => "no known producer",
+            _ if self.has_failed_sends() => "sends fail",
+            (false, TopicRole::Producer) => "not followed to a consumer",
+            (false, TopicRole::Consumer) => "not followed from a producer",
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

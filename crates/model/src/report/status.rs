@@ -85,6 +85,15 @@ pub struct TraceStatus {
     pub services: u64,
     pub environments: Vec<String>,
     pub newest_span: Option<DateTime<Utc>>,
+    #[serde(default)]
+    pub silent: Vec<SilentService>,
     #[serde(flatten)]
     pub ingest: IngestStatus,
+}
+
+/// A service whose spans have stopped for much longer than it usually pauses.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct SilentService {
+    pub name: String,
+    pub last_seen: DateTime<Utc>,
 }

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use blastline_graph::words::{ago, count};
+use blastline_graph::words::ago;
 use blastline_model::observed::Age;
-use blastline_model::report::{DatastoreUse, MapEdge};
+use blastline_model::report::{DatastoreUse, MapEdge, TopicRole, TopicUse};
 use chrono::{DateTime, Utc};
 
 use crate::icons::Icon;
@@ -17,6 +17,12 @@ pub enum Party<'a> {
     Service(&'a str),
     Host(&'a str),
     Datastore(&'a str),
+    Topic {
+        name: &'a str,
+        id: &'a str,
+        /// Why it has a card, when other topics are only labels.
+        remark: &'static str,
+    },
     Group(usize),
     /// A group beside the open one.
     Calling(usize),
@@ -60,6 +66,17 @@ impl<'a> From<&'a DatastoreUse> for Call<'a> {
             volume: Volume::from(&it.traffic),
         }
     }
+}
+
+/// The ends of topics that no edge shows, or whose sends fail.
+pub fn of_topics(topics: &[TopicUse]) -> impl Iterator<Item = Call<'_>> {
+    topics.iter().filter(|it| it.counterparts.is_empty() || it.has_failed_sends()).map(|it| {
+        let service = Party::Service(&it.service);
+        let topic = Party::Topic { name: &it.topic, id: &it.id, remark: it.remark() };
+        let (from, to) = if it.role == TopicRole::Producer { (service, topic) } else { (topic, service) };
+        let (in_code, in_traces, volume) = (it.in_code, it.in_traces, Volume::from(&it.traffic));
+        Call { from, to, via: None, is_message: true, in_code, in_traces, volume }
+    })
 }
 
 /// One call for each pair and topic, the most urgent first. Calls to oneself are dropped.
@@ -119,8 +136,7 @@ impl Call<'_> {
                 _ => format!("{mark}{} · {}", volume.error_rate(), short_age(age)),
             };
             label.extend([volume.amount(), health]);
-            let (calls, errors) = (count(volume.calls, "call"), count(volume.errors, "error"));
-            tooltip = format!("{tooltip}: {calls}, {errors}, last seen {}", ago(age));
+            tooltip = format!("{tooltip}: {}, last seen {}", volume.counts(), ago(age));
         }
         Wire {
             is_message: self.is_message,
@@ -143,6 +159,10 @@ pub fn plain_card(party: Party<'_>) -> Card {
         }
         Party::Host(name) => Card::new(Caption::new(Icon::Host, name), Tone::Faint),
         Party::Datastore(name) => Card::new(Caption::new(Icon::Datastore, name), Tone::Plain),
+        Party::Topic { name, id, remark } => {
+            let (detail, subject) = (remark.to_owned(), Some(Subject::Node(id.to_owned())));
+            Card::new(Caption { detail, subject, ..Caption::new(Icon::Topic, name) }, Tone::Faint)
+        }
         Party::Group(_) | Party::Calling(_) | Party::Called(_) => Card::default(),
     }
 }
@@ -153,6 +173,7 @@ pub fn legend(wires: &[Wire], cards: &[Card]) -> Vec<(Sample, &'static str)> {
         (Sample::Line(Evidence::Traces), "traces only"),
         (Sample::Line(Evidence::CodeOnly), "code only"),
     ];
+    legend.retain(|_| !wires.is_empty());
     legend.extend(wires.iter().any(|wire| wire.is_message).then_some((Sample::Message, "message")));
     let captions =
         || cards.iter().flat_map(|card| card.rows.iter().map(|row| &row.caption).chain([&card.head]));

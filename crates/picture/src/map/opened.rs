@@ -26,8 +26,8 @@ pub fn opened(report: &Operations) -> Scene {
     rows.extend((hidden > 0).then(|| Row::new(Caption::new(Icon::More, count(hidden, "more operation")))));
     let card = Card { rows, ..Card::new(service_caption(&report.service, false), Tone::Origin) };
 
-    let all =
-        calls::merged(report.edges.iter().map(Call::from).chain(report.datastores.iter().map(Call::from)));
+    let all = report.edges.iter().map(Call::from).chain(report.datastores.iter().map(Call::from));
+    let all = calls::merged(all.chain(calls::of_topics(&report.topics)));
     let busiest = all.iter().map(|call| call.volume.calls).max().unwrap_or(0);
     let (incoming, outgoing): (Vec<&Call<'_>>, Vec<_>) = all.iter().partition(|call| call.to == own);
     let title = format!("{}: {}", report.service.name, count(report.operations.len(), "operation"));
@@ -43,7 +43,13 @@ pub fn opened(report: &Operations) -> Scene {
         let mut neighbours = Vec::new();
         for call in side.into_iter().take(MAX_NEIGHBOURS) {
             let other = if is_incoming { call.from } else { call.to };
-            let (Party::Service(name) | Party::Host(name) | Party::Datastore(name)) = other else { continue };
+            let (Party::Service(name)
+            | Party::Host(name)
+            | Party::Datastore(name)
+            | Party::Topic { name, .. }) = other
+            else {
+                continue;
+            };
             let known = neighbours.iter().find(|&&(party, _)| party == other).map(|&(_, card)| card);
             let neighbour = Port::card(known.unwrap_or_else(|| {
                 neighbours.push((other, scene.cards.len()));
@@ -93,15 +99,17 @@ fn row(operation: &Operation) -> Row {
 
 /// The operation's part in a call whose other end is `neighbour`, if it has one.
 fn part_in(operation: &Operation, call: &Call<'_>, neighbour: &str, is_incoming: bool) -> Option<Volume> {
-    let party = call.via.unwrap_or(neighbour);
+    let is_topic = [call.from, call.to].iter().any(|end| matches!(end, Party::Topic { .. }));
+    let topic = call.via.or(is_topic.then_some(neighbour));
+    let party = topic.unwrap_or(neighbour);
     let side = if is_incoming { &operation.callers } else { &operation.callees };
     let traced =
-        side.iter().filter(|it| it.party == party && (it.kind == NodeKind::Topic) == call.via.is_some());
+        side.iter().filter(|it| it.party == party && (it.kind == NodeKind::Topic) == topic.is_some());
     let sum = traced.map(|it| Volume::from(&it.traffic)).reduce(|mut sum, part| {
         sum.add(part);
         sum
     });
-    let is_in_code = match call.via {
+    let is_in_code = match topic {
         Some(topic) => operation.node.kind == NodeKind::Consumer && operation.node.name == topic,
         None => operation.requested_by.iter().any(|it| it == neighbour),
     };

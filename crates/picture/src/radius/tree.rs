@@ -67,6 +67,10 @@ pub struct DrawnStep<'a> {
     pub hop: Hop,
     pub volume: Option<Volume>,
     pub is_entry: bool,
+    /// Whether a framework runs it around an endpoint's handler.
+    pub is_wrapper: bool,
+    /// Whether one of the edges from its parent is only assumed.
+    pub is_assumed: bool,
     /// Asked for by name, and so never folded away.
     pub is_pinned: bool,
 }
@@ -99,7 +103,18 @@ impl<'a> Home<'a> {
 
 impl<'a> DrawnStep<'a> {
     fn new(node: &'a Node, volume: Option<Volume>, is_entry: bool, side: Side) -> Self {
-        Self { node, parent: None, card: 0, side, hop: NO_HOP, volume, is_entry, is_pinned: false }
+        Self {
+            node,
+            parent: None,
+            card: 0,
+            side,
+            hop: NO_HOP,
+            volume,
+            is_entry,
+            is_wrapper: false,
+            is_assumed: false,
+            is_pinned: false,
+        }
     }
 
     fn changed(it: &'a Changed, side: Side) -> Self {
@@ -123,6 +138,12 @@ impl<'a> DrawnTree<'a> {
         let all = origins
             .clone()
             .chain(report.impacted.iter().filter(is_shown).map(|it| DrawnStep::impacted(it, side)));
+        let last_edges = report.impacted.iter().filter_map(|it| it.path.last());
+        let wrappers: BTreeSet<_> = last_edges
+            .filter(|it| it.flags.iter().any(|flag| flag == "middleware"))
+            .map(|it| &it.target)
+            .collect();
+        let all = all.map(|step| DrawnStep { is_wrapper: wrappers.contains(&step.node.id), ..step });
         let known: BTreeMap<_, _> = all.map(|step| (step.node.id.as_str(), step)).collect();
         let path = |it: &'a Impacted| path(it, &known, budget.has_code);
 
@@ -267,6 +288,7 @@ fn path<'a>(end: &'a Impacted, known: &BTreeMap<&str, DrawnStep<'a>>, has_code: 
         let Some(next) = steps.last_mut() else { break };
         next.hop.is_traced |= edge.kind.is_runtime();
         next.hop.confidence = next.hop.confidence.min(edge.confidence);
+        next.is_assumed |= edge.provenance == blastline_model::Provenance::AstAssumed;
         let Some(&step) = known.get(at.as_str()) else { continue };
         // An inline handler has the name of its route, and a generated client belongs to no service.
         let is_noise = step.node.name == next.node.name && next.node.kind.is_operation()

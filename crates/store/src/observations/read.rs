@@ -90,7 +90,7 @@ impl Store {
         let sql = "SELECT name, total FROM ingest_counters";
         counters.extend(self.observations.session().await?.all::<(String, u64)>(sql, values![]).await?);
         let backlog = self.span_shards().await?.iter().map(|shard| shard.waiting_spans).sum();
-        Ok(IngestStatus { counters, backlog })
+        Ok(IngestStatus { counters, backlog, refused: self.refused_exports().await? })
     }
 }
 

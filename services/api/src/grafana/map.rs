@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use blastline_graph::words::count;
-use blastline_impact::render::edge_evidence;
-use blastline_model::report::{Service, ServiceMap, Traffic};
+use blastline_impact::render::{edge_evidence, topic_evidence};
+use blastline_model::report::{Service, ServiceMap, TopicRole, Traffic};
 
 use super::{NodeGraph, PanelEdge, PanelNode};
 
@@ -40,6 +40,12 @@ pub(super) fn draw(map: &ServiceMap) -> NodeGraph {
             Some(&it.traffic),
             &map.basis,
         ));
+    }
+    for it in &map.topics {
+        let (service, topic) = (end("service", &it.service, "external"), end("topic", &it.topic, "topic"));
+        let ends = if it.role == TopicRole::Producer { (service, topic) } else { (topic, service) };
+        let traffic = it.in_traces.then_some(&it.traffic);
+        edges.push(PanelEdge::new(ends, "messages".to_owned(), topic_evidence(it), traffic, &map.basis));
     }
     let mut entries = BTreeMap::<_, Traffic>::new();
     map.entries.iter().for_each(|it| add(entries.entry((&it.from, &it.service)).or_default(), &it.traffic));

@@ -28,6 +28,7 @@ pub(super) enum Owner {
 const ROUTES: &[(&str, &str, Need)] = &[
     ("GET", "/healthz", Need::Open),
     ("GET", "/readyz", Need::Open),
+    ("GET", "/login", Need::Open),
     ("POST", "/login", Need::Open),
     ("POST", "/logout", Need::Open),
     ("POST", "/api/v1/webhooks/{forge}", Need::Open),

@@ -173,6 +173,7 @@ fn refuse(intake: &Intake, failure: Failure, encoding: Encoding) -> Response {
     };
     let body = RpcStatus { code: code as i32, message };
     let mut response = (status, reply(encoding, &body, || json!(body))).into_response();
+    response.extensions_mut().insert(tonic::Status::new(code, body.message));
     response.headers_mut().extend(match status {
         StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, HeaderValue::from_static("1"))),
         StatusCode::METHOD_NOT_ALLOWED => Some((ALLOW, HeaderValue::from_static("POST"))),

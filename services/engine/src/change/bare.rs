@@ -21,6 +21,9 @@ use super::Changes;
 use super::compare::with_store;
 use crate::{Error, Indexer, Result, Settings, Silent};
 
+/// Of the folders that are looked up to tell which repository a patch changes.
+const MAX_FOLDERS: usize = 32;
+
 /// The clones of the repositories that a server follows.
 #[derive(Default)]
 pub(crate) struct Clones {
@@ -104,6 +107,17 @@ impl Changes {
         let mut candidates: Vec<_> = named.map(with_files).collect();
         let most = candidates.iter().map(|(_, files)| files.len()).max();
         candidates.retain(|(_, files)| Some(files.len()) == most);
+        // New files are in no repository yet, but their folders may be.
+        for folder in folders_of(patches) {
+            if candidates.len() < 2 {
+                break;
+            }
+            let nodes = reader.nodes_in_folder(folder).await?;
+            let homes: FxHashSet<_> = nodes.iter().filter_map(|node| node.vertex.repo()).collect();
+            if candidates.iter().any(|(it, _)| homes.contains(&it.number)) {
+                candidates.retain(|(it, _)| homes.contains(&it.number));
+            }
+        }
         if candidates.len() > 1 {
             let message = "the patch fits several repositories; name one as `repo`".to_owned();
             let suggestions = candidates.into_iter().take(20).map(|(it, _)| it.name).collect();
@@ -144,6 +158,18 @@ impl Changes {
         };
         Ok(tokio::task::spawn_blocking(find).await?)
     }
+}
+
+/// The folders around the files that a patch leaves, the deepest first.
+fn folders_of<'a>(patches: &'a [FilePatch<'_>]) -> Vec<&'a str> {
+    let files = patches.iter().filter_map(|patch| patch.after.as_deref());
+    let mut folders: Vec<_> =
+        files.flat_map(|file| file.match_indices('/').map(move |(end, _)| &file[..end])).collect();
+    folders.retain(|folder| !folder.is_empty());
+    folders.sort_unstable_by_key(|&folder| (std::cmp::Reverse(folder.matches('/').count()), folder));
+    folders.dedup();
+    folders.truncate(MAX_FOLDERS);
+    folders
 }
 
 /// Whether it moves or copies a file that is not indexed to where it may be read, and so reported.

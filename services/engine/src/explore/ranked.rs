@@ -1,8 +1,8 @@
 //! The questions that read whole repositories.
 
 use blastline_explore::questions::{
-    Context, DependencyGraph, GetContext, GetDependencyGraph, GetRelatedFiles, RelatedFiles, SearchResults,
-    SearchSymbols,
+    Context, DependencyGraph, GetContext, GetDependencyGraph, GetRelatedFiles, Reading, RelatedFiles,
+    SearchResults, SearchSymbols, Searched,
 };
 use blastline_explore::{Ask, Budget};
 use blastline_graph::words::count;
@@ -10,23 +10,31 @@ use blastline_model::NodeKind;
 use tokio::task::spawn_blocking;
 
 use super::{Explorer, Inquiry, check_length};
-use crate::{Error, Result, boxed};
+use crate::{Error, Result, boxed, targets};
 
 impl Explorer {
     /// Definitions, files and endpoints by the words of their names, paths and doc comments.
     #[boxed]
     pub async fn search(&self, ask: &Ask<SearchSymbols>) -> Result<SearchResults> {
         check_length("query", &ask.question.query)?;
-        if !ask.question.query.contains(char::is_alphanumeric) {
+        let mut inquiry = self.inquire(ask).await?;
+        let mut meanings =
+            targets::meanings(&mut inquiry.reader, &inquiry.system, ask.question.query.trim()).await?;
+        if meanings.reading == Reading::Words && !ask.question.query.contains(char::is_alphanumeric) {
             return Err(Error::Invalid("the query has no word to search for".to_owned()));
         }
-        let mut inquiry = self.inquire(ask).await?;
+        let only = inquiry.only()?.map(|at| inquiry.system.repos[at].0.number);
+        meanings.nodes.retain(|node| only.is_none() || node.vertex.repo() == only);
         let mut repos = Vec::new();
         for (repository, _) in &inquiry.system.repos[inquiry.searched()?] {
             repos.push(self.corpora.symbols(&mut inquiry.reader, repository).await?);
         }
         let (question, Inquiry { system, pager, window, .. }) = (ask.question.clone(), inquiry);
-        Ok(spawn_blocking(move || question.answer(&system, &repos, window, &pager)).await?)
+        let answer = move || {
+            let corpus = Searched { system: &system, repos: &repos, with_traces: only.is_none(), meanings };
+            question.answer(&corpus, window, &pager)
+        };
+        Ok(spawn_blocking(answer).await?)
     }
 
     /// The code that matters most to a task, or around some symbols, within a budget of tokens.

@@ -22,12 +22,16 @@ const RESOLUTION = [
   figure("Unresolved", (it) => it.references.unresolved + it.references.ambiguous),
 ];
 
-export async function coverage() {
+/** @param {Settings} settings */
+export async function coverage(settings) {
   const chosen = field("repo");
-  const { repos, now } = await ask("coverage", { repo: chosen });
+  const { repos, now } = await ask("coverage", { repo: chosen, at: field("at") });
   const [only] = repos;
   if (!only)
-    return [heading("No code is indexed", "Without code, a radius has only what traces show."), indexSteps()];
+    return [
+      heading("No code is indexed", "Without code, a radius has only what traces show."),
+      indexSteps(settings),
+    ];
   if (repos.length === 1) return repository(only, now, Boolean(chosen));
 
   /** @type {Column<RepoCoverage>[]} */

@@ -3,7 +3,7 @@
 import { scope } from "../address.js";
 import { ask } from "../api.js";
 import { h } from "../dom.js";
-import { describeBasis, duration } from "../format.js";
+import { describeBasis, duration, shortName } from "../format.js";
 import { sourceLink, traceLinks } from "../links.js";
 import {
   counted,
@@ -21,7 +21,7 @@ import { table } from "../table.js";
 
 /** @type {Column<GraphNode>[]} */
 const ENDPOINT = [
-  { title: "Endpoint", value: (it) => it.name, show: radiusLink },
+  { title: "Endpoint", value: shortName, show: radiusLink },
   { title: "Service", value: (it) => it.services.join(", ") },
 ];
 
@@ -33,20 +33,20 @@ export async function drift() {
     unexplained_calls: unexplained,
     unhandled_endpoints: unhandled,
   } = report;
-  const unjudged = report.untraced_services.length + report.services_without_code.length;
+  const unjudged = unjudgedServices(report);
   return [
     heading("Where code and production disagree", describeBasis(basis)),
     tiles([
       counted(unused.length, "endpoint", "that no one calls"),
       counted(unexplained.length, "call", "that code does not explain"),
       counted(unhandled.length, "endpoint", "with no handler"),
-      counted(unjudged, "service", "that cannot be judged"),
+      counted(unjudged.length, "service", "that cannot be judged"),
     ]),
     h(
       "div",
       { class: "columns narrow-last" },
       h("div", { class: "stack" }, unusedPanel(report), unexplainedPanel(report), unhandledPanel(report)),
-      unjudgedPanel(report),
+      unjudgedPanel(unjudged),
     ),
   ];
 }
@@ -84,7 +84,12 @@ function unexplainedPanel({ unexplained_calls: rows }) {
     { title: "To", value: (it) => `${it.to.services} ${it.to.name}`, show: (it) => end(it.to) },
     calls,
     errors,
-    { title: "Trace", value: (it) => it.traffic.trace_ids[0], show: (it) => traceLinks(it.traffic, 1) },
+    {
+      title: "Trace",
+      isAside: true,
+      value: (it) => it.traffic.trace_ids[0],
+      show: (it) => traceLinks(it.traffic, 1),
+    },
   ];
   const hint = "Traces show them, but the caller's code does not.";
   return panel("Unexplained calls", hint, table({ name: "unexplained", rows, columns, order: "-Calls" }));
@@ -99,11 +104,19 @@ function unhandledPanel({ unhandled_endpoints: rows }) {
 }
 
 /** @param {Drift} report */
-function unjudgedPanel(report) {
-  const rows = [
-    ...report.untraced_services.map((name) => ({ name, lacks: "It has sent no spans" })),
-    ...report.services_without_code.map((name) => ({ name, lacks: "Its code is missing or unread" })),
+function unjudgedServices(report) {
+  const where = report.basis.env ? ` in ${report.basis.env}` : "";
+  const having = (/** @type {string[]} */ names, /** @type {string} */ lacks) =>
+    names.map((name) => ({ name, lacks }));
+  return [
+    ...having(report.untraced_services, `It has sent no spans${where}`),
+    ...having(report.services_without_environment, "It has spans that name no environment"),
+    ...having(report.services_without_code, "Its code is missing or unread"),
   ];
+}
+
+/** @param {{name: string, lacks: string}[]} rows */
+function unjudgedPanel(rows) {
   /** @type {Column<typeof rows[0]>[]} */
   const columns = [
     { title: "Service", value: (it) => it.name, show: (it) => serviceLink(it.name) },

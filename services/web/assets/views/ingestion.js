@@ -4,12 +4,26 @@ import { scope } from "../address.js";
 import { ask } from "../api.js";
 import { h } from "../dom.js";
 import { ago, describeBasis, number, sentence, words } from "../format.js";
-import { counted, heading, panel, serviceLink, tag, tiles, timeColumn, trafficColumns } from "../parts.js";
+import {
+  counted,
+  heading,
+  panel,
+  prose,
+  serviceLink,
+  silence,
+  tag,
+  tiles,
+  timeColumn,
+  trafficColumns,
+} from "../parts.js";
 import { table } from "../table.js";
 import { exporterSteps } from "./welcome.js";
 
-/** A service whose last span is this much older than the newest of all has gone quiet. */
-const QUIET_MS = 3_600_000;
+/** A refusal that is older no longer raises an alarm, though it is still counted. */
+const RECENT_MS = 3_600_000;
+
+/** @type {Record<string, string>} */
+const RECEIVERS = { http: "OTLP/HTTP", grpc: "OTLP/gRPC", kafka: "Kafka", api: "API" };
 
 /** What each counter means, and whether it counts something lost. @type {Record<string, [string, boolean]>} */
 const COUNTERS = {
@@ -37,23 +51,30 @@ export async function ingestion(settings) {
   const [status, map] = await Promise.all([ask("status", scope()), ask("services", scope())]);
   const { traces, now } = status;
   const losses = Object.entries(traces.counters).filter(([name]) => COUNTERS[name]?.[1]);
-  const lost = losses.reduce((sum, [, value]) => sum + value, 0);
+  const lost = sum(losses.map(([, value]) => value));
+  const { refused, silent } = traces;
   const title = traces.newest_span
     ? `The newest span is from ${ago(traces.newest_span, now)}`
     : "No span has arrived";
   const figures = tiles([
     counted(traces.counters.spans_accepted ?? 0, "span", "accepted"),
     counted(traces.backlog, "span", "waiting to be paired"),
-    [number(lost), "refused, lost or capped", lost > 0],
     [
-      `${number(map.services.filter((it) => it.traced).length)} of ${number(map.services.length)}`,
-      "services send spans",
+      ...counted(sum(refused.map((it) => it.count)), "export", "refused"),
+      refused.some((it) => isAlarming(it)),
+    ],
+    [number(lost), "spans lost or capped", lost > 0],
+    [
+      `${number(map.services.filter((it) => it.traced && !it.silent).length)} of ${number(map.services.length)}`,
+      silent.length > 0 ? `services send spans; ${number(silent.length)} went silent` : "services send spans",
+      silent.length > 0,
     ],
   ]);
   const first = traces.newest_span ? senders(map) : exporterSteps(settings);
   return [
     heading(title, describeBasis(map.basis)),
     figures,
+    refused.length > 0 && refusals(refused),
     h(
       "div",
       { class: "columns" },
@@ -63,32 +84,73 @@ export async function ingestion(settings) {
   ];
 }
 
+/** @param {number[]} values */
+function sum(values) {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+/**
+ * An SDK sends its metrics and logs to the same address by default, and no span is lost by that.
+ * @param {RefusedExports} refusal
+ */
+function isAlarming({ cause, last_seen: last }) {
+  return cause !== "not_traces" && Date.now() - Date.parse(last) < RECENT_MS;
+}
+
+/** @param {RefusedExports[]} refused */
+function refusals(refused) {
+  const rows = table({
+    name: "refusals",
+    rows: refused,
+    order: "-Last",
+    columns: [
+      {
+        title: "Cause",
+        value: (it) => it.cause,
+        show: (it) => tag(words(it.cause), isAlarming(it) ? "bad" : ""),
+      },
+      { title: "Port", value: (it) => RECEIVERS[it.receiver] },
+      { title: "Latest reason", value: (it) => it.message, show: (it) => prose(it.message) },
+      { title: "Latest sender", value: (it) => it.sender },
+      { title: "Exports", isFigure: true, value: (it) => it.count, show: (it) => number(it.count) },
+      timeColumn("Last", (/** @type {RefusedExports} */ it) => it.last_seen, new Date().toISOString()),
+    ],
+  });
+  return panel(
+    "Refused exports",
+    "An exporter does not send a refused batch again, so what it held is lost.",
+    rows,
+  );
+}
+
 /** @param {ServiceMap} map */
 function senders({ services, basis }) {
   /** @param {Service} it */
   function state(it) {
     if (!it.traced) return "no traces";
-    if (Date.parse(basis.newest_span ?? "") - Date.parse(it.last_seen ?? "") > QUIET_MS) return "gone quiet";
+    if (it.silent) return "silent";
     return it.folder ? "joined to code" : "no code found";
   }
-  const tones = { "gone quiet": "bad", "joined to code": "good", "no traces": "", "no code found": "" };
+  const mark = (/** @type {Service} */ it) =>
+    silence(it, basis.now) || tag(state(it), it.traced && it.folder ? "good" : "");
   const rows = table({
     name: "senders",
-    rows: services,
-    order: "-Calls",
+    rows: services.toSorted(
+      (a, b) => Number(b.silent) - Number(a.silent) || (b.traffic?.calls ?? -1) - (a.traffic?.calls ?? -1),
+    ),
     shown: 20,
     columns: [
       { title: "Service", value: (it) => it.name, show: (it) => serviceLink(it.name) },
       {
         title: "State",
         value: state,
-        show: (it) => h("span", { title: it.reason }, tag(state(it), tones[state(it)])),
+        show: (it) => h("span", { title: it.reason }, mark(it)),
       },
       trafficColumns((/** @type {Service} */ it) => it.traffic)[0],
       timeColumn("Last span", (/** @type {Service} */ it) => it.last_seen, basis.now),
     ],
   });
-  return panel("Services", "", rows);
+  return panel("Services", "One is silent once its spans stop for much longer than it usually pauses.", rows);
 }
 
 /** @param {Record<string, number>} totals */

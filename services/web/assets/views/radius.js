@@ -1,22 +1,20 @@
 // What a change or an outage reaches: from a search, or from a pasted diff.
 
-import { askWith, changed, field, fields, remember, scope, to } from "../address.js";
+import { adjust, askWith, changed, field, fields, remember, scope, to } from "../address.js";
 import { ask, picture } from "../api.js";
-import { MAX_DIFF_BYTES, pack, unpack } from "../diff.js";
+import { unpack } from "../diff.js";
 import { copyButton, fill, h, keepingFocus } from "../dom.js";
 import { describeBasis, isEndpoint, number, sentence } from "../format.js";
 import { sourceLink } from "../links.js";
-import { gapNotice, heading, panel, prose, tag } from "../parts.js";
+import { gapNotice, heading, prose, tag } from "../parts.js";
 import { LISTED_CODE, Reach, isPlace, listed } from "../reach.js";
-import { searchBox } from "../search.js";
+import { start } from "./start.js";
 
 /** The width of the table beside the picture, with the page's margins. */
 const BESIDE = 660;
 /** A picture that would shrink further than this takes the whole width instead. */
 const LEAST_SCALE = 0.82;
-
-/** The last diff, so that going back to mend it loses nothing. */
-let pasted = "";
+const DATA_KINDS = ["table", "column", "view"];
 
 export async function radius() {
   const packed = field("diff");
@@ -27,7 +25,10 @@ export async function radius() {
   const [only, second] = report.changed;
   const canFail = field("service") || (only && !second && isEndpoint(only));
   const links = packed
-    ? report.changed.length > 0 && copyButton("Copy link without the code", () => linkWithoutCode(report))
+    ? [
+        "risk" in report && repositories(report),
+        report.changed.length > 0 && copyButton("Copy link without the code", () => linkWithoutCode(report)),
+      ]
     : [
         directions(),
         canFail && h("a", { class: "button", href: to("incident", fields("target", "service")) }, "Incident"),
@@ -89,6 +90,20 @@ function linkWithoutCode(report) {
   return new URL(changed({ diff: null, target: report.changed.map((node) => node.id) }), location.href).href;
 }
 
+/**
+ * The server chooses a diff's repository by its paths, and may choose wrongly.
+ * @param {ChangeReport} report
+ */
+function repositories({ repo, basis }) {
+  const options = basis.repos.map(({ name }) => h("option", { value: name, selected: name === repo }, name));
+  const change = (/** @type {{target: HTMLSelectElement}} */ { target }) =>
+    askWith({ repo: target.value, show: null });
+  return (
+    options.length > 1 &&
+    h("label", { class: "field" }, "Repository", h("select", { "data-key": "repo", change }, options))
+  );
+}
+
 function slider() {
   const value = String(Number(field("min_confidence")) || 0);
   const output = h("output", {}, Number(value).toFixed(2));
@@ -101,7 +116,7 @@ function slider() {
     "aria-label": "Least confidence",
     "data-key": "confidence",
     input: ({ target }) => fill(output, target.valueAsNumber.toFixed(2)),
-    change: ({ target }) => askWith({ min_confidence: target.valueAsNumber > 0 ? target.value : null }),
+    change: ({ target }) => adjust({ min_confidence: target.valueAsNumber > 0 ? target.value : null }),
   });
   return h(
     "label",
@@ -132,20 +147,43 @@ function directions() {
 }
 
 /**
+ * The tabs of the table. Endpoints are counted as the heading counts them: those that a request runs
+ * through, without what the question starts at.
+ * @param {Impact} report
+ */
+function groups(report) {
+  const [origins, reached] = [listed(report.changed, report), listed(report.impacted, report)];
+  /** @param {Reached} node */
+  function tabOf(node) {
+    if (node.test) return "Tests";
+    if (node.kind === "topic" || (isEndpoint(node) && node.async)) return "By message";
+    if (isEndpoint(node)) return "Endpoints";
+    return isPlace(node) || DATA_KINDS.includes(node.kind) ? "Data" : "Code";
+  }
+  const group = (/** @type {string} */ name, empty = "") => ({
+    name,
+    empty,
+    rows: reached.filter((node) => tabOf(node) === name),
+  });
+  const all = [
+    group("Endpoints", "No known endpoint is reached."),
+    group("By message"),
+    group("Data"),
+    group("Code", "No code is reached."),
+    group("Tests", report.omitted > 0 ? "None among the nearest code." : "No test reaches this."),
+    { name: field("diff") ? "Changed" : "Start", empty: "", rows: origins },
+  ];
+  const shown = all.filter(({ rows, empty }) => rows.length > 0 || empty);
+  return shown.map((it) => ({ ...it, key: it.name.toLowerCase().replace(" ", "-") }));
+}
+
+/**
  * @param {Impact} report
  * @param {Reach} reach
  */
 function lists(report, reach) {
-  const all = listed([...report.changed, ...report.impacted], report);
-  const kinds = [
-    { name: "Endpoints", rows: all.filter(isPlace), empty: "No known endpoint is reached." },
-    { name: "Code", rows: all.filter((node) => !isPlace(node) && !node.test), empty: "No code is reached." },
-    {
-      name: "Tests",
-      rows: all.filter((node) => node.test),
-      empty: report.omitted > 0 ? "None among the nearest code." : "No test reaches this.",
-    },
-  ].map((kind) => ({ ...kind, key: kind.name.toLowerCase() }));
+  const kinds = groups(report);
+  const isCut = (key = "") => report.omitted > 0 && ["code", "tests"].includes(key);
   const section = h("section", { class: "panel list", "aria-label": "All that is reached" });
 
   function draw() {
@@ -159,17 +197,17 @@ function lists(report, reach) {
       return h(
         "button",
         { type: "button", "aria-pressed": String(key === current?.key), "data-key": key, click },
-        `${name} ${number(rows.length)}`,
+        `${name} ${number(rows.length)}${isCut(key) ? "+" : ""}`,
       );
     });
     const omitted = `${number(report.omitted)} more definitions and tests lie farther away. \`blastline impact --all\` lists them.`;
     fill(
       section,
-      h("div", { class: "top" }, h("div", { class: "segments" }, tabs)),
+      h("div", { class: "top" }, h("div", { class: "tabs" }, tabs)),
       current
         ? reach.table(current.key, current.rows, current.empty)
         : h("p", { class: "nothing" }, "Nothing in the graph is changed."),
-      report.omitted > 0 && current !== kinds[0] && h("p", { class: "hint" }, prose(omitted)),
+      isCut(current?.key) && h("p", { class: "hint" }, prose(omitted)),
     );
   }
   draw();
@@ -188,44 +226,5 @@ function verdict({ risk, findings, repo, basis }) {
     { class: "gaps risk", "aria-label": "Risk" },
     h("h2", {}, "Risk ", tag(risk.level, tone)),
     h("div", {}, h("ul", {}, reasons)),
-  );
-}
-
-function start() {
-  const complaint = h("span", { class: "alarm", role: "alert", hidden: true });
-  const text = h(
-    "textarea",
-    {
-      "aria-label": "A unified diff",
-      spellcheck: "false",
-      required: true,
-      placeholder: "diff --git a/cart.py b/cart.py",
-    },
-    pasted,
-  );
-  /** @param {SubmitEvent} event */
-  async function submit(event) {
-    event.preventDefault();
-    pasted = text.value;
-    if (new Blob([text.value]).size <= MAX_DIFF_BYTES)
-      location.hash = to("radius", { diff: await pack(text.value) });
-    else fill(complaint, "This diff is larger than 1 MiB. Use blastline impact --diff.").hidden = false;
-  }
-  const form = h(
-    "form",
-    { class: "step", submit },
-    text,
-    h("div", { class: "controls" }, h("button", { class: "primary" }, "Show its radius"), complaint),
-  );
-  return h(
-    "div",
-    { class: "start" },
-    heading("What breaks if I change this?", "Name a symbol, an endpoint, a service, a file or a path:LINE."),
-    searchBox("Search the code and the traces", "radius"),
-    panel(
-      "Or paste a diff",
-      prose("From `git diff`, against the indexed commit. The result's link carries the diff."),
-      form,
-    ),
   );
 }

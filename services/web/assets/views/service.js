@@ -3,12 +3,12 @@
 import { field, scope, to } from "../address.js";
 import { ask, picture } from "../api.js";
 import { h } from "../dom.js";
-import { ago, sentence } from "../format.js";
+import { ago, sentence, shortName } from "../format.js";
 import { sourceLink, traceLinks } from "../links.js";
-import { heading, panel, radiusLink, tag, trafficColumns } from "../parts.js";
+import { heading, panel, radiusLink, silence, tag, trafficColumns } from "../parts.js";
 import { table } from "../table.js";
 import { Viewer } from "../viewer.js";
-import { connections } from "./map.js";
+import { connections } from "./connections.js";
 
 export async function service() {
   const question = { service: field("name"), ...scope() };
@@ -24,20 +24,28 @@ export async function service() {
     order: "-Calls",
     empty: "No route, RPC, consumer or job is known, in code or in traces.",
     columns: [
-      { title: "Operation", value: (it) => it.name, show: name },
+      { title: "Operation", value: shortName, show: name },
       { title: "Where", value: (it) => it.file, show: (it) => sourceLink(it, basis.repos, "whole") },
       ...trafficColumns((/** @type {Operation} */ it) => it.traffic),
-      { title: "Trace", value: (it) => it.traffic?.trace_ids[0], show: (it) => traceLinks(it.traffic, 1) },
+      {
+        title: "Trace",
+        isAside: true,
+        value: (it) => it.traffic?.trace_ids[0],
+        show: (it) => traceLinks(it.traffic, 1),
+      },
       {
         title: "Incident",
+        isAside: true,
         value: () => " ",
         show: (it) => h("a", { href: to("incident", { target: it.id }) }, "If it fails"),
       },
     ],
   });
   const latest = own.deployments.findLast((it) => it.version ?? it.revision);
+  const folder = basis.repos.length > 1 ? `${own.repo}:${own.folder}` : own.folder;
   const facts = [
-    own.folder && h("code", {}, basis.repos.length > 1 ? `${own.repo}:${own.folder}` : own.folder),
+    silence(own, basis.now),
+    own.folder && h("code", {}, own.folder === "." ? own.repo : folder),
     sentence(own.reason),
     latest &&
       `${latest.version ?? latest.revision?.slice(0, 12)} first seen ${ago(latest.first_seen, basis.now)}`,
@@ -51,6 +59,6 @@ export async function service() {
     ),
     viewer.element,
     panel("Operations", "", operations),
-    connections(report.edges, report.datastores, basis),
+    connections(report, basis),
   ];
 }

@@ -26,10 +26,11 @@ await play(async (page, { open, sees, texts, until }) => {
   await sees("h1", ["Map / storefront"]);
 
   await keyboard.press("/");
-  await keyboard.type("bulkDiscount");
+  await keyboard.type("bulkDisc");
   await sees('[role="option"][aria-selected="true"]', /^functionbulkDiscount/);
+  await keyboard.press("ArrowDown");
+  await sees('[role="option"][aria-selected="true"]', /^(?!functionbulkDiscount)./);
   await keyboard.press("ArrowUp");
-  await sees('[role="option"][aria-selected="true"]', /^as typed/);
   await keyboard.press("Enter");
   await sees("h1", /^bulkDiscount reaches/);
 
@@ -51,6 +52,7 @@ await play(async (page, { open, sees, texts, until }) => {
   assert.ok((await width()) > fitted);
 
   await tabTo(/^Name$/);
+  await keyboard.press("Enter");
   await keyboard.press("Enter");
   assert.equal((await texts(".list tbody .plain")).at(-1), "Catalog/PriceCart");
   await tabTo(/^POST \/api\/checkout$/);

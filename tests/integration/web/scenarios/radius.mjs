@@ -31,7 +31,9 @@ await play(async (page, { open, sees, texts, until, forgive }) => {
   await page.locator(".card", { hasText: "fulfilment" }).locator(".row").click();
   await sees(stops, /POST \/api\/checkout,orders.placed,orders.placed$/);
   await page.getByRole("button", { name: "Hops" }).click();
-  await sees(names, ["orders.placed", "orders.placed", "POST /api/checkout", "Catalog/PriceCart"]);
+  await sees(names, ["POST /api/checkout", "Catalog/PriceCart"]);
+  await page.getByRole("button", { name: /^By message/ }).click();
+  await sees(names, ["orders.placed", "orders.placed"]);
   const state = () => Promise.all([stops, names, ".row.lit .name", "tr[aria-current]"].map(texts));
   const before = await state();
   assert.equal(before[2].length, 7);

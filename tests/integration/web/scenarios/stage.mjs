@@ -9,7 +9,7 @@ import { isDeepStrictEqual } from "node:util";
 const [tools, origin, ...rest] = process.argv.slice(2);
 const { chromium } = createRequire(`${tools}/playwright/`)("playwright-core");
 
-const DEADLINE_MS = 120_000;
+const DEADLINE_MS = Number(process.env.STAGE_DEADLINE_MS ?? 120_000);
 const FLAGS = [
   "--disable-gpu",
   "--disable-quic",
@@ -45,7 +45,7 @@ export async function play(scenario) {
       "request",
       (request) => new URL(request.url()).origin === origin || problems.push(`a request to ${request.url()}`),
     );
-    await scenario(page, helpers(page, forgiven));
+    await scenario(page, helpers(page, forgiven, problems));
     assert.deepEqual(problems, []);
     console.log("done");
   } catch (failure) {
@@ -56,7 +56,7 @@ export async function play(scenario) {
   }
 }
 
-function helpers(page, forgiven) {
+function helpers(page, forgiven, problems) {
   const texts = (selector) => page.locator(selector).allTextContents();
 
   /** Waits until what `read` gives is `expected`, or matches it. */
@@ -80,6 +80,19 @@ function helpers(page, forgiven) {
       await page.goto(new URL(url, `${origin}/`).href);
       await page.waitForSelector('main[aria-busy="false"]');
     },
+
+    /** Runs one of a scenario's checks. If it fails, the later ones still run. */
+    check: (name, steps) => steps().catch((failure) => problems.push(`${name}: ${failure.stack}`)),
+
+    /** The rows of the table with this name, each as its cells by their column's title. */
+    rows: (name) =>
+      page
+        .locator(`table[aria-label="${name}"] tbody tr`)
+        .evaluateAll((all) =>
+          all.map((row) =>
+            Object.fromEntries([...row.cells].map((cell) => [cell.dataset.title, cell.textContent])),
+          ),
+        ),
 
     /** Chromium logs every answer with a failing status. This forgives one status from now on. */
     forgive: (status) => forgiven.push(`status of ${status}`),

@@ -1,0 +1,1 @@
+-- SQLite keeps ended sessions and refused exports in the file of the tokens.
