@@ -56,6 +56,29 @@ fn a_drop_or_rename_of_what_is_in_use_is_high_in_every_dialect() {
 }
 
 #[test]
+fn a_changelog_drops_and_renames_as_sql_does() {
+    let repo = farm();
+    let drop = r#"<dropColumn tableName="plots" columnName="area"/>"#;
+    for (change, findings) in [
+        (drop, &BREAKS[..]),
+        (r#"<dropColumn tableName="plots"><column name="area"/></dropColumn>"#, &BREAKS),
+        (r#"<renameColumn tableName="plots" oldColumnName="area" newColumnName="size"/>"#, &BREAKS),
+        (r#"<renameTable oldTableName="plots" newTableName="fields"/>"#, &BREAKS),
+        (r#"<dropTable tableName="plots"/>"#, &BREAKS),
+        ("<sql><comment>Unused</comment><![CDATA[ALTER TABLE plots DROP area]]></sql>", &BREAKS),
+        (r#"<dropColumn tableName="plots" columnName="spare"/>"#, &[]),
+        (r#"<dropNotNullConstraint tableName="plots" columnName="area"/>"#, &[]),
+        (&format!("<rollback>{drop}</rollback>"), &[]),
+    ] {
+        let xml = format!("<databaseChangeLog><changeSet>{change}</changeSet></databaseChangeLog>");
+        assert_eq!(repo.schema_findings("db/next.xml", &xml), findings, "{change}");
+    }
+    let yaml = "databaseChangeLog:\n- changeSet:\n    changes:\n    - dropTable: {tableName: plots}\n";
+    assert_eq!(repo.schema_findings("db/next.yaml", yaml), BREAKS);
+    assert_eq!(repo.schema_findings("db/next.yaml", &yaml.replace("changes", "rollback")), NOTHING);
+}
+
+#[test]
 fn what_is_unused_undone_or_made_good_is_no_finding() {
     let repo = farm();
     for (path, sql) in [

@@ -1,10 +1,11 @@
-//! One tree for YAML, JSON and TOML, in which every value knows its lines.
+//! One tree for YAML, JSON, TOML and XML, in which every value knows its lines.
 //!
 //! Invariant: a tree is at most [`MAX_DEPTH`] deep, so readers may recurse. Looking up something
 //! absent gives an empty value, so readers need no case for a file of the wrong shape.
 
 mod json;
 mod toml;
+mod xml;
 mod yaml;
 
 use std::ops::{Index, Range};
@@ -14,6 +15,7 @@ use blastline_model::graph::Extent;
 
 pub(super) use self::json::parse as json;
 pub(super) use self::toml::parse as toml;
+pub(super) use self::xml::tree as xml;
 pub(super) use self::yaml::parse as yaml;
 
 const MAX_DEPTH: usize = 128;

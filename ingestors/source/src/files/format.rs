@@ -79,7 +79,6 @@ const DOCKERFILE: Format = Format::Declarations("dockerfile", infra::dockerfile:
 const DOTENV: Format = Format::Declarations("dotenv", infra::dotenv::read);
 const GRAPHQL: Format = Format::Declarations("graphql", infra::graphql::read);
 const JSON: Format = Format::Declarations("json", infra::read_document);
-const MAPPER: Format = Format::Declarations("xml", sql::mappers::read);
 const PRISMA: Format = Format::Declarations("prisma", sql::prisma::read);
 const PROPERTIES: Format = Format::Declarations("properties", infra::settings_files::read_properties);
 /// It declares nothing, and only has a setup.
@@ -87,6 +86,7 @@ const RUNNER: Format = Format::Declarations("runner", |_, _| {});
 const SQL: Format = Format::Declarations("sql", sql::read);
 const TEMPLATE: Format = Format::Declarations("template", templates::read);
 const TERRAFORM: Format = Format::Declarations("terraform", infra::terraform::read);
+const XML: Format = Format::Declarations("xml", sql::read_xml);
 const YAML: Format = Format::Declarations("yaml", infra::read_document);
 
 impl Format {
@@ -104,7 +104,7 @@ impl Format {
             "tf" | "tofu" | "tfvars" => TERRAFORM,
             "sql" | "ddl" | "pgsql" | "psql" => SQL,
             "prisma" => PRISMA,
-            "xml" if sql::mappers::may_be_at(path) => MAPPER,
+            "xml" if sql::may_be_xml_at(path) => XML,
             "css" => CSS,
             "graphql" | "graphqls" | "gql" => GRAPHQL,
             extension

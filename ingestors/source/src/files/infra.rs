@@ -21,6 +21,7 @@ use blastline_model::declared::{Declarations, Target};
 use blastline_model::{EdgeKind, FileFacts, Problem, paths};
 
 use super::document::{self, Value};
+use super::sql::changelogs;
 
 type Reader = fn(&str, &[Value], &mut Declarations);
 
@@ -72,6 +73,8 @@ fn recognise(path: &str, text: &str) -> Option<(&'static str, Reader)> {
     };
     Some(if name == "kustomization" {
         ("kustomize", kustomize::read)
+    } else if has_key(changelogs::ROOT) {
+        ("liquibase", changelogs::read)
     } else if name.contains("compose") && has_key("services") {
         ("compose", compose::read)
     } else if has_key("provider") && has_key("service") && (has_key("functions") || name == "serverless") {

@@ -1,16 +1,33 @@
 //! Databases: SQL schemas, migrations and queries, wherever they are written, and schema languages.
 
 mod alterations;
-pub(super) mod mappers;
+mod mappers;
 pub(super) mod prisma;
 mod schema;
 mod statements;
 mod strings;
 
-use blastline_model::Key;
+use blastline_model::{FileFacts, Key};
 
-pub(super) use schema::read;
+use super::document;
+use super::manifests::xml;
+
+pub(super) use schema::{changelogs, read};
 pub(super) use strings::read as read_strings;
+
+/// Whether an XML file may be a mapper or a changelog, by where it lies.
+pub(super) fn may_be_xml_at(path: &str) -> bool {
+    mappers::may_be_at(path) || changelogs::may_be_at(path)
+}
+
+pub(super) fn read_xml(text: &str, facts: &mut FileFacts) {
+    if !text.contains(&format!("<{}", changelogs::ROOT)) {
+        return mappers::read(text, facts);
+    }
+    if let Some(changelog) = xml::parse(text, &mut facts.problems) {
+        changelogs::read(&facts.path, &[document::xml(&changelog)], &mut facts.declarations);
+    }
+}
 
 /// The columns that a query names. A piece of one has the tables `around` it.
 fn columns(sql: &str, around: &[String]) -> impl Iterator<Item = Key> + use<> {

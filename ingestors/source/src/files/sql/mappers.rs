@@ -15,13 +15,13 @@ const REFERENCES: [&str; 4] = ["refid", "resultMap", "extends", "select"];
 const MAX_INCLUDES: u32 = 32;
 
 /// Whether an XML file lies where mappers do.
-pub(in crate::files) fn may_be_at(path: &str) -> bool {
+pub(super) fn may_be_at(path: &str) -> bool {
     let stem = paths::stem(path).to_ascii_lowercase();
     ["mapper", "dao"].iter().any(|it| stem.ends_with(it))
         || paths::is_under(path, &["resources", "mapper", "mappers", "mybatis"])
 }
 
-pub(in crate::files) fn read(text: &str, facts: &mut FileFacts) {
+pub(super) fn read(text: &str, facts: &mut FileFacts) {
     if !text.contains("<mapper") || !text.contains("namespace") {
         return;
     }

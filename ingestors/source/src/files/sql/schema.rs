@@ -1,5 +1,6 @@
 //! Reads schemas, migrations and query files.
 
+pub(in crate::files) mod changelogs;
 mod migrations;
 
 use blastline_model::declared::{Address, Declarations, Resource, ResourceIndex, Scope, Standing};
@@ -111,19 +112,20 @@ impl<'o> Script<'o> {
                     format!("{verb} {object} ON {}", table.name),
                     TABLE,
                     table,
-                    statement,
+                    extent(statement),
                 ));
             }
             _ => return None,
         };
         let (name, rest) = uses::name(rest)?;
         if verb != "CREATE" {
-            let migration = self.migration(format!("{verb} {object} {}", name.name), family, name, statement);
+            let migration =
+                self.migration(format!("{verb} {object} {}", name.name), family, name, extent(statement));
             self.alter(migration, (kind, family, name), rest, statement);
             return Some(migration);
         }
 
-        let index = self.add(kind, family, name, statement);
+        let index = self.add(kind, family, name, extent(statement));
         if statement.get(1).is_some_and(|word| word.is("or")) {
             self.out.resource(index).standing = Standing::Migrates;
         }
@@ -148,28 +150,16 @@ impl<'o> Script<'o> {
         Some(index)
     }
 
-    fn add(
-        &mut self,
-        kind: NodeKind,
-        family: &str,
-        name: Name<'_>,
-        statement: &[Token<'_>],
-    ) -> ResourceIndex {
+    fn add(&mut self, kind: NodeKind, family: &str, name: Name<'_>, extent: Extent) -> ResourceIndex {
         self.out.add(Resource {
             qualifier: name.schema.map(str::to_owned),
             serves: matches!(family, TABLE | ROUTINE).then(|| Key::Table { name: name.name.to_lowercase() }),
-            ..Resource::new(kind, name.name, extent(statement)).at(address(family, name))
+            ..Resource::new(kind, name.name, extent).at(address(family, name))
         })
     }
 
-    fn migration(
-        &mut self,
-        title: String,
-        family: &str,
-        of: Name<'_>,
-        statement: &[Token<'_>],
-    ) -> ResourceIndex {
-        let index = self.add(NodeKind::Migration, family, of, statement);
+    fn migration(&mut self, title: String, family: &str, of: Name<'_>, extent: Extent) -> ResourceIndex {
+        let index = self.add(NodeKind::Migration, family, of, extent);
         let migration = self.out.resource(index);
         (migration.name, migration.standing) = (title, Standing::Migrates);
         index

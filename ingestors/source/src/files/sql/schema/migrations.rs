@@ -2,6 +2,7 @@
 
 use blastline_model::NodeKind;
 use blastline_model::declared::ResourceIndex;
+use blastline_model::graph::Extent;
 use blastline_model::schema::implied_at;
 use blastline_sql::uses::{self, Name, skip};
 use blastline_sql::{Kind, Token};
@@ -26,7 +27,7 @@ impl Script<'_> {
             && to.is_any("to as")
             && let Some((new_name, _)) = uses::name(rest)
         {
-            return self.rename(migration, object, new_name, statement);
+            return self.rename(migration, object, new_name, extent(statement));
         }
         let (_, family, name) = object;
         if family != TABLE || statement[0].line >= self.undoing_from {
@@ -35,7 +36,8 @@ impl Script<'_> {
         if statement[0].is("drop") {
             self.out.schema.drops.push(migration);
             for (other, _) in alterations::entries(rest).skip(1).filter_map(uses::name) {
-                let migration = self.migration(format!("DROP TABLE {}", other.name), TABLE, other, statement);
+                let migration =
+                    self.migration(format!("DROP TABLE {}", other.name), TABLE, other, extent(statement));
                 self.out.schema.drops.push(migration);
             }
             return;
@@ -53,17 +55,11 @@ impl Script<'_> {
     }
 
     /// A table that was made earlier in the script brings its columns along, as when one is built anew.
-    fn rename(
-        &mut self,
-        migration: ResourceIndex,
-        object: Object<'_>,
-        to: Name<'_>,
-        statement: &[Token<'_>],
-    ) {
+    fn rename(&mut self, migration: ResourceIndex, object: Object<'_>, to: Name<'_>, extent: Extent) {
         let (kind, family, name) = object;
-        let renamed = self.add(kind, family, to, statement);
+        let renamed = self.add(kind, family, to, extent);
         self.refer(Some(renamed), family, name);
-        if family != TABLE || statement[0].line >= self.undoing_from {
+        if family != TABLE || extent.first_line >= self.undoing_from {
             return;
         }
         self.out.schema.drops.push(migration);
@@ -74,7 +70,7 @@ impl Script<'_> {
         let columns =
             made.into_iter().flat_map(|at| earlier[at + 1..].iter().take_while(|it| it.owner.is_some()));
         for column in columns.map(|it| it.name.clone()).collect::<Vec<_>>() {
-            self.out.add_column(renamed, to.name, &column, implied_at(extent(statement)));
+            self.out.add_column(renamed, to.name, &column, implied_at(extent));
         }
     }
 
@@ -85,7 +81,7 @@ impl Script<'_> {
             let mut last = None;
             for pair in alterations::entries(skip(statement, "rename table")) {
                 let (old, rest) = uses::name(pair)?;
-                last = Some(self.rename_table(old, uses::name(skip(rest, "to"))?.0, statement));
+                last = Some(self.rename_table(old, uses::name(skip(rest, "to"))?.0, extent(statement)));
             }
             return last;
         }
@@ -106,9 +102,9 @@ impl Script<'_> {
         None
     }
 
-    fn rename_table(&mut self, old: Name<'_>, new: Name<'_>, statement: &[Token<'_>]) -> ResourceIndex {
-        let migration = self.migration(format!("RENAME TABLE {}", old.name), TABLE, old, statement);
-        self.rename(migration, (NodeKind::Table, TABLE, old), new, statement);
+    pub(super) fn rename_table(&mut self, old: Name<'_>, new: Name<'_>, extent: Extent) -> ResourceIndex {
+        let migration = self.migration(format!("RENAME TABLE {}", old.name), TABLE, old, extent);
+        self.rename(migration, (NodeKind::Table, TABLE, old), new, extent);
         migration
     }
 
@@ -120,12 +116,12 @@ impl Script<'_> {
         match texts.get(2).map(|it| it.to_ascii_lowercase()).as_deref() {
             None | Some("object") => {
                 let [old, new] = [old, new].map(|name| Name { schema: None, name, line });
-                Some(self.rename_table(old, new, statement))
+                Some(self.rename_table(old, new, extent(statement)))
             }
             Some("column") if line < self.undoing_from => {
                 let table = Name { schema: None, name: path.next()?, line };
                 let migration =
-                    self.migration(format!("ALTER TABLE {}", table.name), TABLE, table, statement);
+                    self.migration(format!("ALTER TABLE {}", table.name), TABLE, table, extent(statement));
                 self.out.drop_column(migration, table.name, old, Some(new), extent(statement));
                 Some(migration)
             }
