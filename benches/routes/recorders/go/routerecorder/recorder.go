@@ -1,3 +1,6 @@
+// The constraint lets this file use newer Go than the application's go.mod names.
+//go:build go1.24
+
 // Package routerecorder is what an instrumented application calls.
 package routerecorder
 
