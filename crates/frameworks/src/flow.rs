@@ -3,11 +3,13 @@
 //! The evaluator knows a value's type. Frameworks need its identity: which router this is, and what
 //! this string says. Every search has a budget, so its cost is bounded whatever the code does.
 
+mod additions;
 mod context;
 mod modules;
 mod parts;
 mod settings;
 mod text;
+mod wrappers;
 
 use blastline_model::code::{BindingKind, Expr, Traits, WHOLE_MODULE};
 use blastline_resolve::evaluate::{Evaluator, Meaning, Want};
@@ -16,6 +18,7 @@ use blastline_resolve::program::{At, Def, Program, Scope, receiver};
 use blastline_resolve::seats::Seat;
 use blastline_resolve::usage::Usage;
 use blastline_resolve::value::Value;
+use rustc_hash::FxHashMap;
 
 use crate::rulebook::Rulebook;
 
@@ -58,6 +61,10 @@ pub(crate) struct Tracer<'p, 'a> {
     nesting: u32,
     /// While a string is spelled, the places whose functions' parameters are left as holes.
     users: Option<[At; 2]>,
+    /// By file.
+    additions: FxHashMap<u32, additions::Additions>,
+    /// Whether a type is a wrapper, by the methods that it has in a file.
+    wrappers: FxHashMap<(Def, u32), bool>,
 }
 
 impl<'p, 'a> Tracer<'p, 'a> {
@@ -70,6 +77,8 @@ impl<'p, 'a> Tracer<'p, 'a> {
             steps: 0,
             nesting: 0,
             users: None,
+            additions: FxHashMap::default(),
+            wrappers: FxHashMap::default(),
         }
     }
 
@@ -164,6 +173,9 @@ impl<'p, 'a> Tracer<'p, 'a> {
             }
             Expr::This => self.extended(point),
             Expr::Member { object, name } => {
+                if let Some(step) = self.wrapped(point) {
+                    return step;
+                }
                 match self.entries(&point.to(at.to(object)), program.code(at.file).text(name)) {
                     BackStep::End => self.named(point),
                     step => step,
@@ -244,13 +256,16 @@ impl<'p, 'a> Tracer<'p, 'a> {
         if let Some(call) = point.context.get(Open::Parameters(function)) {
             return BackStep::From(given(self, call).into_iter().collect());
         }
-        let calls = self.calls_of(function);
+        let mut calls = self.relayed_calls(function, point);
+        let mut direct = self.calls_of(function);
+        direct.retain(|&at| calls.iter().all(|it| it.at != at));
+        calls.extend(direct.into_iter().map(Point::from));
         if calls.is_empty()
             && let Some(step) = self.supplied(point, function, place)
         {
             return step;
         }
-        let values = calls.into_iter().filter_map(|call| given(self, &call.into())).collect::<Vec<_>>();
+        let values = calls.iter().filter_map(|call| given(self, call)).collect::<Vec<_>>();
         BackStep::Open(
             Open::Parameters(function),
             if values.is_empty() { default.map(Point::from).into_iter().collect() } else { values },
@@ -264,7 +279,8 @@ impl<'p, 'a> Tracer<'p, 'a> {
         if let (Seat::In(call), 0) = (program.seat_of(function), place) {
             let list =
                 program.invocation(function.at(call)).and_then(|(callee, _)| receiver(program, callee))?;
-            return (!self.items(&point.to(list)).is_empty()).then(|| self.element(point, list));
+            let is_list = self.wrapping_method(list).is_none() && !self.items(&point.to(list)).is_empty();
+            return is_list.then(|| self.element(point, list));
         }
         let owner = program.owner(function).map(Scope::Owner);
         let scope = owner.or(program.modules.of(function.file, None).map(Scope::Module))?;
@@ -326,7 +342,9 @@ impl<'p, 'a> Tracer<'p, 'a> {
         if is_described || call.context.assumptions().count() >= MAX_CALL_DEPTH {
             return BackStep::End;
         }
-        let overrides = self.usage.overrides(function).iter().copied().filter(|&it| !program.is_test(it));
+        let promised = receiver(program, callee).and_then(|it| self.evaluator.value(it).class());
+        let overrides = self.usage.overrides(function).iter().copied();
+        let overrides = overrides.filter(|&it| !program.is_test(it) && may_be_of(program, it, promised));
         let results = std::iter::once(function).chain(overrides.take(MAX_OVERRIDES)).flat_map(|function| {
             let context = call.context.with(Open::Parameters(function), call.clone());
             program.values(function).map(move |at| Point { at, context: context.clone() })
@@ -362,4 +380,19 @@ impl<'p, 'a> Tracer<'p, 'a> {
             Open::Element(collection) => users.iter().any(|at| at.file == collection.file),
         }
     }
+}
+
+/// Whether a method's type can stand for `interface`. Where methods alone decide that, a type may satisfy the
+/// part of an interface that declares this method, and not the rest.
+fn may_be_of(program: &Program<'_>, method: Def, interface: Option<Def>) -> bool {
+    let interface = interface.filter(|&it| program.def(it).is(Traits::STRUCTURAL));
+    let Some((class, interface)) = program.owner(method).zip(interface) else { return true };
+    let has = |wanted: Def| {
+        let wanted = program.def(wanted);
+        let found = program.members(class, &wanted.name);
+        !wanted.kind.is_callable()
+            || found.iter().any(|&it| program.def(it).parameters.len() == wanted.parameters.len())
+    };
+    // What it lacks may come from a base.
+    program.bases(class).next().is_some() || program.hierarchy.own_members(interface).all(has)
 }

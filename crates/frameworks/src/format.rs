@@ -142,6 +142,8 @@ pub(crate) enum TextFunction {
     Format,
     /// Joins its receiver and arguments, or their items, with `/`.
     JoinPath,
+    /// Joins its receiver and arguments, or their items, with nothing between.
+    Concat,
     /// Takes a path and then, perhaps, the URL that it is relative to.
     PathThenBase,
     /// Makes a URL of its fields `Host` and `Path`.
@@ -159,6 +161,10 @@ pub(crate) enum TextFunction {
     Empty,
     /// Makes a list of its arguments.
     List,
+    /// Adds its arguments, or their items, to the list that it is called on.
+    AddItems,
+    /// Loads the module whose path its first argument holds.
+    LoadModule,
 }
 
 impl Model {

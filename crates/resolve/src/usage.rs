@@ -15,6 +15,7 @@ const MAX_INHERITED_CALLS: usize = 400;
 #[derive(Default)]
 pub struct Usage {
     callers: FxHashMap<Def, Vec<At>>,
+    handovers: FxHashMap<Def, Vec<At>>,
     writes: FxHashMap<Def, Vec<At>>,
     overrides: FxHashMap<Def, Vec<Def>>,
 }
@@ -23,7 +24,11 @@ impl Usage {
     pub(crate) fn new(files: &[Uses<Def>], inheritance: &[Inheritance]) -> Self {
         let mut usage = Self::default();
         for (file, uses) in (0..).zip(files) {
-            for (table, entries) in [(&mut usage.callers, &uses.calls), (&mut usage.writes, &uses.writes)] {
+            for (table, entries) in [
+                (&mut usage.callers, &uses.calls),
+                (&mut usage.handovers, &uses.handovers),
+                (&mut usage.writes, &uses.writes),
+            ] {
                 entries
                     .iter()
                     .for_each(|&(def, id)| table.entry(uses.of(def)).or_default().push(At { file, id }));
@@ -39,7 +44,7 @@ impl Usage {
 
     /// Enters what each accessor below would find. Any edit of a file may renumber its expressions.
     pub(crate) fn enter(&self, program: &Program<'_>, ledger: &mut Ledger) {
-        for (tag, table) in [&self.callers, &self.writes].into_iter().enumerate() {
+        for (tag, table) in [&self.callers, &self.writes, &self.handovers].into_iter().enumerate() {
             for (&def, places) in table {
                 let place = |sum, at: &At| digest(&(sum, program.source(at.file).content, *at));
                 ledger.add(
@@ -57,6 +62,12 @@ impl Usage {
     pub fn callers(&self, function: Def) -> &[At] {
         note(Read::Usage(function));
         self.callers.get(&function).map_or(&[], |calls| calls)
+    }
+
+    /// The arguments that name a function.
+    pub fn handovers(&self, function: Def) -> &[At] {
+        note(Read::Usage(function));
+        self.handovers.get(&function).map_or(&[], |names| names)
     }
 
     pub fn writes(&self, holder: Def) -> &[At] {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::clues::Clue;
 use crate::evaluate::{Evaluator, Meaning};
 use crate::overrides;
-use crate::program::{Def, Program};
+use crate::program::{At, Def, Program};
 use crate::references::{FileReferences, Verdict};
 
 /// `D` names a definition: a [`Def`] in a run, and its identity in a memo.
@@ -18,6 +18,8 @@ pub(crate) struct Uses<D> {
     pub definitions: Vec<D>,
     /// Functions, each with a call of it.
     pub calls: Vec<(u32, ExprId)>,
+    /// Functions, each with a name by which it is given to a call as an argument.
+    pub handovers: Vec<(u32, ExprId)>,
     /// Variables and fields, each with a value that it is given.
     pub writes: Vec<(u32, ExprId)>,
     /// Functions that are not nodes by themselves, each with the definition around a use of it.
@@ -32,8 +34,8 @@ pub(crate) struct Uses<D> {
 
 impl<D> Default for Uses<D> {
     fn default() -> Self {
-        let (definitions, calls, writes, hidden, stored, overrides, clues) = Default::default();
-        Self { definitions, calls, writes, hidden, stored, overrides, clues }
+        let (definitions, calls, handovers, writes, hidden, stored, overrides, clues) = Default::default();
+        Self { definitions, calls, handovers, writes, hidden, stored, overrides, clues }
     }
 }
 
@@ -47,6 +49,7 @@ impl<D: Copy> Uses<D> {
         Some(Uses {
             definitions: self.definitions.iter().map(|&it| rename(it)).collect::<Option<_>>()?,
             calls: self.calls.clone(),
+            handovers: self.handovers.clone(),
             writes: self.writes.clone(),
             hidden: self.hidden.clone(),
             stored: self.stored.clone(),
@@ -90,6 +93,9 @@ impl Uses<Def> {
                 (Role::Callee(call), _) => uses.calls.push((place(def), call)),
                 (Role::FieldOf(_), Expr::Entry { value, .. }) => uses.writes.push((place(def), value)),
                 (Role::Written, _) => uses.writes.extend(assigned.get(&at.id).map(|&it| (place(def), it))),
+                (Role::Value, _) if program.def(def).kind.is_callable() && is_argument(program, at) => {
+                    uses.handovers.push((place(def), at.id))
+                }
                 _ => {}
             }
         }
@@ -107,4 +113,8 @@ impl Uses<Def> {
         uses.clues.extend(found.clues.iter().map(|clue| clue.renamed(&mut place)));
         uses
     }
+}
+
+fn is_argument(program: &Program<'_>, at: At) -> bool {
+    program.enclosing(at).is_some_and(|whole| matches!(program.form(whole), Expr::Call { .. }))
 }

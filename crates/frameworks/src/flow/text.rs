@@ -226,6 +226,10 @@ impl<'a> Tracer<'_, 'a> {
                 let operands = operands(self);
                 self.join_path(&operands)
             }
+            (Some(TextFunction::Concat), ..) => {
+                let items: Vec<_> = operands(self).iter().flat_map(|it| self.items_or_self(it)).collect();
+                joined(items.iter().map(|it| self.spell(it)).collect::<Vec<_>>())
+            }
             (Some(TextFunction::PathThenBase), [path, base], _) => {
                 self.join_path(&[base.clone(), path.clone()])
             }

@@ -217,6 +217,21 @@ impl<'a> Matcher<'_, 'a> {
         found
     }
 
+    /// The items, and lists of items, that are added to a list after it is made.
+    pub(super) fn added_to(&mut self, list: &Point) -> Vec<Point> {
+        let (program, mut added) = (self.program, Vec::new());
+        for call in self.tracer.calls_adding_to(list.at) {
+            // A router, or a type of the repository's, may have a method of the same name.
+            if let Some(call) = Call::at(program, list.to(call))
+                && self.matches(&call).is_empty()
+                && self.own_callee(&call).is_none()
+            {
+                added.extend(call.arguments(program));
+            }
+        }
+        added
+    }
+
     /// What the strings, or lists of strings, that `arg` picks may say.
     pub(super) fn texts<'r>(&mut self, call: &Call, arg: impl Into<Option<&'r Arg>>) -> Vec<Spelling<'a>> {
         let points = self.pick(call, arg);

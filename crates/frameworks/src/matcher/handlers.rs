@@ -111,7 +111,7 @@ impl<'a> Matcher<'_, 'a> {
             BackStep::End => match (self.tracer.items_written(point), Call::at(program, point.clone())) {
                 (Some(items), _) => match self.member_in_pair(&items, model) {
                     Some(member) => return found.inner.push(member),
-                    None => items,
+                    None => [items, self.added_to(point)].concat(),
                 },
                 (None, Some(call)) => return self.collect_wrapped(&call, model, depth, found, before),
                 (None, None) => {

@@ -212,7 +212,13 @@ impl<'a> Matcher<'_, 'a> {
         if guards.is_some() && call.earlier(self.program).any(|link| self.is_route(&link)) {
             return;
         }
-        for call in self.instances_for(call, &[prefix.as_ref()]) {
+        let undecided = |this: &mut Self, call: &Call| {
+            this.first_open(call, &[prefix.as_ref()]).or_else(|| this.open_wrapper(call))
+        };
+        if self.mount_loaded(call, model, prefix.as_ref(), targets.as_ref()).is_some() {
+            return;
+        }
+        for call in self.instances(call, &undecided) {
             let (at, mut children, mut plain) = (call.point.at, Vec::new(), Vec::new());
             let (mut prefixes, targets) = (self.pick(&call, prefix), self.pick(&call, targets));
             if targets.is_empty() && parent.is_some() {

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::routes::coverage::{Blanket, Selection};
 use super::routes::unknown::{Unknowns, is_marked};
-use super::routes::{Conventions, Pages, Route, UnitPrefixes};
+use super::routes::{Conventions, Loader, Pages, Route, UnitPrefixes};
 use crate::flow::Open;
 use crate::format::{Covers, Model, ModelId};
 
@@ -94,6 +94,9 @@ pub(super) struct Routers<'a> {
     pub opens: FxHashMap<At, Option<Open>>,
     /// One of those, if the last search met it unsettled.
     pub undecided: Option<Open>,
+    /// The lists whose additions are being searched.
+    pub growing: FxHashSet<At>,
+    pub loaders: Vec<Loader>,
     depth: u32,
     steps: u32,
 }

@@ -11,6 +11,7 @@ pub(super) mod coverage;
 pub(super) mod derived;
 mod folders;
 mod identity;
+mod loaders;
 mod methods;
 mod missing;
 mod pages;
@@ -25,6 +26,7 @@ use blastline_model::graph::Position;
 use blastline_resolve::program::{At, Def};
 
 pub(super) use self::conventions::Conventions;
+pub(super) use self::loaders::Loader;
 pub(super) use self::pages::Pages;
 pub(super) use self::prefixes::UnitPrefixes;
 use super::Matcher;

@@ -16,8 +16,9 @@ use super::workloads::Running;
 use crate::units::{self, images};
 
 /// A folder with one of these as its name, or its name's last word, holds programs for developers.
-const CHORES: Words =
-    Words("benches benchmark benchmarks ci fuzz fuzzer fuzzers fuzzing hack script scripts tools xtask");
+const CHORES: Words = Words(
+    "apphost benches benchmark benchmarks ci fuzz fuzzer fuzzers fuzzing hack script scripts tools xtask",
+);
 const BASES: Words = Words("base baseimage builder devcontainer toolchain");
 
 fn is_chore(folder: &str) -> bool {

@@ -110,7 +110,10 @@ impl<'a> Matcher<'_, 'a> {
         let (at, mut routers) = (call.point.at, self.parents(call, parent, model));
         if routers.is_empty() {
             routers.push(RouterId::MadeAt(at, None));
-            self.routers.mount(routers[0], Mount::on(self.global_router(model, at), "", at));
+            // A router's own method is taken to make routes for that router.
+            let class = self.program.around(at).find_map(|it| self.program.owner(it));
+            let own = class.filter(|&it| self.router_rule_of(it).is_some()).map(|it| RouterId::Given(it, 0));
+            self.routers.mount(routers[0], Mount::on(own.unwrap_or(self.global_router(model, at)), "", at));
         }
         routers
     }
@@ -123,7 +126,8 @@ impl<'a> Matcher<'_, 'a> {
         let last = points.pop().filter(|_| decorated.is_none());
         let children: Vec<_> = last.iter().flat_map(|it| self.routers_at(it, model, false)).collect();
         let mut found = self.handlers(last.as_slice(), model);
-        let by_verb = last.as_ref().map(|it| self.handlers_by_verb(it, model)).unwrap_or_default();
+        let suffix = self.texts(row, &new.member_suffix).pop().map(|it| it.text).unwrap_or_default();
+        let by_verb = last.as_ref().map(|it| self.handlers_by_verb(it, &suffix, model)).unwrap_or_default();
         if let Some(class) = last
             .as_ref()
             .filter(|_| children.is_empty())
@@ -196,7 +200,7 @@ impl<'a> Matcher<'_, 'a> {
                 } else if new.wildcard_wraps && (route.path.is_empty() || route.path.ends_with("...}")) {
                     self.wrap_at_route(route, model);
                 } else if by_verb.is_empty() {
-                    self.add_route(route, row, model, new);
+                    self.add_route(route, row, &suffix, model, new);
                 } else {
                     self.routers.routes.extend(by_verb.iter().map(|(method, handlers)| Route {
                         methods: vec![(*method).to_owned()],

@@ -108,18 +108,28 @@ impl<'a> Matcher<'_, 'a> {
         Some((class, member))
     }
 
-    /// The functions in a record, or in the records inside it, whose keys say which method they serve.
+    /// The functions in a module, in a record or in the records inside it, whose names say which method they serve.
     pub(super) fn handlers_by_verb(
         &mut self,
         record: &Point,
+        suffix: &str,
         model: &'a Model,
     ) -> Vec<(&'static str, Vec<Def>)> {
         let (program, mut found) = (self.program, Vec::new());
         let mut records = Vec::from_iter(model.routing.verb_members.as_ref().map(|_| record.clone()));
+        if let Value::Module(module) = self.tracer.evaluator.value(record.at) {
+            let files = program.modules.get(module).parts.iter().filter(|_| !records.is_empty());
+            for (def, it) in files.flat_map(|&(file, _)| program.source(file).definitions(file)) {
+                let verb =
+                    verb_of(&it.name, suffix, model).filter(|_| it.parent.is_none() && it.kind.is_callable());
+                found.extend(verb.map(|verb| (verb, vec![def])));
+            }
+        }
         for _ in 0..16 {
             let Some(record) = records.pop() else { break };
             for entry in self.entries_at(&record) {
-                let Some(verb) = program.name_of(entry.at).and_then(|name| verb_of(name, "", model)) else {
+                let Some(verb) = program.name_of(entry.at).and_then(|name| verb_of(name, suffix, model))
+                else {
                     records.extend(
                         matches!(self.tracer.evaluator.value(entry.at), Value::Record(_)).then_some(entry),
                     );
@@ -146,14 +156,20 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     /// Adds a route that `call` describes. One that a class handles becomes one for each of its methods.
-    pub(super) fn add_route(&mut self, mut route: Route, call: &Call, model: &'a Model, new: &NewRoute) {
+    pub(super) fn add_route(
+        &mut self,
+        mut route: Route,
+        call: &Call,
+        suffix: &str,
+        model: &'a Model,
+        new: &NewRoute,
+    ) {
         let Some(&class) = route.handlers.iter().find(|&&def| self.program.def(def).kind.is_type()) else {
             return self.routers.routes.push(route);
         };
-        let suffix = self.texts(call, &new.member_suffix).pop().map(|it| it.text).unwrap_or_default();
         let mut served = self.members_named_by(call, class, new);
         if served.is_empty() {
-            served = self.verb_members(class, &suffix, model);
+            served = self.verb_members(class, suffix, model);
         }
         // A default is for functions.
         if !served.is_empty() && new.method.arg().is_some_and(|it| self.pick(call, it).is_empty()) {

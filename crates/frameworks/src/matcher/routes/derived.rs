@@ -197,16 +197,22 @@ impl<'a> Matcher<'_, 'a> {
         Vec::from_iter(named.map(str::to_owned))
     }
 
-    /// The router that `call` makes, if `class` derives from one that a `router` rule selects.
-    pub(in crate::matcher) fn derived_router(&mut self, call: &Call, class: Def) -> Option<RouterId> {
+    /// The `router` rule that selects one of a class's bases.
+    pub(super) fn router_rule_of(&mut self, class: Def) -> Option<(&'a Model, &'a RouteAction)> {
         let bases: Vec<_> =
             self.tracer.evaluator.lineage(class).iter().filter_map(Subject::type_of).collect();
         let rules: Vec<_> =
             bases.iter().flat_map(|it| self.rules.select(&mut self.tracer.evaluator, it)).collect();
-        let (model, action, new) = rules.into_iter().find_map(|(model, rule)| match &rule.action {
-            Action::Routes(action @ RouteAction::Router(new)) => Some((model, action, new)),
+        rules.into_iter().find_map(|(model, rule)| match &rule.action {
+            Action::Routes(action @ RouteAction::Router(_)) => Some((model, action)),
             _ => None,
-        })?;
+        })
+    }
+
+    /// The router that `call` makes, if `class` derives from one that a `router` rule selects.
+    pub(in crate::matcher) fn derived_router(&mut self, call: &Call, class: Def) -> Option<RouterId> {
+        let (model, action) = self.router_rule_of(class)?;
+        let new = action.new_router()?;
         let (at, id) = (call.point.at, RouterId::MadeAt(call.point.at, None));
         if !self.routers.all.contains_key(&id) {
             // A constructor that passes its keywords on unread leaves them to be found at its call.

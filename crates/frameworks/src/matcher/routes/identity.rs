@@ -7,7 +7,8 @@ use std::hash::BuildHasher;
 
 use blastline_model::code::{BindingKind, Expr, Traits};
 use blastline_resolve::evaluate::{Meaning, Want};
-use blastline_resolve::program::{At, Def};
+use blastline_resolve::program::{At, Def, receiver};
+use blastline_resolve::seats::Seat;
 use blastline_resolve::value::Value;
 use rustc_hash::FxBuildHasher;
 
@@ -107,8 +108,26 @@ impl<'a> Matcher<'_, 'a> {
             found.extend(match origin {
                 Origin::Def(def) => self.routers_of_definition(def, model, trust),
                 Origin::Module(module) => self.routers_in_module(&Value::Module(module), model),
-                Origin::Expr(source) => self.routers_from(&source, model, trust),
+                Origin::Expr(source) => {
+                    [self.routers_from(&source, model, trust), self.routers_added(&source, model)].concat()
+                }
             });
+        }
+        // What a subclass's member makes of its own routes is served by the instance that it is read from.
+        let is_class =
+            |it: &RouterId| matches!(it, RouterId::Given(def, _) if self.program.def(*def).kind.is_type());
+        if let Some(object) = receiver(self.program, point.at).filter(|_| found.iter().any(is_class)) {
+            let (mut others, instances) = (found.clone(), self.routers_at(&point.to(object), model, false));
+            let is_shared = |it: &RouterId| {
+                instances
+                    .iter()
+                    .filter_map(|id| self.routers.all.get(id))
+                    .any(|router| router.shares.contains(it))
+            };
+            others.retain(|it| !is_shared(it));
+            if others.len() < found.len() {
+                found = [others, instances].concat();
+            }
         }
         if found.is_empty() {
             found = self.routers_wrapped(point, model);
@@ -116,6 +135,17 @@ impl<'a> Matcher<'_, 'a> {
         self.routers.leave();
         found.sort_unstable();
         found.dedup();
+        found
+    }
+
+    /// The routers that are added to a list after it is made.
+    fn routers_added(&mut self, list: &Point, model: &'a Model) -> Vec<RouterId> {
+        // A list may be added to itself.
+        if !self.routers.growing.insert(list.at) {
+            return Vec::new();
+        }
+        let found = self.added_to(list).iter().flat_map(|it| self.routers_at(it, model, false)).collect();
+        self.routers.growing.remove(&list.at);
         found
     }
 
@@ -155,10 +185,40 @@ impl<'a> Matcher<'_, 'a> {
         parent: Option<&Arg>,
         model: &'a Model,
     ) -> Option<Open> {
+        if let Some(open) = self.open_wrapper(call) {
+            return Some(open);
+        }
         let outer = self.routers.undecided.take();
         self.parents(call, parent, model);
         std::mem::replace(&mut self.routers.undecided, outer)
             .filter(|&open| self.tracer.is_open_for(open, call.users()))
+    }
+
+    /// The method of a wrapper whose caller decides which router a call is made on, unless that is assumed.
+    pub(in crate::matcher) fn open_wrapper(&mut self, call: &Call) -> Option<Open> {
+        let held = call.chain_start(self.program).receiver(self.program)?;
+        let open = Open::Parameters(self.tracer.wrapping_method(held.at)?);
+        let Some(caller) = call.point.context.get(open) else { return Some(open) };
+        // That caller may be another of the wrapper's methods.
+        let mut caller = caller.clone();
+        for _ in 0..MAX_RESULTS {
+            let own = Call::at(self.program, caller.clone())?.receiver(self.program)?;
+            let open = Open::Parameters(self.tracer.method_received_at(own.at)?);
+            let Some(outer) = caller.context.get(open) else { return Some(open) };
+            caller = outer.clone();
+        }
+        None
+    }
+
+    /// The router that a function in a wrapper's method is handed, for the assumed call of that method.
+    fn handed_in_wrapper(&mut self, function: Def, within: &Point) -> Option<Vec<RouterId>> {
+        let Seat::In(outer) = self.program.seat_of(function) else { return None };
+        let call = Call::at(self.program, within.to(function.at(outer)))?;
+        self.tracer.wrapping_method(call.chain_start(self.program).receiver(self.program)?.at)?;
+        self.matches(&call).into_iter().find_map(|(model, rule)| match &rule.action {
+            Action::Routes(action @ RouteAction::Group(_)) => Some(self.make_routers(&call, model, action)),
+            _ => None,
+        })
     }
 
     fn routers_in_module(&mut self, module: &Value<'a>, model: &'a Model) -> Vec<RouterId> {
@@ -236,7 +296,12 @@ impl<'a> Matcher<'_, 'a> {
         let (program, at) = (self.program, source.at);
         let given = match program.form(at) {
             Expr::Local(local) => match program.binding(at.file, local).kind {
-                BindingKind::Parameter { function, place } => Some(RouterId::Given(at.def(function), place)),
+                BindingKind::Parameter { function, place } => {
+                    if let Some(routers) = self.handed_in_wrapper(at.def(function), source) {
+                        return routers;
+                    }
+                    Some(RouterId::Given(at.def(function), place))
+                }
                 _ => None,
             },
             Expr::This | Expr::Super => {

@@ -17,7 +17,10 @@ impl Matcher<'_, '_> {
             let RouterId::MadeAt(at, _) = id else { continue };
             let source = self.program.source(at.file);
             let is_mounted = self.routers.all.get(&id).is_some_and(|it| !it.mounts.is_empty());
-            if !is_mounted && self.routers.roots.contains(&(source.unit, model)) {
+            let mut loaders = self.routers.loaders.iter().filter(|_| !is_mounted);
+            if let Some(mounts) = loaders.find_map(|it| it.mounts_of(source.path)) {
+                mounts.into_iter().for_each(|mount| self.routers.mount(id, mount));
+            } else if !is_mounted && self.routers.roots.contains(&(source.unit, model)) {
                 let prefix = self.routers.unknowns.missing(at, paths::stem(source.path), true);
                 self.routers.mount(id, Mount::on(RouterId::Global(model, source.unit), &prefix, at));
             }

@@ -33,7 +33,14 @@ impl<'a> Matcher<'_, 'a> {
                         Expr::Concat(parts) => {
                             Some(program.items(source.at.file, parts).map(|it| source.to(it)).collect())
                         }
-                        _ => self.tracer.items_written(source),
+                        _ => self.tracer.items_written(source).map(|mut items| {
+                            items.extend(if seen.insert(source.at) {
+                                self.added_to(source)
+                            } else {
+                                Vec::new()
+                            });
+                            items
+                        }),
                     },
                 };
                 match inner {

@@ -15,6 +15,7 @@ use super::tokens::{Token, tokens};
 static START: LazyLock<Regex> =
     pattern!(r#"\s(?:th:|data-th-|layout:)([a-z-]+)\s*=\s*(["'])|\[([\[(])[$*#@]"#);
 static EXPRESSION: LazyLock<Regex> = pattern!(r"([$*])\{+([^{}]*)\}");
+static QUOTED_NAME: LazyLock<Regex> = pattern!(r"'([a-z][\w.]*)'");
 static FRAGMENT: LazyLock<Regex> = pattern!(r"(?:~\{|^)\s*([\w/.-]+)\s*(?:::|\}|$)");
 
 pub(super) fn read(reader: &mut Reader<'_>) {
@@ -54,6 +55,12 @@ fn attribute(reader: &mut Reader<'_>, name: &str, value: &str) {
             let includes = has_word("decorate decorator include insert replace", name);
             for found in FRAGMENT.captures_iter(value).filter(|_| includes) {
                 reader.include(&found[1], Vec::new(), reader.visible());
+            }
+            // Inside a form, a fragment is told by name which field to draw, and reads it as `*{__${name}__}`.
+            if let Some(object) = reader.variable(CURRENT).filter(|_| includes) {
+                QUOTED_NAME
+                    .captures_iter(value)
+                    .for_each(|it| reader.note(members(object.clone(), &it[1]), false));
             }
         }
     }
