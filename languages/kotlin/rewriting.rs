@@ -8,6 +8,7 @@
 //! roles = []                   roles = ""
 //! Map<A, B,>                   no last comma
 //! is A if ready ->             is A ,  ready ->
+//! suspend { f() }              a plain lambda
 //! context(log: Log) fun f()    no context
 //! ```
 
@@ -131,6 +132,9 @@ impl<'t> Rewriter<'t> {
                     }
                     _ => self.done.push_str(", "),
                 }
+            }
+            "suspend" if self.rest.trim_start_matches(' ').starts_with('{') => {
+                self.done.push_str(&blank(word))
             }
             "context" if self.rest.starts_with('(') && starts_line() => {
                 let near = &self.rest[..self.rest.floor_char_boundary(MAX_CONTEXT_BYTES)];

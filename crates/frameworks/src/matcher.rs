@@ -11,6 +11,7 @@ mod classes;
 mod clients;
 mod compose;
 mod data;
+mod documents;
 mod environment;
 mod events;
 mod file_routes;
@@ -178,6 +179,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
             self.tracer = Tracer::new(program, usage, self.rules, file);
             self.annotated(file);
             self.file_routes(file);
+            self.generated_servers_in(file);
             self.rules.models(program, file).for_each(|model| self.proxy_files(file, model));
             self.rules.models(program, file).for_each(|model| self.stubs(file, model));
             self.follow_conventions(file);

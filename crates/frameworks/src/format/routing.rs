@@ -41,6 +41,9 @@ pub(crate) struct Routing {
     pub blocks_import: bool,
     /// Whether a call with no receiver is made on the class around it, which is a router and a handler.
     pub classes_are_routers: bool,
+    /// Fits the names of the bases that a build generates from an API document. A class that has one serves
+    /// the document's operations that its methods are named after.
+    pub generated_bases: Option<Pattern>,
     /// What precedes the `version` of a router or a route.
     pub version_prefix: String,
     /// The field that holds the prefix of a class's annotated routes.

@@ -39,6 +39,7 @@ impl Matcher<'_, '_> {
     pub(super) fn finish_routes(&mut self) {
         self.finish_conventions();
         self.finish_pages();
+        self.finish_generated_servers();
         self.finish_unscoped();
         self.mount_strays();
         let (program, routes) = (self.program, std::mem::take(&mut self.routers.routes));

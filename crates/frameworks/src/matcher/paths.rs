@@ -41,7 +41,11 @@ pub(super) fn template(pattern: &str) -> String {
             |text: &str| text.find(|it: char| !it.is_alphanumeric() && it != '_').unwrap_or(text.len());
         let (inner, length) = match first {
             '{' | '<' | '(' => (rest.get(1..closing(rest) - 1).unwrap_or_default(), closing(rest)),
-            ':' | '*' if shaped.is_empty() || shaped.ends_with(['/', '-', '.']) => {
+            ':' | '*'
+                if shaped.is_empty()
+                    || shaped.ends_with(['/', '-', '.'])
+                    || rest == "*" && !shaped.ends_with('}') =>
+            {
                 let named =
                     1 + name_length(rest[1..].trim_start_matches('*')) + usize::from(rest.starts_with("**"));
                 let limited =
@@ -168,6 +172,7 @@ mod tests {
             ("/files/*rest", "/files/{rest...}"),
             ("/files/:rest*", "/files/{rest...}"),
             ("/files/*", "/files/{path...}"),
+            ("/files*", "/files{path...}"),
             ("/files/**", "/files/{path...}"),
             ("/v1/jobs:cancel", "/v1/jobs:cancel"),
             ("\0/cart/\0", "/cart/{param}"),

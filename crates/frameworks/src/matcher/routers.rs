@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::routes::coverage::{Blanket, Selection};
 use super::routes::unknown::{Unknowns, is_marked};
-use super::routes::{Conventions, Loader, Pages, Route, UnitPrefixes};
+use super::routes::{Conventions, Loader, Pages, Route, Server, UnitPrefixes};
 use crate::flow::Open;
 use crate::format::{Covers, Model, ModelId};
 
@@ -97,6 +97,7 @@ pub(super) struct Routers<'a> {
     /// The lists whose additions are being searched.
     pub growing: FxHashSet<At>,
     pub loaders: Vec<Loader>,
+    pub generated: Vec<Server<'a>>,
     depth: u32,
     steps: u32,
 }

@@ -10,6 +10,7 @@ mod conventions;
 pub(super) mod coverage;
 pub(super) mod derived;
 mod folders;
+mod generated;
 mod identity;
 mod loaders;
 mod methods;
@@ -26,6 +27,7 @@ use blastline_model::graph::Position;
 use blastline_resolve::program::{At, Def};
 
 pub(super) use self::conventions::Conventions;
+pub(super) use self::generated::Server;
 pub(super) use self::loaders::Loader;
 pub(super) use self::pages::Pages;
 pub(super) use self::prefixes::UnitPrefixes;

@@ -10,7 +10,6 @@
 use std::collections::BTreeMap;
 
 use blastline_model::code::{Expr, Role};
-use blastline_model::declared::Target;
 use blastline_model::names::squeezed;
 use blastline_model::{EdgeKind, Key, Need};
 use blastline_resolve::program::{At, Program};
@@ -20,6 +19,7 @@ use super::reading::{literals, mentions};
 use crate::flow::HOLE;
 use crate::format::Model;
 use crate::matcher::calls::Call;
+use crate::matcher::documents::operations_by_id;
 use crate::matcher::paths::VERBS;
 use crate::matcher::{Matcher, paths};
 
@@ -94,22 +94,7 @@ impl<'a> Matcher<'_, 'a> {
     /// A client that the build generates is not in the repository, but its methods are named after the
     /// operations of a document that is.
     pub(super) fn generated_at_build_time(&mut self) {
-        let (program, mut routes) = (self.program, BTreeMap::<String, Vec<Key>>::new());
-        for declarations in (0..program.file_count).map(|file| &program.repository.facts(file).declarations) {
-            for reference in &declarations.references {
-                let (Target::Route { method, paths }, Some(from)) = (&reference.target, reference.from)
-                else {
-                    continue;
-                };
-                let id = declarations.resources[from.get()].labels.iter().find(|it| it.0 == "operationId");
-                if let Some(((_, id), path)) = id.zip(paths.last()) {
-                    routes
-                        .entry(squeezed(id))
-                        .or_default()
-                        .push(Key::Http { method: method.clone(), path: path.clone() });
-                }
-            }
-        }
+        let (program, routes) = (self.program, operations_by_id(self.program));
         let routes_of = |name: &str| {
             let name = squeezed(name);
             VARIANTS.iter().find_map(|suffix| routes.get(name.strip_suffix(suffix)?))
@@ -122,12 +107,9 @@ impl<'a> Matcher<'_, 'a> {
                 callee.names.iter().rev().skip(1).any(|it| it.ends_with("Api") || it.ends_with("API"));
             let keys =
                 program.name_of(at).and_then(routes_of).filter(|_| is_called && (is_api || callee.missing));
-            for key in keys.into_iter().flatten() {
-                self.leave(
-                    at,
-                    EdgeKind::Requests,
-                    Need { hints: vec!["base".to_owned()], ..key.clone().into() },
-                );
+            for it in keys.into_iter().flatten() {
+                let key = Key::Http { method: it.method.to_owned(), path: it.path.to_owned() };
+                self.leave(at, EdgeKind::Requests, Need { hints: vec!["base".to_owned()], ..key.into() });
             }
         }
     }

@@ -163,7 +163,7 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     /// The prefix that a service's settings, and its assignments, give the routes of one model.
-    fn context_path(&mut self, route: &Route) -> String {
+    pub(super) fn context_path(&mut self, route: &Route) -> String {
         let (program, file) = (self.program, route.place.0);
         let key = (program.source(file).unit, route.model);
         if !self.routers.prefixes.configured.contains_key(&key) {
