@@ -1,15 +1,15 @@
-//! The functions that a derive's attributes name in strings, as in `#[serde(serialize_with = "hex::write")]`.
+//! What a derive's attributes name in strings, as in `#[serde(serialize_with = "hex::write")]`.
 
 use blastline_lang::{Lowering, Node, unquoted};
 use blastline_model::code::{DefId, ExprId, Role};
 use blastline_model::rules::Words;
 
-const DERIVES: Words = Words("serde validate garde schemars");
+const DERIVES: Words = Words("serde validate garde schemars template");
 const FUNCTIONS: Words =
     Words("serialize_with deserialize_with default skip_serializing_if getter function custom");
 
-/// Makes each a use by `def`. `with` names a module, whose two functions are used.
-pub(super) fn named_functions<'t>(cx: &mut Lowering<'t>, def: DefId, attribute: Node<'t>) {
+/// Makes each a use by `def`. `with` names a module, whose two functions are used, and `path` a template.
+pub(super) fn named_in_strings<'t>(cx: &mut Lowering<'t>, def: DefId, attribute: Node<'t>) {
     if !attribute.first().is_some_and(|it| DERIVES.has(it.text())) {
         return;
     }
@@ -22,6 +22,8 @@ pub(super) fn named_functions<'t>(cx: &mut Lowering<'t>, def: DefId, attribute: 
             for function in ["serialize", "deserialize"] {
                 path(cx, &[&names[..], &[function]].concat(), string);
             }
+        } else if key == "path" {
+            cx.lower(string);
         } else if FUNCTIONS.has(key) {
             path(cx, &names, string);
         }

@@ -44,7 +44,7 @@ pub(super) fn define<'t>(
                 definition.traits |= Traits::TEST
             }
             _ if INERT_ATTRIBUTES.contains(&path.text()) => {}
-            _ if kind != NodeKind::Function => super::attributes::named_functions(cx, def, attribute),
+            _ if kind != NodeKind::Function => super::attributes::named_in_strings(cx, def, attribute),
             _ => decorate(cx, def, path, attribute),
         }
     }
