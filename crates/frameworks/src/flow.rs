@@ -11,6 +11,7 @@ mod settings;
 mod text;
 mod wrappers;
 
+use blastline_model::NodeKind;
 use blastline_model::code::{BindingKind, Expr, Traits, WHOLE_MODULE};
 use blastline_resolve::evaluate::{Evaluator, Meaning, Want};
 use blastline_resolve::modules::ModuleId;
@@ -330,6 +331,15 @@ impl<'p, 'a> Tracer<'p, 'a> {
     fn results(&mut self, call: &Point, callee: At) -> BackStep {
         let program = self.program;
         let meanings = self.evaluator.meanings(callee);
+        // A generated accessor stands for its field.
+        let is_field =
+            |it: &Meaning<'a>| it.def().is_some_and(|def| program.def(def).kind == NodeKind::Field);
+        if !program.rules(callee.file).accessor_prefixes.is_empty()
+            && meanings.first().is_some_and(is_field)
+            && program.invocation(call.at).is_some_and(|(_, arguments)| arguments.len == 0)
+        {
+            return BackStep::From(vec![call.to(callee)]);
+        }
         let function = match (self.evaluator.value_of(&meanings), self.evaluator.value(call.at)) {
             (Value::Function(def, _), _) if !program.source(def.file).is_prelude => def,
             // A standard function that gives back its argument, as one that freezes a record does.
