@@ -43,6 +43,8 @@ pub enum Encoding {
 pub enum Compression {
     Gzip,
     Zstd,
+    /// With zlib's header, as HTTP and gRPC define it, or bare, as some senders write it.
+    Deflate,
 }
 
 /// Reads one `ExportTraceServiceRequest`.
@@ -65,11 +67,18 @@ pub fn decompress(bytes: &[u8], compression: Compression, limit: usize) -> Resul
 }
 
 fn decompressor<'a>(
-    source: impl std::io::BufRead + 'a,
+    mut source: impl std::io::BufRead + 'a,
     compression: Compression,
 ) -> std::io::Result<Box<dyn Read + 'a>> {
     Ok(match compression {
         Compression::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(source)),
         Compression::Zstd => Box::new(zstd::Decoder::with_buffer(source)?),
+        Compression::Deflate if has_zlib_header(source.fill_buf()?) => Box::new(flate2::bufread::ZlibDecoder::new(source)),
+        Compression::Deflate => Box::new(flate2::bufread::DeflateDecoder::new(source)),
     })
+}
+
+/// It names the method 8, and its two bytes are a multiple of 31.
+fn has_zlib_header(bytes: &[u8]) -> bool {
+    matches!(*bytes, [first, second, ..] if first & 0x0f == 8 && u16::from_be_bytes([first, second]) % 31 == 0)
 }

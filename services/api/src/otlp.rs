@@ -3,12 +3,12 @@
 //! Invariant: an exporter drops a batch on any answer that is not marked retryable, so only the
 //! request's own faults get one. Nothing here answers 500.
 
+mod body;
 mod grpc;
 mod http;
 pub(crate) mod refusals;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use axum::http::request::Parts;
@@ -21,9 +21,6 @@ use tokio_util::sync::CancellationToken;
 
 use crate::guard::{Denial, Gate};
 use crate::{Access, transport};
-
-/// A sender that stalls in mid-body gives up its share of the buffer after this long.
-const BODY_WAIT: Duration = Duration::from_secs(30);
 
 /// Answers on both ports until `shutdown` is cancelled and the requests in flight are done.
 ///

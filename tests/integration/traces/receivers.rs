@@ -49,6 +49,14 @@ pub fn grpc(
     })
 }
 
+/// Sends one message as it stands. A refusal comes in the headers, and success after the body.
+fn grpc_refusal(server: &Server, compression: &str, flag: u8, message: &[u8]) -> Option<Code> {
+    let url = format!("{}/opentelemetry.proto.collector.trace.v1.TraceService/Export", server.url("OTLP/gRPC"));
+    let frame = [&[flag][..], &(message.len() as u32).to_be_bytes(), message].concat();
+    let request = Server::client().post(url).content_type("application/grpc").header("grpc-encoding", compression);
+    request.send(frame).unwrap().headers().get("grpc-status").map(|code| Code::from_bytes(code.as_bytes()))
+}
+
 fn padded(bytes: usize) -> [Span; 1] {
     [serves("web", "GET /a", 1, 0).with("padding", "x".repeat(bytes))]
 }
@@ -145,15 +153,14 @@ fn what_cannot_be_decoded_is_refused_for_good_with_a_status() {
         |path| Server::client().get(format!("{}{path}", server.url("OTLP/HTTP"))).call().unwrap().status();
     assert_eq!([get("/v1/traces"), get("/v1/metrics")], [405, 404]);
 
-    let grpc_status = |flag: u8, message: &[u8]| {
-        let url =
-            format!("{}/opentelemetry.proto.collector.trace.v1.TraceService/Export", server.url("OTLP/gRPC"));
-        let frame = [&[flag][..], &(message.len() as u32).to_be_bytes(), message].concat();
-        let request =
-            Server::client().post(url).content_type("application/grpc").header("grpc-encoding", "gzip");
-        request.send(frame).unwrap().headers()["grpc-status"].clone()
-    };
-    assert_eq!([grpc_status(0, b"not protobuf"), grpc_status(1, b"not gzip")], ["3", "3"]);
+    let refusals = [
+        grpc_refusal(&server, "gzip", 0, b"not protobuf"),
+        grpc_refusal(&server, "gzip", 1, b"not gzip"),
+        grpc_refusal(&server, "identity", 1, &whole),
+        grpc_refusal(&server, "br", 1, &whole),
+    ];
+    let invalid = Some(Code::InvalidArgument);
+    assert_eq!(refusals, [invalid, invalid, invalid, Some(Code::Unimplemented)]);
     assert!(server.stop().success());
     assert_eq!(Seen::read(&sandbox).edges(), [""; 0]);
 }
@@ -173,6 +180,32 @@ fn the_size_limit_holds_before_and_after_decompression() {
         [false, true].map(|gzip| grpc(&server, request(&large), gzip)),
         [const { Err(Code::ResourceExhausted) }; 2]
     );
+}
+
+#[test]
+fn both_ports_take_each_compression_up_to_the_size_limit() {
+    type Compress = fn(&[u8]) -> Vec<u8>;
+    let bare_deflate: Compress = |bytes| {
+        let wrapped = zlib(bytes);
+        wrapped[2..wrapped.len() - 4].into()
+    };
+    let forms: [(&str, Compress); 4] = [("gzip", gzip), ("zstd", zstd), ("deflate", zlib), ("deflate", bare_deflate)];
+    let sandbox = Sandbox::new(Backend::Sqlite);
+    let server = sandbox.serve(&["--otlp-max-bytes", "100000"]);
+    for (trace, (name, compress)) in (1..).zip(forms) {
+        let over_http = |body: &[u8]| http(&server, &[PROTOBUF, ("Content-Encoding", name)], body).0;
+        let over_grpc = |body: &[u8]| grpc_refusal(&server, name, 1, body);
+        assert_eq!(over_http(&compress(&protobuf(&one_call(trace)))), 200, "{name}");
+        assert_eq!(over_grpc(&compress(&protobuf(&one_call(100 + trace)))), None, "{name}");
+
+        let large = compress(&protobuf(&padded(1_000_000)));
+        assert!(large.len() < 100_000);
+        assert_eq!((over_http(&large), over_grpc(&large)), (413, Some(Code::ResourceExhausted)), "{name}");
+        let cut = &compress(&protobuf(&one_call(200)))[..60];
+        assert_eq!((over_http(cut), over_grpc(cut)), (400, Some(Code::InvalidArgument)), "{name}");
+    }
+    assert!(server.stop().success());
+    assert_eq!(Seen::read(&sandbox).edges(), calls_seen(8));
 }
 
 #[test]

@@ -1,23 +1,24 @@
-//! OTLP over gRPC. Tonic does the framing and gzip, and hands over the message undecoded.
+//! OTLP over gRPC. The one message of a request is handed on undecoded and still compressed, so that
+//! both ports decompress in one place, within one limit.
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::Method;
-use axum::response::Response;
-use blastline_engine::traces::{Encoding, Intake, Refusal};
-use bytes::{Buf, Bytes};
-use futures_util::StreamExt;
-use futures_util::future::BoxFuture;
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderMap, HeaderValue, Method};
+use axum::response::{IntoResponse, Response};
+use blastline_engine::traces::{Compression, Encoding, Intake, Receipt, Refusal};
 use prost::Message;
-use tonic::codec::{Codec, CompressionEncoding, DecodeBuf, Decoder, EncodeBuf, Encoder};
-use tonic::server::{Grpc, UnaryService};
+use tonic::codec::{EncodeBody, EncodeBuf, Encoder};
 use tonic::{Code, Status};
 
-use super::{BODY_WAIT, ExportTraceServiceResponse, Receiver, response_to};
+use super::body::{compression, read};
+use super::{ExportTraceServiceResponse, Receiver, response_to};
 
+/// Before each message come a byte that says whether it is compressed, and its length.
+const PREFIX_BYTES: usize = 5;
 const EXPORT: &str = "/opentelemetry.proto.collector.trace.v1.TraceService/Export";
 
 pub(super) fn routes() -> Router<Arc<Receiver>> {
@@ -32,8 +33,13 @@ async fn answer(State(receiver): State<Arc<Receiver>>, request: Request) -> Resp
     if head.method != Method::POST || head.uri.path() != EXPORT {
         return Status::unimplemented("this port takes only traces").into_http();
     }
+    let Ok(compression) = compression(&head.headers, "grpc-encoding") else {
+        let mut response: Response = Status::unimplemented("grpc-encoding must be gzip, zstd, deflate or absent").into_http();
+        response.headers_mut().insert("grpc-accept-encoding", HeaderValue::from_static("gzip,zstd,deflate,identity"));
+        return response;
+    };
     let intake = &receiver.intake;
-    export(intake, Request::from_parts(head, body)).await.unwrap_or_else(|refusal| {
+    export(intake, &head.headers, body, compression).await.map(acknowledge).unwrap_or_else(|refusal| {
         intake.count(&refusal);
         let code = match refusal {
             Refusal::Invalid(_) => Code::InvalidArgument,
@@ -44,90 +50,35 @@ async fn answer(State(receiver): State<Arc<Receiver>>, request: Request) -> Resp
     })
 }
 
-async fn export(intake: &Intake, request: Request) -> Result<Response, Refusal> {
-    let limit = intake.max_request_bytes();
-    let mut buffered = intake.reserve()?;
-    let request = request.map(|body| {
-        Body::from_stream(body.into_data_stream().map(move |chunk| {
-            let chunk = chunk.map_err(|_| Status::unavailable("the body was cut short"))?;
-            buffered
-                .grow(chunk.len())
-                .map(|()| chunk)
-                .map_err(|refusal| Status::unavailable(refusal.to_string()))
-        }))
-    });
-    let mut grpc =
-        Grpc::new(Undecoded).accept_compressed(CompressionEncoding::Gzip).max_decoding_message_size(limit);
-    let answered = tokio::time::timeout(BODY_WAIT, grpc.unary(Export(intake.clone()), request)).await;
-    let response = answered.map_err(|_| Refusal::Retry("the body came too slowly"))?;
-
-    // Tonic's own codes would have an exporter retry what is too large, and drop what should be retried.
-    let Some(status) = response.extensions().get::<Status>() else { return Ok(response.map(Body::new)) };
-    if let Some(refusal) =
-        std::error::Error::source(status).and_then(|source| source.downcast_ref::<Refusal>())
-    {
-        return Err(refusal.clone());
-    }
-    match status.code() {
-        Code::OutOfRange | Code::ResourceExhausted => Err(Refusal::TooLarge(limit)),
-        Code::Internal => Err(Refusal::Invalid(format!("cannot read the request: {}", status.message()))),
-        Code::Unimplemented => Ok(response.map(Body::new)),
-        _ => Err(Refusal::Retry("the request could not be taken in")),
-    }
+async fn export(intake: &Intake, headers: &HeaderMap, body: Body, compression: Option<Compression>) -> Result<Receipt, Refusal> {
+    let (reservation, body) = read(intake, headers, &mut body.into_data_stream(), PREFIX_BYTES).await?;
+    let invalid = |reason| Refusal::Invalid(format!("cannot read the request: {reason}"));
+    let compression = match body.split_first_chunk::<PREFIX_BYTES>() {
+        Some((&[is_compressed, length @ ..], message)) if u32::from_be_bytes(length) as usize == message.len() => {
+            match (is_compressed, compression) {
+                (0, _) => None,
+                (1, Some(compression)) => Some(compression),
+                _ => return Err(invalid("its message is marked as compressed, with no grpc-encoding")),
+            }
+        }
+        _ => return Err(invalid("its body is not one gRPC message")),
+    };
+    intake.accept(reservation, body.slice(PREFIX_BYTES..), Encoding::Protobuf, compression).await
 }
 
-struct Export(Intake);
-
-impl UnaryService<Bytes> for Export {
-    type Response = ExportTraceServiceResponse;
-    type Future = BoxFuture<'static, Result<tonic::Response<Self::Response>, Status>>;
-
-    fn call(&mut self, request: tonic::Request<Bytes>) -> Self::Future {
-        let (intake, message) = (self.0.clone(), request.into_inner());
-        let accept = async move {
-            let mut reservation = intake.reserve()?;
-            reservation.grow(message.len())?;
-            intake.accept(reservation, message, Encoding::Protobuf, None).await
-        };
-        Box::pin(async {
-            let receipt = accept.await.map_err(|refusal| Status::from_error(Box::new(refusal)))?;
-            Ok(tonic::Response::new(response_to(receipt)))
-        })
-    }
+fn acknowledge(receipt: Receipt) -> Response {
+    let messages = futures_util::stream::iter([Ok::<_, Status>(response_to(receipt))]);
+    let body = EncodeBody::new_server(Protobuf, messages, None, Default::default(), None);
+    ([(CONTENT_TYPE, "application/grpc")], Body::new(body)).into_response()
 }
 
-/// Reads a request as its bytes, for the selective decoder.
-struct Undecoded;
+struct Protobuf;
 
-impl Codec for Undecoded {
-    type Encode = ExportTraceServiceResponse;
-    type Decode = Bytes;
-    type Encoder = Self;
-    type Decoder = Self;
-
-    fn encoder(&mut self) -> Self {
-        Self
-    }
-
-    fn decoder(&mut self) -> Self {
-        Self
-    }
-}
-
-impl Encoder for Undecoded {
+impl Encoder for Protobuf {
     type Item = ExportTraceServiceResponse;
     type Error = Status;
 
     fn encode(&mut self, response: Self::Item, buffer: &mut EncodeBuf<'_>) -> Result<(), Status> {
         response.encode(buffer).map_err(|cause| Status::unavailable(cause.to_string()))
-    }
-}
-
-impl Decoder for Undecoded {
-    type Item = Bytes;
-    type Error = Status;
-
-    fn decode(&mut self, buffer: &mut DecodeBuf<'_>) -> Result<Option<Bytes>, Status> {
-        Ok(Some(buffer.copy_to_bytes(buffer.remaining())))
     }
 }

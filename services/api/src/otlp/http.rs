@@ -6,26 +6,24 @@ use axum::Router;
 use axum::body::BodyDataStream;
 use axum::extract::{Request, State};
 use axum::http::header::{
-    ALLOW, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, EXPECT, RETRY_AFTER, WWW_AUTHENTICATE,
+    ALLOW, CONTENT_ENCODING, CONTENT_TYPE, EXPECT, RETRY_AFTER, WWW_AUTHENTICATE,
 };
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use blastline_engine::traces::{Compression, Encoding, Intake, Receipt, Refusal, Reservation};
-use bytes::Bytes;
+use blastline_engine::traces::{Encoding, Intake, Receipt, Refusal};
 use futures_util::StreamExt;
 use prost::Message;
 use serde::Serialize;
 use serde_json::json;
 use tonic::Code;
 
-use super::{BODY_WAIT, Receiver, response_to};
+use super::body::{BODY_WAIT, UnknownCompression, compression, header, read};
+use super::{Receiver, response_to};
 use crate::guard::Denial;
 
 const PATH: &str = "/v1/traces";
 const PROTOBUF: &str = "application/x-protobuf";
 const JSON: &str = "application/json";
-/// The most that is set aside for a body on the word of its `Content-Length` alone.
-const TRUSTED_LENGTH: usize = 1 << 20;
 
 /// `google.rpc.Status`.
 #[derive(Message, Serialize)]
@@ -91,51 +89,12 @@ async fn export(
     body: &mut BodyDataStream,
     encoding: Encoding,
 ) -> Result<Receipt, Failure> {
-    let compression = match &*header(headers, CONTENT_ENCODING) {
-        "" | "identity" => None,
-        "gzip" | "x-gzip" => Some(Compression::Gzip),
-        "zstd" => Some(Compression::Zstd),
-        _ => {
-            let message = "Content-Encoding must be gzip, zstd or absent";
-            return Err(Failure::Unsupported(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
-        }
-    };
-    let (limit, length) = (intake.max_request_bytes(), header(headers, CONTENT_LENGTH).parse().unwrap_or(0));
-    if length > limit {
-        return Err(Refusal::TooLarge(limit).into());
-    }
-    let mut reservation = intake.reserve()?;
-    let reading = tokio::time::timeout(BODY_WAIT, read(body, length, limit, &mut reservation));
-    let body = reading.await.map_err(|_| Refusal::Retry("the body came too slowly"))??;
+    let compression = compression(headers, CONTENT_ENCODING).map_err(|UnknownCompression| {
+        let message = "Content-Encoding must be gzip, zstd, deflate or absent";
+        Failure::Unsupported(StatusCode::UNSUPPORTED_MEDIA_TYPE, message)
+    })?;
+    let (reservation, body) = read(intake, headers, body, 0).await?;
     Ok(intake.accept(reservation, body, encoding, compression).await?)
-}
-
-async fn read(
-    body: &mut BodyDataStream,
-    length: usize,
-    limit: usize,
-    reservation: &mut Reservation,
-) -> Result<Bytes, Refusal> {
-    let mut whole = Vec::new();
-    while let Some(chunk) = body.next().await {
-        let chunk = chunk.map_err(|_| Refusal::Retry("the body was cut short"))?;
-        if whole.len() + chunk.len() > limit {
-            return Err(Refusal::TooLarge(limit));
-        }
-        reservation.grow(chunk.len())?;
-        if chunk.len() == length {
-            return Ok(chunk);
-        }
-        whole.reserve(length.min(TRUSTED_LENGTH).saturating_sub(whole.len()));
-        whole.extend_from_slice(&chunk);
-    }
-    Ok(whole.into())
-}
-
-/// In lower case, without parameters.
-fn header(headers: &HeaderMap, name: HeaderName) -> String {
-    let value = headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes())).unwrap_or_default();
-    value.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }
 
 fn encoding_of(headers: &HeaderMap) -> Option<Encoding> {
