@@ -9,6 +9,7 @@ mod confinement;
 mod kafka;
 mod limits;
 mod namesakes;
+mod pooler;
 mod reftable;
 mod refusals;
 mod remote;

@@ -36,6 +36,10 @@ impl PrivateDatabase {
         &self.url
     }
 
+    pub fn schema(&self) -> &str {
+        &self.schema
+    }
+
     /// Takes the tables away, as an outage would, until the guard is dropped.
     pub fn outage(&self) -> impl Drop + '_ {
         struct Restore<'a>(&'a PrivateDatabase);

@@ -3,12 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use sqlx::postgres::PgPoolOptions;
-use sqlx::{ConnectOptions, Connection, PgPool};
-
+use super::postgres::PostgresServer;
 use super::session::{Link, Session};
 use super::sqlite::SqliteFile;
-use super::url::connect_options;
 use crate::{Error, Result};
 
 /// Short enough that a trace exporter, which waits ten seconds, hears a retryable refusal.
@@ -36,7 +33,7 @@ impl Dialect {
 #[derive(Debug, Clone)]
 pub enum Database {
     Sqlite(SqliteFile),
-    Postgres(PgPool),
+    Postgres(PostgresServer),
 }
 
 impl Database {
@@ -46,19 +43,7 @@ impl Database {
     }
 
     pub(crate) async fn postgres(url: &str) -> Result<Self> {
-        let options = connect_options(url)?.application_name("blastline").disable_statement_logging();
-        // A pool retries a refused connection until it times out, and then hides the cause.
-        let first = tokio::time::timeout(CONNECTION_WAIT, options.connect());
-        first.await.map_err(|_| sqlx::Error::PoolTimedOut)??.close().await?;
-        let pool = PgPoolOptions::new()
-            .max_connections(CONNECTIONS)
-            .acquire_timeout(CONNECTION_WAIT)
-            .after_connect(|connection, _| {
-                // Compiling a walk costs far more than running it.
-                let settings = sqlx::raw_sql("SET jit = off; SET client_min_messages = warning");
-                Box::pin(async move { sqlx::Executor::execute(connection, settings).await.map(drop) })
-            });
-        Ok(Self::Postgres(pool.connect_lazy_with(options)))
+        PostgresServer::connect(url).await.map(Self::Postgres)
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -75,7 +60,7 @@ impl Database {
                 let (pool, unlocked) = file.pool();
                 Session(Link::Sqlite(pool.acquire().await?), unlocked)
             }
-            Self::Postgres(pool) => Session(Link::Postgres(pool.acquire().await?), None),
+            Self::Postgres(server) => Session(server.connection().await?, None),
         })
     }
 
@@ -100,9 +85,7 @@ impl Database {
                 let (pool, unlocked) = file.pool();
                 Session(Link::SqliteTransaction(pool.begin_with(sqlite).await?), unlocked)
             }
-            Self::Postgres(pool) => {
-                Session(Link::PostgresTransaction(pool.begin_with(postgres).await?), None)
-            }
+            Self::Postgres(server) => Session(server.transaction(postgres).await?, None),
         })
     }
 
@@ -126,7 +109,7 @@ impl Database {
     pub(crate) async fn close(&self) {
         match self {
             Self::Sqlite(file) => file.close().await,
-            Self::Postgres(pool) => pool.close().await,
+            Self::Postgres(server) => server.close().await,
         }
     }
 }

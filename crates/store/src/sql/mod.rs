@@ -6,6 +6,7 @@
 //! `value`: `WHERE id IN LIST($1)`.
 
 mod database;
+mod postgres;
 mod schema;
 mod session;
 mod sqlite;

@@ -97,7 +97,9 @@ impl Session {
         match &mut self.0 {
             Link::SqliteTransaction(link) => migrator.run_direct(None, &mut **link, false).await,
             Link::PostgresTransaction(link) => migrator.run_direct(None, &mut **link, false).await,
-            Link::Sqlite(_) | Link::Postgres(_) => unreachable!("migrations run in a transaction"),
+            Link::Sqlite(_) | Link::Postgres(_) | Link::Pooler(_) => {
+                unreachable!("migrations run in a transaction")
+            }
         }
         .map_err(Error::Migration)
     }

@@ -6,6 +6,7 @@ use futures_util::TryStreamExt;
 use sqlx::pool::PoolConnection;
 use sqlx::{AssertSqlSafe, PgConnection, Postgres, Sqlite, SqliteConnection, Transaction};
 
+use super::postgres::begin_at_pooler;
 use super::sqlite::Unlocked;
 use super::value::{for_postgres, for_sqlite};
 use super::{Dialect, FromRow, Row, Value};
@@ -20,6 +21,8 @@ pub struct Session(pub(super) Link, pub(super) Option<Unlocked>);
 pub(super) enum Link {
     Sqlite(PoolConnection<Sqlite>),
     Postgres(PoolConnection<Postgres>),
+    /// PostgreSQL behind a pooler, where each statement gets a transaction of its own.
+    Pooler(PoolConnection<Postgres>),
     SqliteTransaction(Transaction<'static, Sqlite>),
     PostgresTransaction(Transaction<'static, Postgres>),
 }
@@ -27,13 +30,14 @@ pub(super) enum Link {
 enum Connection<'a> {
     Sqlite(&'a mut SqliteConnection),
     Postgres(&'a mut PgConnection),
+    Pooler(&'a mut PgConnection),
 }
 
 impl Session {
     pub fn dialect(&self) -> Dialect {
         match self.0 {
             Link::Sqlite(_) | Link::SqliteTransaction(_) => Dialect::Sqlite,
-            Link::Postgres(_) | Link::PostgresTransaction(_) => Dialect::Postgres,
+            Link::Postgres(_) | Link::Pooler(_) | Link::PostgresTransaction(_) => Dialect::Postgres,
         }
     }
 
@@ -123,7 +127,7 @@ impl Session {
         match self.0 {
             Link::SqliteTransaction(transaction) => transaction.commit().await?,
             Link::PostgresTransaction(transaction) => transaction.commit().await?,
-            Link::Sqlite(_) | Link::Postgres(_) => {}
+            Link::Sqlite(_) | Link::Postgres(_) | Link::Pooler(_) => {}
         }
         Ok(())
     }
@@ -134,6 +138,7 @@ impl Session {
             Link::SqliteTransaction(link) => Connection::Sqlite(link),
             Link::Postgres(link) => Connection::Postgres(link),
             Link::PostgresTransaction(link) => Connection::Postgres(link),
+            Link::Pooler(link) => Connection::Pooler(link),
         }
     }
 
@@ -145,6 +150,12 @@ impl Session {
             }
             Connection::Postgres(link) => {
                 sqlx::query_with(sql, for_postgres(parameters)?).execute(link).await?.rows_affected()
+            }
+            Connection::Pooler(link) => {
+                let mut own = begin_at_pooler(link).await?;
+                let done = sqlx::query_with(sql, for_postgres(parameters)?).execute(&mut *own).await?;
+                own.commit().await?;
+                done.rows_affected()
             }
         };
         self.check_unlocked().map(|()| changed)
@@ -169,15 +180,28 @@ impl Session {
                     visit(&Row::Sqlite(row))?;
                 }
             }
-            Connection::Postgres(link) => {
-                let mut rows = sqlx::query_with(sql, for_postgres(parameters)?).fetch(link);
-                while let Some(row) = rows.try_next().await? {
-                    visit(&Row::Postgres(row))?;
-                }
+            Connection::Postgres(link) => stream_postgres(link, sql, parameters, visit).await?,
+            Connection::Pooler(link) => {
+                let mut own = begin_at_pooler(link).await?;
+                stream_postgres(&mut own, sql, parameters, visit).await?;
+                own.commit().await?;
             }
         }
         self.check_unlocked()
     }
+}
+
+async fn stream_postgres(
+    link: &mut PgConnection,
+    sql: AssertSqlSafe<String>,
+    parameters: Vec<Value>,
+    visit: &mut (dyn FnMut(&Row) -> Result<()> + Send),
+) -> Result<()> {
+    let mut rows = sqlx::query_with(sql, for_postgres(parameters)?).fetch(link);
+    while let Some(row) = rows.try_next().await? {
+        visit(&Row::Postgres(row))?;
+    }
+    Ok(())
 }
 
 fn expand_lists(dialect: Dialect, sql: &str) -> String {
