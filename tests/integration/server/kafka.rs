@@ -11,10 +11,11 @@ use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 use serde_json::json;
 
 use super::cluster::{OwnPostgres, expect_exactly, metric, under_load, wait_for_more};
-use crate::support::{Outcome, Sandbox, project_root};
+use crate::support::{Backend, Outcome, Sandbox, project_root};
 use crate::traces::durability::deliver;
 use crate::traces::exporters::{Collector, Program};
 use crate::traces::seen::eventually;
+use crate::traces::spans::{one_call, protobuf};
 
 const TOPIC: &str = "otlp_spans";
 const PARTITIONS: i32 = 6;
@@ -135,4 +136,16 @@ fn totals_are_exact_through_a_kill_a_database_crash_and_rebalances() {
     assert!(last.unwrap().stop().success());
     expect_exactly(&sandbox, calls);
     println!("{calls} calls");
+}
+
+#[test]
+#[ignore = "needs Kafka"]
+fn the_new_consumer_protocol_can_be_chosen() {
+    let sandbox = Sandbox::new(Backend::Sqlite);
+    let broker = Broker::start(&sandbox);
+    broker.send(&protobuf(&one_call(1)));
+    sandbox.write("kafka.properties", "group.protocol=consumer\n");
+    let _replica = sandbox.serve(&["--kafka", &broker.address, "--kafka-config", "kafka.properties"]);
+    expect_exactly(&sandbox, 1);
+    eventually(|| broker.progress(), (1i64, 1i64));
 }

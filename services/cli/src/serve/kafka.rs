@@ -12,14 +12,15 @@ use tokio_util::sync::CancellationToken;
 
 /// With these, no offset is committed before its spans are stored.
 const FIXED: [(&str, &str); 2] = [("enable.auto.offset.store", "false"), ("enable.auto.commit", "true")];
-const DEFAULTS: [(&str, &str); 5] = [
+const DEFAULTS: [(&str, &str); 4] = [
     ("client.id", "blastline"),
     ("auto.offset.reset", "earliest"),
     ("auto.commit.interval.ms", "1000"),
-    ("partition.assignment.strategy", "cooperative-sticky"),
     // The Collector may create the topic only after we have started.
     ("topic.metadata.refresh.interval.ms", "10000"),
 ];
+/// The client refuses this under `group.protocol=consumer`, where the broker assigns partitions.
+const CLASSIC_DEFAULT: (&str, &str) = ("partition.assignment.strategy", "cooperative-sticky");
 
 type Properties = Vec<(String, String)>;
 
@@ -47,12 +48,10 @@ impl KafkaArguments {
         intake: Intake,
         stop: CancellationToken,
     ) -> Result<impl Future<Output = Result<()>> + use<>> {
-        let owned = |(key, value): (&str, &str)| (key.to_owned(), value.to_owned());
         let mut consuming = None;
         if let Some(brokers) = self.kafka.filter(|brokers| !brokers.trim().is_empty()) {
-            let mut properties = Vec::from(DEFAULTS.map(owned));
-            properties
-                .extend(self.kafka_config.as_deref().map(read_properties).transpose()?.unwrap_or_default());
+            let given = self.kafka_config.as_deref().map(read_properties).transpose()?.unwrap_or_default();
+            let mut properties = after_defaults(given);
             properties
                 .extend([("bootstrap.servers", &*brokers), ("group.id", &*self.kafka_group)].map(owned));
             properties.extend(FIXED.map(owned));
@@ -65,6 +64,17 @@ impl KafkaArguments {
             }
         })
     }
+}
+
+fn owned((key, value): (&str, &str)) -> (String, String) {
+    (key.to_owned(), value.to_owned())
+}
+
+/// Of two properties with one key, the client takes the later.
+fn after_defaults(given: Properties) -> Properties {
+    let protocol = given.iter().rfind(|(key, _)| key == "group.protocol");
+    let is_classic = protocol.is_none_or(|(_, name)| name.eq_ignore_ascii_case("classic"));
+    DEFAULTS.into_iter().chain(is_classic.then_some(CLASSIC_DEFAULT)).map(owned).chain(given).collect()
 }
 
 /// No message repeats a line, which may hold a password.
@@ -95,5 +105,20 @@ mod consumer {
         _: CancellationToken,
     ) -> Result<std::future::Ready<Result<()>>> {
         bail!("this build has no Kafka client; use the image, or build with `--features kafka`")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_classic_protocol_gets_an_assignment_strategy() {
+        let has_strategy = |protocols: &[&str]| {
+            let given = protocols.iter().map(|&name| owned(("group.protocol", name))).collect();
+            after_defaults(given).contains(&owned(CLASSIC_DEFAULT))
+        };
+        assert!(has_strategy(&[]) && has_strategy(&["classic"]));
+        assert!(!has_strategy(&["consumer"]) && !has_strategy(&["classic", "consumer"]));
     }
 }
