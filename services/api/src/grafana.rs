@@ -1,7 +1,7 @@
 //! The service map or a radius, in the fields of Grafana's node graph panel.
 //!
-//! Invariant: both ends of every edge are among the nodes, every row has every field, and a node's
-//! arcs add up to one. The panel fails on anything else.
+//! Invariant: both ends of every edge are among the nodes, every row has every field, neither list
+//! is empty, and a node's arcs add up to one. The panel fails on anything else.
 
 mod map;
 mod radius;
@@ -23,6 +23,8 @@ use crate::{ApiError, ErrorBody};
 
 /// The panel hides any further nodes behind markers.
 const SHOWN_NODES: u32 = 200;
+/// The id and kind of a row that stands for nothing.
+const PLACEHOLDER: &str = "placeholder";
 
 #[derive(Serialize, ToSchema)]
 struct NodeGraph {
@@ -61,7 +63,7 @@ struct PanelNode {
     calls: u64,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Default, Serialize, ToSchema)]
 struct PanelEdge {
     id: String,
     source: String,
@@ -81,6 +83,29 @@ struct PanelEdge {
     last_seen: String,
     #[serde(rename = "detail__calls")]
     calls: u64,
+}
+
+impl NodeGraph {
+    /// Grafana learns a table's fields from its rows, and refuses a table with no `id`. So a graph with no
+    /// nodes gets one that says so, and a graph with no edges gets one that cannot be seen.
+    fn with_a_row_in_each_list(mut self) -> Self {
+        if self.nodes.is_empty() {
+            let nothing = PanelNode::new(PLACEHOLDER.to_owned(), "Nothing yet", PLACEHOLDER, None);
+            self.nodes.push(PanelNode { subtitle: "Index code, or send traces".to_owned(), ..nothing });
+        }
+        if self.edges.is_empty() {
+            self.edges.push(PanelEdge {
+                id: PLACEHOLDER.to_owned(),
+                source: self.nodes[0].id.clone(),
+                target: self.nodes[0].id.clone(),
+                thickness: 1.0,
+                dashes: "0 1",
+                kind: PLACEHOLDER.to_owned(),
+                ..PanelEdge::default()
+            });
+        }
+        self
+    }
 }
 
 fn stats(traffic: &Traffic) -> (String, String) {
@@ -161,9 +186,11 @@ async fn node_graph(
     let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
     let mut request = impact_request(&query)?;
     if request.targets.is_empty() && request.services.is_empty() {
-        return Ok(Json(map::draw(&engine.overview().services(&request.scope()).await?)));
+        return Ok(Json(
+            map::draw(&engine.overview().services(&request.scope()).await?).with_a_row_in_each_list(),
+        ));
     }
     // A path may run through code that a limited report leaves out.
     let limit = request.limit.take().unwrap_or(SHOWN_NODES);
-    Ok(Json(radius::draw(&engine.impacts().of(&request).await?, limit as usize)))
+    Ok(Json(radius::draw(&engine.impacts().of(&request).await?, limit as usize).with_a_row_in_each_list()))
 }

@@ -16,6 +16,7 @@ fn node_graph(server: &Server, query: &str) -> Value {
     assert_eq!(status, 200, "{graph}");
     let ids = |part: &str| {
         let ids: BTreeSet<_> = rows(&graph[part]).map(|it| it["id"].as_str().unwrap()).collect();
+        assert!(!ids.is_empty(), "with no rows, `{part}` would have no fields");
         assert_eq!(ids.len(), rows(&graph[part]).count());
         ids
     };
@@ -90,8 +91,14 @@ fn a_radius_keeps_its_endpoints_and_their_paths_under_any_limit() {
 }
 
 #[test]
-fn an_empty_store_is_an_empty_graph() {
-    assert_eq!(rows(&node_graph(&Sandbox::new(Backend::Sqlite).serve(&[]), "")["nodes"]).count(), 0);
+fn an_empty_store_and_a_target_that_reaches_nothing_can_be_drawn() {
+    let sandbox = Sandbox::with_files(Backend::Sqlite, &[("app.py", "def lonely(): ...\n")]);
+    let empty = node_graph(&sandbox.serve(&[]), "");
+    assert_eq!(node(&empty, "Nothing yet")["detail__kind"], "placeholder");
+    sandbox.ok(&["index"]);
+    let lonely = node_graph(&sandbox.serve(&[]), "target=lonely");
+    assert_eq!(rows(&lonely["nodes"]).map(|it| &it["title"]).collect::<Vec<_>>(), ["lonely"]);
+    assert_eq!(lonely["edges"][0]["detail__kind"], "placeholder");
 }
 
 #[test]
