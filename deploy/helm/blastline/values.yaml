@@ -41,6 +41,10 @@ config: ""
 follow: ""
 # More variables, as in a container's `env`.
 env: []
+# More files, such as a CA's certificate, a token or an SSH key: as in a pod's `volumes`, and a
+# container's `volumeMounts`.
+volumes: []
+volumeMounts: []
 
 service:
   type: ClusterIP

@@ -146,6 +146,19 @@ fn every_option_names_a_real_variable_and_a_mounted_file() {
 }
 
 #[test]
+fn files_of_the_users_own_are_mounted() {
+    let sandbox = Sandbox::new(Backend::Sqlite);
+    let values = json!({
+        "volumes": [{"name": "authority", "secret": {"secretName": "company"}}],
+        "volumeMounts": [{"name": "authority", "mountPath": "/secrets/company", "readOnly": true}],
+    });
+    let mut objects = render(&sandbox, &values);
+    objects.push(users_secret("company", "ca.pem", "a certificate"));
+    let file = container(&objects, &sandbox).outside("/secrets/company/ca.pem");
+    assert_eq!(std::fs::read_to_string(file).unwrap(), "a certificate");
+}
+
+#[test]
 fn replicas_cannot_share_sqlite() {
     let refused = helm(&Sandbox::new(Backend::Sqlite), &["template", "prod"], &json!({"replicas": 2}));
     assert!(refused.code == Some(1) && refused.stderr.contains("needs PostgreSQL"), "{refused:?}");

@@ -112,6 +112,9 @@ spec:
             - {name: {{ $name }}, mountPath: /secrets/{{ $name }}, readOnly: true}
             {{- end }}
             {{- end }}
+            {{- with .Values.volumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
         - {name: config, configMap: {name: {{ include "blastline.name" . }}}}
         - {name: tokens, secret: {secretName: {{ include "blastline.tokens" . | quote }}}}
@@ -123,4 +126,7 @@ spec:
         {{- if $part.secretName }}
         - {name: {{ $name }}, secret: {secretName: {{ $part.secretName | quote }}}}
         {{- end }}
+        {{- end }}
+        {{- with .Values.volumes }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}
