@@ -4,11 +4,11 @@
 //! replica can answer the next, in either generation of the protocol.
 
 mod catalog;
+mod http;
 mod output;
 mod reports;
+mod stdio;
 mod workspace;
-
-use std::sync::Arc;
 
 use blastline_engine::{Engine, Error, Result};
 use rmcp::model::{
@@ -16,11 +16,13 @@ use rmcp::model::{
     ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
+pub use self::http::http_service;
 use self::workspace::Workspace;
+
+/// As for a change that is posted to the API, since a tool may be given a patch.
+const MAX_MESSAGE_BYTES: usize = 256 << 20;
 
 const INSTRUCTIONS: &str = "Blastline holds a graph of this code, joined to production traces. Begin a task with \
     get_context. Before changing a definition, call get_blast_radius; afterwards, get_pr_impact and \
@@ -80,7 +82,7 @@ impl ServerHandler for Tools {
 pub async fn serve_stdio(engine: Engine) -> Result<()> {
     let (workspace, upkeep) = Workspace::open(engine.clone());
     let serving = async {
-        match (Tools { engine, workspace: Some(workspace) }).serve(rmcp::transport::stdio()).await {
+        match (Tools { engine, workspace: Some(workspace) }).serve(stdio::transport()).await {
             Ok(running) => Ok(running.waiting().await.map(drop)?),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(cause) => Err(Error::Failed(format!("the client does not speak MCP: {cause}"))),
@@ -90,17 +92,4 @@ pub async fn serve_stdio(engine: Engine) -> Result<()> {
     upkeep.abort();
     _ = upkeep.await;
     outcome
-}
-
-/// The endpoint to mount. Whoever mounts it checks `Host`, `Origin` and the token.
-pub fn http_service(engine: Engine) -> StreamableHttpService<Tools, NeverSessionManager> {
-    let config = StreamableHttpServerConfig::default()
-        .disable_allowed_hosts()
-        .with_legacy_session_mode(false)
-        .with_json_response(true);
-    StreamableHttpService::new(
-        move || Ok(Tools { engine: engine.clone(), workspace: None }),
-        Arc::default(),
-        config,
-    )
 }
