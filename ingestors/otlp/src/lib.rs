@@ -73,7 +73,9 @@ fn decompressor<'a>(
     Ok(match compression {
         Compression::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(source)),
         Compression::Zstd => Box::new(zstd::Decoder::with_buffer(source)?),
-        Compression::Deflate if has_zlib_header(source.fill_buf()?) => Box::new(flate2::bufread::ZlibDecoder::new(source)),
+        Compression::Deflate if has_zlib_header(source.fill_buf()?) => {
+            Box::new(flate2::bufread::ZlibDecoder::new(source))
+        }
         Compression::Deflate => Box::new(flate2::bufread::DeflateDecoder::new(source)),
     })
 }

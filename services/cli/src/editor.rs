@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, bail};
-use blastline_editor::Options;
+use blastline_editor::{NotShutDown, Options};
 use blastline_engine::{Error, Settings, Silent, default_name, find_root, localise};
 use blastline_impact::{LensRequest, Lenses, render};
 use blastline_model::report::ImpactRequest;
@@ -24,6 +24,9 @@ pub enum Command {
         /// Some editors add this; there is no other transport
         #[arg(long, hide = true)]
         stdio: bool,
+        /// Stop when this process, the editor, has gone
+        #[arg(long = "clientProcessId", value_name = "PID")]
+        client_process_id: Option<i32>,
         #[command(flatten)]
         scope: ScopeArguments,
     },
@@ -38,10 +41,26 @@ pub enum Command {
     },
 }
 
+/// Never ends for a process that cannot be seen from the start, as the editor cannot from a container.
+async fn end_of_process(id: Option<i32>) {
+    #[cfg(unix)]
+    if let Some(id) = id.filter(|&id| id > 0).and_then(rustix::process::Pid::from_raw) {
+        let is_running = || rustix::process::test_kill_process(id).is_ok();
+        if is_running() {
+            while is_running() {
+                tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+            }
+            return;
+        }
+    }
+    _ = id;
+    std::future::pending().await
+}
+
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     let folder = working_folder()?;
     match command {
-        Command::Lsp { repo, scope, .. } => {
+        Command::Lsp { repo, scope, client_process_id, .. } => {
             let scope = scope.into_scope(context);
             if scope.at.is_some() {
                 bail!("an editor shows the files as they are saved, so `lsp` does not take --at");
@@ -71,8 +90,10 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                 })
             });
             let settings = Settings { repo, progress: Arc::new(Silent), ..context.settings(&folder) };
-            blastline_editor::serve(Options { settings, scope, server }).await;
-            Ok(())
+            tokio::select! {
+                outcome = blastline_editor::serve(Options { settings, scope, server }) => Ok(outcome?),
+                () = end_of_process(client_process_id) => Err(NotShutDown.into()),
+            }
         }
         Command::Lenses { file, repo, scope } => {
             let (root, mut question) = (find_root(&folder), ImpactRequest::new([&file]));

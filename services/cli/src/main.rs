@@ -142,7 +142,11 @@ fn main() -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<output::ClosedPipe>() => ExitCode::SUCCESS,
-        Err(error) if error.is::<change::GateFailed>() || error.is::<doctor::Unwell>() => {
+        Err(error)
+            if error.is::<change::GateFailed>()
+                || error.is::<doctor::Unwell>()
+                || error.is::<blastline_editor::NotShutDown>() =>
+        {
             output::note(&error.to_string());
             ExitCode::from(FAILED_GATE)
         }

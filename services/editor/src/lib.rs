@@ -11,6 +11,7 @@ mod workspace;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_lsp::MainLoop;
 use async_lsp::concurrency::ConcurrencyLayer;
@@ -37,14 +38,26 @@ pub struct Options {
     pub server: Option<Post>,
 }
 
+/// The session ended with no `shutdown` request, for which the protocol asks for the exit code 1.
+#[derive(Debug, thiserror::Error)]
+#[error("the editor left without asking for a shutdown")]
+pub struct NotShutDown;
+
 /// Serves one editor on standard input and output, until it leaves.
-pub async fn serve(options: Options) {
+pub async fn serve(options: Options) -> Result<(), NotShutDown> {
+    let is_shut_down = Arc::new(AtomicBool::new(false));
     let (main_loop, _) = MainLoop::new_server(|client| {
-        Lifecycle::new(ConcurrencyLayer::new(MAX_REQUESTS).layer(protocol::router(client, options)))
+        Lifecycle::new(ConcurrencyLayer::new(MAX_REQUESTS).layer(protocol::router(
+            client,
+            options,
+            is_shut_down.clone(),
+        )))
     });
     let input = ReaderStream::new(tokio::io::stdin()).into_async_read();
     match main_loop.run(input, AllowStdIo::new(std::io::stdout())).await {
-        Ok(()) | Err(async_lsp::Error::Eof) => {}
+        Ok(()) => {}
+        Err(async_lsp::Error::Eof) => return Ok(()),
         Err(cause) => tracing::error!("cannot go on with the editor: {cause}"),
     }
+    if is_shut_down.load(Ordering::Relaxed) { Ok(()) } else { Err(NotShutDown) }
 }

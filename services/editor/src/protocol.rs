@@ -1,6 +1,7 @@
 //! The protocol's requests and notifications. Each only translates.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use async_lsp::router::Router;
@@ -27,6 +28,7 @@ pub(crate) struct Editor {
     options: Options,
     /// Empty when the editor is not in a repository.
     session: OnceLock<Session>,
+    is_shut_down: Arc<AtomicBool>,
 }
 
 struct Session {
@@ -44,11 +46,20 @@ struct Abilities {
     progress: bool,
 }
 
-pub(crate) fn router(client: ClientSocket, options: Options) -> Router<Arc<Editor>> {
-    let mut router = Router::new(Arc::new(Editor { client, options, session: OnceLock::new() }));
+pub(crate) fn router(
+    client: ClientSocket,
+    options: Options,
+    is_shut_down: Arc<AtomicBool>,
+) -> Router<Arc<Editor>> {
+    let mut router =
+        Router::new(Arc::new(Editor { client, options, session: OnceLock::new(), is_shut_down }));
     router
         .request::<request::Initialize, _>(|it, params| it.clone().initialize(params))
-        .request::<request::Shutdown, _>(|it, ()| it.clone().shutdown())
+        .request::<request::Shutdown, _>(|it, ()| {
+            // Noted at once, since `exit` may come before the answer has been sent.
+            it.is_shut_down.store(true, Ordering::Relaxed);
+            it.clone().shutdown()
+        })
         .request::<request::CodeLensRequest, _>(|it, params| it.clone().code_lens(params))
         .request::<request::HoverRequest, _>(|it, params| it.clone().hover(params))
         .request::<request::ExecuteCommand, _>(|it, params| it.clone().execute_command(params))

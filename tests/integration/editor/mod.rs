@@ -1,5 +1,6 @@
 //! `blastline lsp`, driven by a real Neovim.
 
+mod leaving;
 mod neovim;
 
 use chrono::TimeDelta;

@@ -51,9 +51,11 @@ pub fn grpc(
 
 /// Sends one message as it stands. A refusal comes in the headers, and success after the body.
 fn grpc_refusal(server: &Server, compression: &str, flag: u8, message: &[u8]) -> Option<Code> {
-    let url = format!("{}/opentelemetry.proto.collector.trace.v1.TraceService/Export", server.url("OTLP/gRPC"));
+    let url =
+        format!("{}/opentelemetry.proto.collector.trace.v1.TraceService/Export", server.url("OTLP/gRPC"));
     let frame = [&[flag][..], &(message.len() as u32).to_be_bytes(), message].concat();
-    let request = Server::client().post(url).content_type("application/grpc").header("grpc-encoding", compression);
+    let request =
+        Server::client().post(url).content_type("application/grpc").header("grpc-encoding", compression);
     request.send(frame).unwrap().headers().get("grpc-status").map(|code| Code::from_bytes(code.as_bytes()))
 }
 
@@ -189,7 +191,8 @@ fn both_ports_take_each_compression_up_to_the_size_limit() {
         let wrapped = zlib(bytes);
         wrapped[2..wrapped.len() - 4].into()
     };
-    let forms: [(&str, Compress); 4] = [("gzip", gzip), ("zstd", zstd), ("deflate", zlib), ("deflate", bare_deflate)];
+    let forms: [(&str, Compress); 4] =
+        [("gzip", gzip), ("zstd", zstd), ("deflate", zlib), ("deflate", bare_deflate)];
     let sandbox = Sandbox::new(Backend::Sqlite);
     let server = sandbox.serve(&["--otlp-max-bytes", "100000"]);
     for (trace, (name, compress)) in (1..).zip(forms) {

@@ -17,7 +17,10 @@ const TRUSTED_LENGTH: usize = 1 << 20;
 pub(super) struct UnknownCompression;
 
 /// What the header of this name says that the body is compressed with.
-pub(super) fn compression(headers: &HeaderMap, name: impl AsHeaderName) -> Result<Option<Compression>, UnknownCompression> {
+pub(super) fn compression(
+    headers: &HeaderMap,
+    name: impl AsHeaderName,
+) -> Result<Option<Compression>, UnknownCompression> {
     match &*header(headers, name) {
         "" | "identity" | "none" => Ok(None),
         "gzip" | "x-gzip" => Ok(Some(Compression::Gzip)),
@@ -41,7 +44,9 @@ pub(super) async fn read(
     framing: usize,
 ) -> Result<(Reservation, Bytes), Refusal> {
     let (limit, length) = (intake.max_request_bytes(), header(headers, CONTENT_LENGTH).parse().unwrap_or(0));
-    let check = |size: usize| if size.saturating_sub(framing) > limit { Err(Refusal::TooLarge(limit)) } else { Ok(()) };
+    let check = |size: usize| {
+        if size.saturating_sub(framing) > limit { Err(Refusal::TooLarge(limit)) } else { Ok(()) }
+    };
     check(length)?;
     let mut reservation = intake.reserve()?;
     let reading = async {
@@ -58,6 +63,8 @@ pub(super) async fn read(
         }
         Ok(whole.into())
     };
-    let whole = tokio::time::timeout(BODY_WAIT, reading).await.map_err(|_| Refusal::Retry("the body came too slowly"))??;
+    let whole = tokio::time::timeout(BODY_WAIT, reading)
+        .await
+        .map_err(|_| Refusal::Retry("the body came too slowly"))??;
     Ok((reservation, whole))
 }

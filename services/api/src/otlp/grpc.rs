@@ -34,8 +34,11 @@ async fn answer(State(receiver): State<Arc<Receiver>>, request: Request) -> Resp
         return Status::unimplemented("this port takes only traces").into_http();
     }
     let Ok(compression) = compression(&head.headers, "grpc-encoding") else {
-        let mut response: Response = Status::unimplemented("grpc-encoding must be gzip, zstd, deflate or absent").into_http();
-        response.headers_mut().insert("grpc-accept-encoding", HeaderValue::from_static("gzip,zstd,deflate,identity"));
+        let mut response: Response =
+            Status::unimplemented("grpc-encoding must be gzip, zstd, deflate or absent").into_http();
+        response
+            .headers_mut()
+            .insert("grpc-accept-encoding", HeaderValue::from_static("gzip,zstd,deflate,identity"));
         return response;
     };
     let intake = &receiver.intake;
@@ -50,11 +53,18 @@ async fn answer(State(receiver): State<Arc<Receiver>>, request: Request) -> Resp
     })
 }
 
-async fn export(intake: &Intake, headers: &HeaderMap, body: Body, compression: Option<Compression>) -> Result<Receipt, Refusal> {
+async fn export(
+    intake: &Intake,
+    headers: &HeaderMap,
+    body: Body,
+    compression: Option<Compression>,
+) -> Result<Receipt, Refusal> {
     let (reservation, body) = read(intake, headers, &mut body.into_data_stream(), PREFIX_BYTES).await?;
     let invalid = |reason| Refusal::Invalid(format!("cannot read the request: {reason}"));
     let compression = match body.split_first_chunk::<PREFIX_BYTES>() {
-        Some((&[is_compressed, length @ ..], message)) if u32::from_be_bytes(length) as usize == message.len() => {
+        Some((&[is_compressed, length @ ..], message))
+            if u32::from_be_bytes(length) as usize == message.len() =>
+        {
             match (is_compressed, compression) {
                 (0, _) => None,
                 (1, Some(compression)) => Some(compression),

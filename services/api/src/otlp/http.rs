@@ -5,9 +5,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::body::BodyDataStream;
 use axum::extract::{Request, State};
-use axum::http::header::{
-    ALLOW, CONTENT_ENCODING, CONTENT_TYPE, EXPECT, RETRY_AFTER, WWW_AUTHENTICATE,
-};
+use axum::http::header::{ALLOW, CONTENT_ENCODING, CONTENT_TYPE, EXPECT, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use blastline_engine::traces::{Encoding, Intake, Receipt, Refusal};
