@@ -27,8 +27,8 @@ pub mod words;
 
 pub use gaps::{Problems, Unknowns};
 pub use link::{
-    Endpoint, Groups, Link, Place, Request, Service, System, TRACES_PREFIX, hints, link, same_operation,
-    shape, surface,
+    Endpoint, Groups, Link, Place, Request, Service, System, TRACES_PREFIX, hints, link, may_be_topic,
+    same_operation, shape, surface,
 };
 pub use lower::lower;
 pub use plan::{Plan, Seed};

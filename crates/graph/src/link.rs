@@ -3,6 +3,7 @@
 //! Invariant: links are derived from each repository's [`Surface`] and the observations, and never
 //! stored, so the order in which repositories were indexed and traces arrived makes no difference.
 
+mod consumers;
 mod directory;
 mod groups;
 pub mod hints;
@@ -15,6 +16,7 @@ pub mod shape;
 mod shortlist;
 mod surface;
 mod system;
+mod topic_names;
 mod topics;
 mod wildcards;
 
@@ -28,6 +30,7 @@ pub use groups::Groups;
 pub use names::same_operation;
 pub use surface::surface;
 pub use system::{Endpoint, Link, Place, Request, Service, System, TRACES_PREFIX};
+pub use topic_names::may_be_topic;
 
 /// Links every repository to the others and to what traces have shown. `hinted` holds the nodes
 /// that [`hints`] asked for.

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use blastline_graph::{Groups, Link, Request, System, View, same_operation};
+use blastline_graph::{Groups, Link, Request, System, View, may_be_topic, same_operation};
 use blastline_model::report::{Drift, Length, UnexplainedCall, UnhandledEndpoint, UnusedEndpoint};
 use blastline_model::stored::{Messaging, StoredNode, Vertex};
 use blastline_model::{EdgeKind, Key, NodeKind};
@@ -144,7 +144,12 @@ impl<'a> Judge<'a> {
         let endpoint = &self.system.endpoints[&link.target];
         let (Some(place), Some(key)) = (self.place(link.source), &endpoint.key) else { return true };
         if let Key::Topic { .. } = key {
-            let is_sent = |it: &&Messaging| it.kind == EdgeKind::Publishes && it.topic == link.target;
+            let is_sent = |it: &&Messaging| {
+                let sent = self.system.endpoints.get(&it.topic).and_then(|topic| topic.key.as_ref());
+                // A span that names only the exchange does not say which of its keys was sent.
+                let may_be = || sent.is_some_and(|sent| may_be_topic(sent, key));
+                it.kind == EdgeKind::Publishes && (it.topic == link.target || may_be())
+            };
             return match closure {
                 Some(closure) => closure.iter().flat_map(|vertex| self.sends.of(vertex)).any(is_sent),
                 None => self.messaging.of(&place).iter().any(is_sent),

@@ -28,6 +28,7 @@ pub mod skipped;
 pub mod stored;
 pub mod template;
 pub mod testing;
+pub mod topics;
 pub mod unseen;
 
 pub use facts::{FileFacts, Problem};

@@ -6,10 +6,11 @@
 use std::hash::Hash;
 
 use blastline_model::observed::{CodeHint, Datastore, Operation, Party, ReleaseId, ServiceName, Topic};
+use blastline_model::topics::RABBITMQ;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::shape::{Code, Kind, MessageStep, Path, Resource, Shape, Subject, Text};
+use crate::shape::{Code, Kind, MessageStep, Path, Resource, Shape, Subject, Text, UNNAMED_TOPIC};
 
 const UNNAMED_PEER: &str = "(unnamed)";
 
@@ -69,6 +70,8 @@ pub(crate) struct Traits {
     pub specificity: Specificity,
     /// Equal for a client's and a server's spelling of one route or RPC, and for an RPC and its path.
     pub endpoint: Option<u64>,
+    /// For a message that is sent with a routing key: the operation of a consumer that knows only the exchange.
+    pub exchange: Option<u32>,
     /// The operation that the span is if it starts a trace without serving a request.
     pub job: u32,
     /// The topic, datastore or peer; for a server, the caller that a log names.
@@ -200,6 +203,7 @@ impl Catalog {
             specificity,
             endpoint: endpoint_hash(&operation),
             operation: self.operations.intern((operation, declared)),
+            exchange: exchange_of(&shape.subject).map(|it| self.operations.intern((it, false))),
             job: self.operations.intern((Operation::Job { name: job_name(&shape.subject) }, false)),
             other,
             tables: self.tables(&shape.subject),
@@ -276,11 +280,20 @@ fn operation_of(subject: &Subject<'_>) -> (Operation, Specificity) {
             Specificity::Rpc(small(service.len())),
         ),
         Subject::Message { system, topic, .. } => {
-            let topic = Topic { system: owned(system), name: topic.to_string() };
-            (Operation::Consumer { topic }, Specificity::Name)
+            let specificity = if topic == UNNAMED_TOPIC { Specificity::Nothing } else { Specificity::Name };
+            (
+                Operation::Consumer { topic: Topic { system: owned(system), name: topic.to_string() } },
+                specificity,
+            )
         }
         Subject::Query { .. } => (Operation::Unknown, Specificity::Nothing),
     }
+}
+
+fn exchange_of(subject: &Subject<'_>) -> Option<Operation> {
+    let Subject::Message { step: MessageStep::Send, system, topic } = subject else { return None };
+    let (exchange, _) = topic.split_once(':').filter(|_| system.as_deref() == Some(RABBITMQ))?;
+    Some(Operation::Consumer { topic: Topic { system: owned(system), name: exchange.to_owned() } })
 }
 
 fn endpoint_hash(operation: &Operation) -> Option<u64> {
@@ -305,6 +318,7 @@ fn job_name(subject: &Subject<'_>) -> String {
         }
         Subject::Http { method, .. } => format!("call {method}"),
         Subject::Rpc { service, method } => format!("call {service}/{method}"),
+        Subject::Message { step: MessageStep::Upkeep, system: Some(system), .. } => format!("call {system}"),
         Subject::Message { topic, .. } => format!("send {topic}"),
         Subject::Query { system, .. } => format!("query {system}"),
     }

@@ -19,4 +19,4 @@ mod trace;
 pub use batch::{Flags, SpanBatch, SpanRecord, line_id};
 pub use entry::{CorruptEntry, EncodedEntry, Entry, encode_entries, encode_in_order, trace_hash};
 pub use fold::{Fold, Pass};
-pub use shape::{Code, Kind, MessageStep, Path, Resource, Shape, Subject, Text};
+pub use shape::{Code, Kind, MessageStep, Path, Resource, Shape, Subject, Text, UNNAMED_TOPIC};

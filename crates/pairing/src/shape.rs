@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 pub type Text<'a> = Cow<'a, str>;
 
+/// The topic of a message whose span names none.
+pub const UNNAMED_TOPIC: &str = "(unnamed)";
+
 /// The process that a span came from.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Resource<'a> {

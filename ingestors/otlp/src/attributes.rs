@@ -42,13 +42,18 @@ attributes! {
     Status: 0 b"http.response.status_code", 1 b"http.status_code";
     Route: 0 b"http.route", 1 b"url.template", 2 b"next.route";
     Path: 0 b"url.path", 1 b"http.target", 2 b"http.path";
-    Url: 0 b"url.full", 1 b"http.url";
+    Url: 0 b"url.full", 1 b"http.url", 2 b"http.uri";
     UserAgent: 0 b"user_agent.original", 1 b"http.user_agent", 2 b"user_agent";
     SyntheticAgent: 0 b"user_agent.synthetic.type";
+    // Micrometer's. Keys as plain as these say HTTP only when they come together.
+    PlainMethod: 0 b"method";
+    PlainRoute: 0 b"uri";
+    PlainStatus: 0 b"status";
 
     PeerService: 0 b"service.peer.name", 1 b"peer.service";
     PeerNamespace: 0 b"service.peer.namespace";
-    Host: 0 b"server.address", 1 b"net.peer.name", 2 b"peer.hostname", 3 b"http.host";
+    Host: 0 b"server.address", 1 b"net.peer.name", 2 b"peer.hostname", 3 b"http.host",
+        4 b"client.name", 5 b"clientName";
     Port: 0 b"server.port", 1 b"net.peer.port", 2 b"peer.port";
     Cluster: 0 b"upstream_cluster.name", 1 b"upstream_cluster";
     Address: 0 b"network.peer.address", 1 b"net.sock.peer.addr", 2 b"net.peer.ip", 3 b"peer.address", 4 b"peer.ipv4";
@@ -60,10 +65,19 @@ attributes! {
 
     Broker: 0 b"messaging.system";
     Destination: 0 b"messaging.destination.template", 1 b"messaging.destination.name", 2 b"messaging.destination",
-        3 b"messaging.source.name", 4 b"message_bus.destination";
+        3 b"messaging.source.name", 4 b"message_bus.destination", 5 b"rabbit.exchange", 6 b"jms.queue",
+        7 b"jms.topic";
     KafkaTopic: 0 b"kafka.topic";
     CeleryTask: 0 b"celery.task_name";
-    RoutingKey: 0 b"messaging.rabbitmq.destination.routing_key", 1 b"messaging.rabbitmq.routing_key";
+    RoutingKey: 0 b"messaging.rabbitmq.destination.routing_key", 1 b"messaging.rabbitmq.routing_key",
+        2 b"rabbit.routing_key";
+    RabbitQueue: 0 b"rabbit.queue";
+    SpringRabbit: 0 b"spring.rabbit.template.name", 1 b"spring.rabbit.listener.id";
+    QueueUrl: 0 b"aws.sqs.queue.url", 1 b"aws.queue_url", 2 b"aws.queue.url";
+    BullQueue: 0 b"bullmq.queue.name";
+    MessageTypes: 0 b"messaging.masstransit.message_types", 1 b"nservicebus.enclosed_message_types";
+    UntypedInput: 0 b"messaging.masstransit.input_address";
+    MessageId: 0 b"messaging.message.id", 1 b"messaging.message_id";
     Temporary: 0 b"messaging.destination.temporary", 1 b"messaging.temp_destination";
     Anonymous: 0 b"messaging.destination.anonymous";
     Step: 0 b"messaging.operation.type", 1 b"messaging.operation", 2 b"messaging.operation.name";
@@ -74,7 +88,7 @@ attributes! {
     DbUrl: 0 b"db.connection_string", 1 b"db.url";
     DbTable: 0 b"db.collection.name", 1 b"db.sql.table", 2 b"db.mongodb.collection", 3 b"db.cassandra.table";
     DbStatement: 0 b"db.query.text", 1 b"db.statement";
-    SqlStatement: 0 b"sql.query";
+    SqlStatement: 0 b"sql.query", 1 b"jdbc.query[0]";
 
     Function: 0 b"code.function.name";
     BareFunction: 0 b"code.function";

@@ -1,8 +1,10 @@
 //! Says what a span is about, from its kind, name and attributes.
 
 mod database;
+mod destination;
 mod http;
 mod messaging;
+mod micrometer;
 mod rpc;
 mod sql;
 mod template;
@@ -14,21 +16,34 @@ use crate::redact::{self, Locator};
 use crate::rules::Synthetic;
 use crate::span::{Span, Status};
 
-/// Client spans that some libraries make for the steps of opening a connection.
-const CONNECTION_STEPS: [&str; 6] =
-    ["dns.lookup", "tcp.connect", "tls.connect", "ipc.connect", "connect", "CONNECT"];
+/// Client spans that some libraries make for the steps of opening or using a connection.
+const CONNECTION_STEPS: [&str; 11] = [
+    "dns.lookup",
+    "tcp.connect",
+    "tls.connect",
+    "ipc.connect",
+    "connect",
+    "CONNECT",
+    "connection",
+    "connection attempt",
+    "tcp connection attempt",
+    "result-set",
+    "generated-keys",
+];
 
 pub fn shape<'a>(span: &Span<'a>, synthetic: &Synthetic) -> Shape<'a> {
     let attributes = &span.attributes;
     let name = clean(span.name);
     let subject = (messaging::subject(span, &name))
         .or_else(|| database::subject(span))
+        .or_else(|| micrometer::subject(span, &name))
         .or_else(|| rpc::subject(span, &name))
         .or_else(|| http::subject(span, &name))
         .unwrap_or_else(|| Subject::Named(clean_with(span.name, template::name)));
     let kind = match (&subject, span.kind) {
         (Subject::Named(name), Kind::Client) if CONNECTION_STEPS.contains(&&**name) => Kind::Internal,
         (Subject::Http { .. }, Kind::Unset) if http::is_served(attributes) => Kind::Server,
+        (Subject::Rpc { .. }, kind) => rpc::kind_in_name(&name).unwrap_or(kind),
         (_, kind) => kind,
     };
     let peer = match (kind, &subject) {
@@ -52,8 +67,7 @@ pub fn failed(span: &Span<'_>, kind: Kind) -> bool {
         Status::Error => true,
         Status::Unset => {
             attributes.holds(Attribute::Error)
-                || attributes
-                    .integer(Attribute::Status)
+                || (attributes.integer(Attribute::Status).or_else(|| micrometer::status(attributes)))
                     .is_some_and(|status| status >= if serves { 500 } else { 400 })
                 || rpc::failed(attributes, serves)
         }

@@ -82,7 +82,7 @@ impl Synthetic {
     }
 
     pub(crate) fn has_rpc(&self, service: &str, method: &str) -> bool {
-        (self.defaults && service == PROBE_RPC_SERVICE)
+        (self.defaults && service.eq_ignore_ascii_case(PROBE_RPC_SERVICE))
             || (!self.paths.is_empty() && self.lists(&format!("{service}/{method}")))
     }
 

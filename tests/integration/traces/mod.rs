@@ -2,10 +2,13 @@
 
 mod ageing;
 mod caps;
+mod dialects;
 pub mod durability;
 pub mod exporters;
 mod files;
+mod instrumented;
 mod intervals;
+mod joins;
 mod logs;
 mod messages;
 mod once;

@@ -5,6 +5,7 @@
 //! a pattern is left to linking, since the two may be in different repositories.
 
 use blastline_model::graph::Position;
+use blastline_model::topics::keyed;
 use blastline_model::{EdgeKind, Key, NodeKind};
 use blastline_resolve::program::{At, Def};
 
@@ -47,10 +48,6 @@ const ANY_SYSTEM: &str = "any";
 
 pub(super) fn topic(system: &str, name: &str) -> Key {
     Key::Topic { system: (system != ANY_SYSTEM).then(|| system.to_owned()), name: name.to_owned() }
-}
-
-pub(super) fn keyed(exchange: &str, key: &str) -> String {
-    if key.is_empty() { exchange.to_owned() } else { format!("{exchange}:{key}") }
 }
 
 impl Binding<'_> {

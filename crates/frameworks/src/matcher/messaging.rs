@@ -2,10 +2,11 @@
 
 use blastline_model::code::{Expr, Traits};
 use blastline_model::graph::GapCause;
+use blastline_model::topics::{keyed, name_in_address, telling_words};
 use blastline_resolve::program::{At, Def};
 
 use super::Matcher;
-use super::brokers::{Binding, Destination, Subscription, keyed};
+use super::brokers::{Binding, Destination, Subscription};
 use super::calls::{Call, first_open};
 use super::environment::is_variable_name;
 use crate::flow::{HOLE, Open, Point, Spelling};
@@ -14,25 +15,16 @@ use crate::format::{Action, Arg, Model};
 
 /// How many expressions are searched for the declaration of a destination.
 const MAX_MAKERS: usize = 12;
-/// A variable whose name has only these words, and the broker's, may mean another destination in each service.
-const GENERIC_WORDS: &[&str] = &[
-    "ARN", "AWS", "EXCHANGE", "IN", "INPUT", "NAME", "OUT", "OUTPUT", "QUEUE", "SUBJECT", "TOPIC", "TOPICS",
-    "URL",
-];
 
 /// A queue's URL or ARN ends with its name. One that only a variable holds goes by that variable's.
 pub(super) fn name_in(spelling: &Spelling<'_>, system: &str) -> Option<String> {
     if spelling.is_unknown() {
         let variable = spelling.hints.first().filter(|it| is_variable_name(it))?;
-        let names_broker = |word: &str| system.split(['_', '.', '-']).any(|it| it.eq_ignore_ascii_case(word));
-        let is_particular =
-            variable.split('_').any(|word| !GENERIC_WORDS.contains(&word) && !names_broker(word));
-        return is_particular.then(|| format!("${variable}"));
+        return telling_words(variable, system).next().map(|_| format!("${variable}"));
     }
     let text = &spelling.text;
-    let is_address =
-        text.contains("://") || ["arn:", "projects/", "\0/"].iter().any(|it| text.starts_with(it));
-    let name = if is_address { text.rsplit(['/', ':']).next()? } else { text };
+    // An address whose start is unknown still ends with the name.
+    let name = if text.starts_with("\0/") { text.rsplit(['/', ':']).next()? } else { name_in_address(text) };
     // A subject's unknown part may be any word, as a wildcard is.
     let words: Vec<_> = name.split('.').map(|word| if word == "\0" { "*" } else { word }).collect();
     Some(words.join(".")).filter(|name| !name.is_empty() && !name.contains(HOLE) && !name.starts_with("*.*"))

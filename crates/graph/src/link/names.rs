@@ -33,9 +33,13 @@ pub(crate) fn essence(name: &str) -> String {
 /// Whether two RPCs can be the same: either may lack its package, and spell the method as its language does.
 /// A caller may know only how its service ends, as in `*Hub`.
 pub(crate) fn same_rpc((service, method): (&str, &str), (other_service, other_method): (&str, &str)) -> bool {
-    let bare = |full: &str, bare: &str| !bare.contains('.') && full.rsplit('.').next() == Some(bare);
+    // Zipkin keeps names in lower case.
+    let same = |one: &str, other: &str| one.eq_ignore_ascii_case(other);
+    let bare = |full: &str, bare: &str| {
+        !bare.contains('.') && full.rsplit('.').next().is_some_and(|it| same(it, bare))
+    };
     let ends_so = service.strip_prefix('*').is_some_and(|end| other_service.ends_with(end));
-    (service == other_service || ends_so || bare(service, other_service) || bare(other_service, service))
+    (same(service, other_service) || ends_so || bare(service, other_service) || bare(other_service, service))
         && (method == other_method || plain(method) == plain(other_method))
 }
 

@@ -10,6 +10,7 @@ use blastline_model::observed::{
 use blastline_model::stored::{StoredNode, Vertex};
 use blastline_model::{ANY_METHOD, EdgeKind, Key, NodeKind, Port};
 
+use crate::link::consumers;
 use crate::link::hints::Hinted;
 use crate::link::names::{plain, same_operation};
 use crate::link::shape::{Shape, best};
@@ -35,7 +36,23 @@ pub(crate) fn in_place(
                     !is_template || !shape.is_catch_all() || asked.is_catch_all() || path.ends_with('/');
                 Some((shape.fit(own_method, method, &asked).filter(|_| is_possible)?, vertex))
             });
-            best(fits)
+            let fits = best(fits);
+            if fits.is_empty() && is_template {
+                under_unknown_prefix(system, place, method, &asked)
+            } else {
+                fits
+            }
+        }
+        // Zipkin keeps names in lower case, where `shop.catalog/pricecart` is not known for an RPC until here.
+        Operation::Named { name } => {
+            let Some((service, method)) = name.trim_start_matches('/').rsplit_once(['/', '.']) else {
+                return Vec::new();
+            };
+            let key = Key::Rpc { service: service.to_owned(), method: method.to_owned() };
+            own.filter(|vertex| {
+                system.endpoints[vertex].key.as_ref().is_some_and(|own| same_operation(&key, own))
+            })
+            .collect()
         }
         Operation::Job { name } => {
             own.filter(|vertex| plain(&system.nodes[vertex].name) == plain(name)).collect()
@@ -48,6 +65,23 @@ pub(crate) fn in_place(
             .collect()
         }
     }
+}
+
+/// The route that a declared one is without its first segment: a context path that only the deployment
+/// gives, or that a gateway passed on. A segment that starts any route in the code is no such prefix.
+fn under_unknown_prefix(system: &System, place: usize, method: &str, asked: &Shape) -> Vec<Vertex> {
+    let routes =
+        system.places[place].operations.iter().filter_map(|it| Some((*it, system.endpoints[it].route()?)));
+    let prefix = asked.words().next();
+    if routes.clone().any(|(_, (_, shape))| shape.words().next() == prefix) {
+        return Vec::new();
+    }
+    let Some(tail) = asked.tails().next() else { return Vec::new() };
+    best(
+        routes.filter(|(_, (_, shape))| **shape == tail).filter_map(|(vertex, (own_method, shape))| {
+            Some((shape.fit(own_method, method, &tail)?, vertex))
+        }),
+    )
 }
 
 impl System {
@@ -85,6 +119,7 @@ pub(crate) fn join(system: &mut System, observations: &Observations, hinted: &Hi
         place.map_or_else(Vec::new, |place| in_place(system, place, operation, observed.declared_route))
     };
     let mut joined: BTreeMap<_, _> = observations.parties.iter().map(|(&id, it)| (id, in_code(it))).collect();
+    consumers::join(system, observations, &mut joined);
     let (folded, mut shown) = (fold_strays(observations, &joined), BTreeMap::new());
     for (&id, observed) in &observations.parties {
         let vertices = match &observed.party {

@@ -18,7 +18,7 @@ type Topics<'a> = BTreeMap<&'a str, BTreeSet<(Vertex, &'a Option<String>)>>;
 
 /// Whether a message sent to `subject` can fit `pattern`. `*` is one word, on either side; `>` and
 /// `#` are all the rest, up to any words that follow them.
-fn fits(pattern: &str, subject: &str) -> bool {
+pub(crate) fn fits(pattern: &str, subject: &str) -> bool {
     let (pattern, subject) = match (pattern.split_once(':'), subject.split_once(':')) {
         (Some((exchange, pattern)), Some((other, subject))) if exchange == other => (pattern, subject),
         (None, _) => (pattern, subject),
@@ -26,7 +26,11 @@ fn fits(pattern: &str, subject: &str) -> bool {
     };
     let same = |wanted: &[&str], words: &[&str]| {
         wanted.len() == words.len()
-            && wanted.iter().zip(words).all(|(wanted, word)| wanted == word || *wanted == "*" || *word == "*")
+            && wanted.iter().zip(words).all(|(wanted, word)| {
+                // Spans keep no id, though code may spell one out.
+                let is_its_id = *word == "{id}" && wanted.contains(|it: char| it.is_ascii_digit());
+                wanted == word || *wanted == "*" || *word == "*" || is_its_id
+            })
     };
     let (wanted, words): (Vec<_>, Vec<_>) = (pattern.split('.').collect(), subject.split('.').collect());
     let Some(rest) = wanted.iter().position(|it| matches!(*it, ">" | "#")) else {

@@ -9,9 +9,9 @@ use blastline_model::observed::changes::Relation;
 
 use super::requests::Cause;
 use super::tree::Parent;
-use super::{Facts, Placed, Sighting, reliance};
+use super::{Facts, Placed, Sighting, Trace, reliance};
 use crate::batch::Flags;
-use crate::catalog::{End, Layer, Role};
+use crate::catalog::{End, Layer, Role, Specificity, Traits};
 use crate::shape::MessageStep;
 
 /// A consumer's span or link, and what it says the message came from.
@@ -80,7 +80,7 @@ fn sight_implied_sends(placed: Placed<'_>, deliveries: &[Delivery], sightings: &
 fn delivery(placed: Placed<'_>, at: usize) -> Option<Delivery> {
     let (span, traits) = (placed.trace.span(at), placed.trace.traits(at));
     let Role::Consumer(step) = traits.role else { return None };
-    let consumer = End::Operation { service: traits.service, operation: traits.operation };
+    let consumer = End::Operation { service: traits.service, operation: consumer_at(placed.trace, at) };
     let outermost = match enclosing_consumer(placed, at, consumer) {
         Some(outer) => {
             let opens_a_poll = step == MessageStep::Process
@@ -101,11 +101,32 @@ fn delivery(placed: Placed<'_>, at: usize) -> Option<Delivery> {
     (!counted_by_links).then_some(Delivery { origin, consumer, processed, id: span.record.id, at })
 }
 
+/// The operation of a consumer's span. One that knows only the exchange takes the routing key from its sender.
+pub(super) fn consumer_at(trace: Trace<'_>, at: usize) -> u32 {
+    let (own, has_links) =
+        (trace.traits(at).operation, trace.span(at).has(Flags::LINK) || trace.span(at).has(Flags::HAS_LINKS));
+    match trace.tree.parents[at] {
+        Parent::At(sender) if trace.traits(sender).exchange == Some(own) && !has_links => {
+            trace.traits(sender).operation
+        }
+        _ => own,
+    }
+}
+
+/// Whether `outer` only receives, from nothing that it can name, what `inner` processes.
+pub(super) fn receives_for(outer: &Traits, inner: &Traits) -> bool {
+    (outer.role, outer.specificity) == (Role::Consumer(MessageStep::Receive), Specificity::Nothing)
+        && (inner.role, inner.service) == (Role::Consumer(MessageStep::Process), outer.service)
+        && inner.operation != outer.operation
+}
+
 /// The span of the same consumer that this one runs under, unless it sent the message itself.
 fn enclosing_consumer(placed: Placed<'_>, at: usize, consumer: End) -> Option<usize> {
     let Parent::At(parent) = placed.trace.tree.parents[at] else { return None };
     let request = placed.request_of(parent);
-    let encloses = request.cause == Cause::Message && request.end() == consumer;
+    let encloses = request.cause == Cause::Message
+        && (request.end() == consumer
+            || receives_for(placed.trace.traits(request.head), placed.trace.traits(at)));
     (encloses && placed.places[parent].call.is_none()).then_some(request.head)
 }
 

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use super::messages::{consumer_at, receives_for};
 use super::tree::Parent;
 use super::{Facts, Trace};
 use crate::batch::Flags;
@@ -52,7 +53,7 @@ pub(super) struct Place {
     /// For an outgoing span, how many requests it set off.
     pub answers: u32,
     /// Whether the span only wraps others, which count instead of it: a client around its attempts, or
-    /// a poll around consumers with links.
+    /// a poll around consumers with links or with a better name.
     pub wrapper: bool,
 }
 
@@ -96,13 +97,13 @@ impl Placer<'_> {
             }
             (None, _) => {}
         }
-        if let Parent::At(parent) = self.trace.tree.parents[at]
-            && self.trace.span(at).has(Flags::HAS_LINKS)
-        {
+        if let (Parent::At(parent), Role::Consumer(_)) = (self.trace.tree.parents[at], traits.role) {
             let outer = self.requests[self.places[parent].request].head;
             let poll = self.trace.traits(outer);
-            self.places[outer].wrapper |= poll.role == Role::Consumer(MessageStep::Receive)
-                && (poll.service, poll.operation) == (traits.service, traits.operation);
+            self.places[outer].wrapper |= receives_for(poll, traits)
+                || (self.trace.span(at).has(Flags::HAS_LINKS)
+                    && poll.role == Role::Consumer(MessageStep::Receive)
+                    && (poll.service, poll.operation) == (traits.service, traits.operation));
         }
         if let Role::Outgoing(layer) = traits.role {
             match self.places[at].call {
@@ -187,7 +188,7 @@ impl Placer<'_> {
         facts.provisional = matches!(cause, Cause::UnknownCaller | Cause::Unknown);
         let operation = match cause {
             Cause::Job => traits.job,
-            Cause::Message => traits.operation,
+            Cause::Message => consumer_at(self.trace, head),
             _ => self.trace.catalog.unknown_operation,
         };
         if let Cause::Call(caller) = cause {

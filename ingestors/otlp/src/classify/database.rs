@@ -9,7 +9,7 @@ use crate::span::Span;
 
 const UNNAMED_SQL: &str = "sql";
 /// Old or informal names, with the current one.
-const RENAMED: [(&str, &str); 8] = [
+const RENAMED: [(&str, &str); 20] = [
     ("postgres", "postgresql"),
     ("mssql", "microsoft.sql_server"),
     ("oracle", "oracle.db"),
@@ -17,6 +17,18 @@ const RENAMED: [(&str, &str); 8] = [
     ("h2", "h2database"),
     ("dynamodb", "aws.dynamodb"),
     ("cosmosdb", "azure.cosmosdb"),
+    ("redshift", "aws.redshift"),
+    ("spanner", "gcp.spanner"),
+    ("hanadb", "sap.hana"),
+    ("maxdb", "sap.maxdb"),
+    ("firebird", "firebirdsql"),
+    ("informix", "ibm.informix"),
+    ("netezza", "ibm.netezza"),
+    ("ingres", "actian.ingres"),
+    ("adabas", "softwareag.adabas"),
+    ("intersystems_cache", "intersystems.cache"),
+    ("sqlserver", "microsoft.sql_server"),
+    ("sqlite3", "sqlite"),
     ("other_sql", UNNAMED_SQL),
 ];
 const USUAL_PORTS: [(&str, i64); 11] = [

@@ -32,7 +32,7 @@ const OTHER_METHOD: &str = "_OTHER";
 pub fn subject<'a>(span: &Span<'a>, name: &Text<'a>) -> Option<Subject<'a>> {
     let attributes = &span.attributes;
     let method = match attributes.bytes(Attribute::Method) {
-        Some(method) => known_method(method).unwrap_or(OTHER_METHOD),
+        Some(method) => method_named(method),
         // Middleware carries `http.route` and names like a server's, but serves no request itself.
         None if span.kind == Kind::Internal => return None,
         None => match split_name(name) {
@@ -59,13 +59,17 @@ fn has_location(attributes: &Attributes<'_>) -> bool {
     [Attribute::Route, Attribute::Path, Attribute::Url].into_iter().any(|attribute| attributes.has(attribute))
 }
 
+pub fn method_named(word: &[u8]) -> &'static str {
+    known_method(word).unwrap_or(OTHER_METHOD)
+}
+
 fn known_method(word: &[u8]) -> Option<&'static str> {
     METHODS.into_iter().find(|method| word.eq_ignore_ascii_case(method.as_bytes()))
 }
 
 /// The method and path of a name such as `HTTP GET /users/:id`. The path may be empty.
 fn split_name(name: &str) -> (Option<&'static str>, &str) {
-    let name = name.strip_prefix("HTTP ").unwrap_or(name);
+    let name = name.strip_prefix("HTTP ").or_else(|| name.strip_prefix("http ")).unwrap_or(name);
     let (first, rest) = name.split_once(' ').unwrap_or((name, ""));
     let method = known_method(first.as_bytes());
     let path = if method.is_some() { rest } else { name };
@@ -76,14 +80,20 @@ fn path<'a>(attributes: &Attributes<'a>, name: &Text<'a>, requested: Option<Text
     let named = || Some(part(name, |name| split_name(name).1)).filter(|path| !path.is_empty());
     let declared = (attributes.redacted(Attribute::Route, template::route))
         .or_else(|| named().filter(|path| template::has_parameter(path)).map(template::route_in_name));
-    match (declared, requested) {
+    let requested = requested.or_else(|| Some(part(&named().filter(|_| declared.is_none())?, without_query)));
+    best_path(declared, requested, attributes.integer(Attribute::Status))
+}
+
+pub fn best_path<'a>(
+    declared: Option<Text<'a>>,
+    requested: Option<Text<'a>>,
+    status: Option<i64>,
+) -> Path<'a> {
+    match declared {
         // A route that catches everything says less than the path does.
-        (Some(route), requested) if requested.is_none() || !template::catches_all(&route) => {
-            Path::Declared(route)
-        }
-        _ if matches!(attributes.integer(Attribute::Status), Some(404 | 405)) => Path::Unmatched,
-        (_, requested) => (requested.or_else(|| Some(part(&named()?, without_query))))
-            .map_or(Path::Absent, |path| Path::Templated(template::path(path))),
+        Some(route) if requested.is_none() || !template::catches_all(&route) => Path::Declared(route),
+        _ if matches!(status, Some(404 | 405)) => Path::Unmatched,
+        _ => requested.map_or(Path::Absent, |path| Path::Templated(template::path(path))),
     }
 }
 
@@ -95,7 +105,7 @@ fn before_query(target: &[u8]) -> &[u8] {
     &target[..memchr3(b'?', b'#', b';', target).unwrap_or(target.len())]
 }
 
-fn requested_path<'a>(attributes: &Attributes<'a>) -> Option<Text<'a>> {
+pub fn requested_path<'a>(attributes: &Attributes<'a>) -> Option<Text<'a>> {
     let target = attributes.bytes(Attribute::Path).or_else(|| attributes.bytes(Attribute::Url))?;
     let path = if target.starts_with(b"/") {
         clean(before_query(target))

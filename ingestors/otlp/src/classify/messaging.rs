@@ -1,54 +1,128 @@
-//! Messaging spans: which step of a message's way, and on which topic.
+//! Messaging spans: which step of a message's way, and in which system.
 
+use blastline_model::topics::RABBITMQ;
 use blastline_pairing::{Kind, MessageStep, Subject, Text};
 
-use super::template;
+use super::{destination, template};
 use crate::attributes::{Attribute, Attributes, lower_case, part};
-use crate::redact;
 use crate::span::Span;
 
-const TEMPORARY: &str = "(temporary)";
-const UNNAMED: &str = "(unnamed)";
-const DEFAULT_EXCHANGES: [&str; 2] = ["<default>", "amq.default"];
+const SQS: &str = "aws_sqs";
+const SNS: &str = "aws.sns";
+/// Each system as code's models name it, with the other names that spans give it.
+const SYSTEMS: [(&str, &[&str]); 7] = [
+    (SQS, &["amazonsqs", "amazon-sqs", "aws.sqs", "sqs"]),
+    (SNS, &["amazonsns", "aws_sns", "sns"]),
+    ("gcp_pubsub", &["pubsub", "gcp.pubsub", "googlepubsub"]),
+    ("servicebus", &["azureservicebus", "azure_service_bus", "azure.servicebus", "azure-service-bus"]),
+    ("socketio", &["socket.io"]),
+    ("kafka", &["apache_kafka"]),
+    (RABBITMQ, &["rabbit"]),
+];
+/// Attributes that only one system's spans have.
+const TELLING: [(Attribute, &str); 5] = [
+    (Attribute::KafkaTopic, "kafka"),
+    (Attribute::RoutingKey, RABBITMQ),
+    (Attribute::RabbitQueue, RABBITMQ),
+    (Attribute::SpringRabbit, RABBITMQ),
+    (Attribute::BullQueue, "bullmq"),
+];
 
 pub fn subject<'a>(span: &Span<'a>, name: &Text<'a>) -> Option<Subject<'a>> {
     let attributes = &span.attributes;
     let says_messaging = [Attribute::Broker, Attribute::Destination, Attribute::KafkaTopic, Attribute::Step]
         .into_iter()
         .any(|attribute| attributes.has(attribute));
-    if !says_messaging && !matches!(span.kind, Kind::Producer | Kind::Consumer) {
+    // Some of AWS's clients say no more of a message than the queue's URL.
+    let is_sent_to_sqs =
+        || attributes.has(Attribute::QueueUrl) && aws_step(attributes) == Some(MessageStep::Send);
+    if !says_messaging && let Some(task) = temporal_task(name) {
+        return Some(task);
+    }
+    if !says_messaging && !matches!(span.kind, Kind::Producer | Kind::Consumer) && !is_sent_to_sqs() {
         return None;
     }
-    let stated = attributes.text(Attribute::Step).and_then(|word| step_of(&word));
-    let step = match (span.kind, stated.or_else(|| split_name(name).0)) {
+    let step = step(span, name)?;
+    if let Some(task) = attributes.text(Attribute::CeleryTask) {
+        return Some(Subject::Message { step, system: Some("celery".into()), topic: task });
+    }
+    // A bus that routes by type names its broker on some spans only, and its code names none.
+    if let Some(topic) = destination::message_type(attributes) {
+        return Some(Subject::Message { step, system: None, topic });
+    }
+    let system = system(attributes);
+    let topic = destination::topic(attributes, name, step, system.as_deref());
+    Some(Subject::Message { step, system, topic })
+}
+
+fn step(span: &Span<'_>, name: &str) -> Option<MessageStep> {
+    let attributes = &span.attributes;
+    let word = attributes.text(Attribute::Step);
+    let stated = word.as_deref().and_then(step_of);
+    let step = match (span.kind, stated.or_else(|| split_name(name).0).or_else(|| aws_step(attributes))) {
         (Kind::Producer, _) => MessageStep::Send,
         (Kind::Consumer, None | Some(MessageStep::Send)) => MessageStep::Process,
         (Kind::Server | Kind::Internal, _) => stated?,
         (Kind::Unset, step) => step?,
-        (Kind::Client, Some(MessageStep::Send)) if !span.links.is_empty() => MessageStep::Upkeep,
         (Kind::Client | Kind::Consumer, step) => step.unwrap_or(MessageStep::Upkeep),
     };
-    let empty_poll = step == MessageStep::Receive && attributes.integer(Attribute::MessageCount) == Some(0);
-    let step = if empty_poll { MessageStep::Upkeep } else { step };
-    let (system, topic) = match attributes.text(Attribute::CeleryTask) {
-        Some(task) => (Some("celery".into()), task),
-        None => (system(attributes), topic(attributes, name)),
+    let count = attributes.integer(Attribute::MessageCount);
+    let moves_nothing = match step {
+        // A batch's links lead to the `create` spans of its messages, which count instead.
+        MessageStep::Send => {
+            !span.links.is_empty()
+                && (span.kind == Kind::Client || count.is_some())
+                && word.as_deref() != Some("create")
+        }
+        MessageStep::Receive => count == Some(0),
+        MessageStep::Process | MessageStep::Upkeep => false,
     };
-    Some(Subject::Message { step, system, topic })
+    Some(if moves_nothing { MessageStep::Upkeep } else { step })
 }
 
 fn step_of(word: &str) -> Option<MessageStep> {
     Some(match &*lower_case(word.into()) {
         "send" | "publish" | "create" | "produce" => MessageStep::Send,
         "receive" | "poll" => MessageStep::Receive,
-        "process" | "deliver" | "consume" => MessageStep::Process,
-        "settle" | "ack" | "nack" | "commit" => MessageStep::Upkeep,
+        "process" | "deliver" | "consume" | "subscribe" => MessageStep::Process,
+        "settle" | "ack" | "nack" | "modack" | "commit" | "abandon" | "dead_letter" => MessageStep::Upkeep,
         _ => return None,
     })
 }
 
+/// The step of a span that is traced as a call to SQS or SNS, such as `SQS.SendMessage`.
+fn aws_step(attributes: &Attributes<'_>) -> Option<MessageStep> {
+    match attributes.bytes(Attribute::RpcMethod)?.rsplit(|&byte| byte == b'/').next()? {
+        b"SendMessage" | b"SendMessageBatch" | b"Publish" | b"PublishBatch" => Some(MessageStep::Send),
+        // Those that name the destination also name the message, if one came. Of the others, each poll counts.
+        b"ReceiveMessage"
+            if attributes.has(Attribute::MessageId) || !attributes.has(Attribute::Destination) =>
+        {
+            Some(MessageStep::Receive)
+        }
+        _ => None,
+    }
+}
+
+/// Temporal names a span `StartActivity:charge` where the task is asked for, and `RunActivity:charge` where it runs.
+fn temporal_task<'a>(name: &Text<'a>) -> Option<Subject<'a>> {
+    if !name.starts_with(['S', 'R']) {
+        return None;
+    }
+    let (action, _) = name.split_once(':')?;
+    let step = match action {
+        "StartWorkflow" | "StartChildWorkflow" | "SignalWithStartWorkflow" | "StartActivity" => {
+            MessageStep::Send
+        }
+        "RunWorkflow" | "RunActivity" => MessageStep::Process,
+        _ => return None,
+    };
+    let topic = template::name(part(name, |name| &name[action.len() + 1..]));
+    Some(Subject::Message { step, system: Some("temporal".into()), topic })
+}
+
 /// The step and the topic in `send orders`, or in the older `orders send`.
-fn split_name(name: &str) -> (Option<MessageStep>, &str) {
+pub fn split_name(name: &str) -> (Option<MessageStep>, &str) {
     let (first, after) = name.split_once(' ').unwrap_or((name, ""));
     let (before, last) = name.rsplit_once(' ').unwrap_or(("", name));
     match (step_of(first), step_of(last)) {
@@ -59,26 +133,13 @@ fn split_name(name: &str) -> (Option<MessageStep>, &str) {
 }
 
 fn system<'a>(attributes: &Attributes<'a>) -> Option<Text<'a>> {
-    let Some(system) = attributes.text(Attribute::Broker).map(lower_case) else {
-        return attributes.has(Attribute::KafkaTopic).then(|| "kafka".into());
+    let usual = |name: &str| {
+        SYSTEMS.iter().find(|(_, others)| others.contains(&name)).map(|&(usual, _)| Text::from(usual))
     };
-    Some(match &*system {
-        "amazonsqs" | "aws.sqs" => "aws_sqs".into(),
-        _ => system,
-    })
-}
-
-fn topic<'a>(attributes: &Attributes<'a>, name: &Text<'a>) -> Text<'a> {
-    let named = |attribute| attributes.redacted(attribute, |name| redact::recipients(redact::name(name)));
-    let destination = named(Attribute::Destination).filter(|name| !DEFAULT_EXCHANGES.contains(&&**name));
-    let throwaway = attributes.holds(Attribute::Temporary) || attributes.holds(Attribute::Anonymous);
-    if throwaway {
-        return destination.filter(|template| template.contains('{')).unwrap_or(TEMPORARY.into());
+    if let Some(stated) = attributes.text(Attribute::Broker).map(lower_case) {
+        return usual(&stated).or(Some(stated));
     }
-    (destination.or_else(|| named(Attribute::KafkaTopic)))
-        .or_else(|| named(Attribute::RoutingKey))
-        .or_else(|| {
-            Some(template::name(part(name, |name| split_name(name).1))).filter(|name| !name.is_empty())
-        })
-        .unwrap_or(UNNAMED.into())
+    let told = TELLING.iter().find(|&&(attribute, _)| attributes.has(attribute));
+    told.map(|&(_, system)| system.into())
+        .or_else(|| usual(&lower_case(attributes.text(Attribute::RpcService)?)))
 }

@@ -64,6 +64,11 @@ pub fn name(name: Text<'_>) -> Text<'_> {
     replace_words(&name, &[' ', '/', ':', ',', '(', ')', '#'], is_id).into()
 }
 
+/// A routing key, with each word that is an id as `{id}`. A long word with no digit is a message's type.
+pub fn routing_key(key: &str) -> String {
+    replace_words(key, &['.', ':'], |word| word.bytes().any(|byte| byte.is_ascii_digit()) && is_id(word))
+}
+
 fn is_id(segment: &str) -> bool {
     let (mut digits, mut lower, mut upper, mut hex) = (0, 0, 0, true);
     for byte in segment.bytes() {
