@@ -22,6 +22,7 @@ TRACES_ALONE = {
     "OTEL_EXPERIMENTAL_RESOURCE_DETECTORS": "otel",
     **{f"OTEL_RESOURCE_PROVIDERS_{cloud}_ENABLED": "false" for cloud in ["AWS", "AZURE", "GCP"]},
 }
+OBSERVED = ["kafka.template", "kafka.listener", "rabbitmq.template", "rabbitmq.listener.simple"]
 SPRING_REQUESTS = [
     "GET /",
     "GET /products/mug",
@@ -110,9 +111,7 @@ def spring(folder: Path, otlp: str, under_agent: bool) -> None:
             variables["GRPC_EXPERIMENTAL_ENABLE_OTEL_TRACING"] = "true"
             settings["management.opentelemetry.tracing.export.otlp.endpoint"] = f"{otlp}/v1/traces"
             settings["management.tracing.sampling.probability"] = "1"
-            for (
-                part
-            ) in "kafka.template kafka.listener rabbitmq.template rabbitmq.listener.simple".split():
+            for part in OBSERVED:
                 settings[f"spring.{part}.observation-enabled"] = "true"
         programs = []
         for name in ["stock", "front"]:

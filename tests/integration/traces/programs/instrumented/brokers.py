@@ -34,7 +34,7 @@ def free_port() -> int:
 def running(
     command: Sequence[str | Path], folder: Path, variables: Mapping[str, str], ready: str = ""
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Starts a program, waits until it has printed `ready`, and kills it and its children at the end."""
+    """Waits until the program has printed `ready`. It and its children are killed at the end."""
     log = folder / f"{time.monotonic_ns()}.log"
     with log.open("wb") as output:
         program = subprocess.Popen(
@@ -78,7 +78,8 @@ def rabbitmq(folder: Path) -> Iterator[int]:
         "RABBITMQ_LOG_BASE": str(folder),
         "RABBITMQ_MNESIA_BASE": str(folder / "rabbitmq"),
         "RABBITMQ_NODENAME": "rabbit@localhost",
-        "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "+S 1 +sbwt none -kernel inet_dist_use_interface {127,0,0,1}",
+        "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "+S 1 +sbwt none "
+        "-kernel inet_dist_use_interface {127,0,0,1}",
     }
     # Left to itself, the broker would start a name server that outlives it.
     with (
