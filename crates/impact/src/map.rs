@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::silent_services;
 
+mod spellings;
 mod topics;
 
 #[derive(Default)]
@@ -43,6 +44,8 @@ pub fn service_map(system: &System, problems: &[Problems], window: Length) -> Se
     mapper.add_calls();
     mapper.add_requests();
     mapper.add_messages();
+    mapper.use_the_codes_topics();
+    mapper.fold_keys_into_exchanges();
     let parties = system.observations.parties.iter();
     let served: Groups<_, _> =
         parties.filter_map(|(id, it)| Some((*mapper.services.get(id)?, &it.traffic))).collect();
