@@ -17,7 +17,8 @@ const PROBE_PATHS: [&str; 9] = [
     "liveness",
 ];
 /// Matched only as the whole path, since `/orders/{id}/ready` is real work.
-const PROBE_ROOTS: [&str; 6] = ["/ping", "/ready", "/live", "/metrics", "/-/healthy", "/-/ready"];
+const PROBE_ROOTS: [&str; 7] =
+    ["/ping", "/ready", "/live", "/metrics", "/-/healthy", "/-/ready", "/actuator/prometheus"];
 const PROBE_PREFIXES: [&str; 5] = ["", "/api", "/actuator", "/q", "/_ah"];
 const PROBE_AGENTS: [&str; 13] = [
     "kube-probe/",
@@ -72,12 +73,14 @@ impl Default for Synthetic {
 
 impl Synthetic {
     pub(crate) fn has_path(&self, path: &str) -> bool {
+        // The actuator lies under the application's context path, whatever that is.
+        let own = path.find("/actuator/").map_or(path, |at| &path[at..]);
         let is_probe = |prefix: &&str| {
-            let first = path.strip_prefix(prefix).and_then(|rest| rest.strip_prefix('/')?.split('/').next());
+            let first = own.strip_prefix(prefix).and_then(|rest| rest.strip_prefix('/')?.split('/').next());
             // `/health/records/{id}` is no probe, though `/health/ready` is.
             first.is_some_and(|first| PROBE_PATHS.contains(&first)) && !path.contains('{')
         };
-        (self.defaults && (PROBE_ROOTS.contains(&path) || PROBE_PREFIXES.iter().any(is_probe)))
+        (self.defaults && (PROBE_ROOTS.contains(&own) || PROBE_PREFIXES.iter().any(is_probe)))
             || self.lists(path)
     }
 

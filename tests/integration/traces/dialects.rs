@@ -46,6 +46,8 @@ fn micrometers_keys_are_http_only_when_they_come_together() {
         (SERVER, "http get", "method=GET uri=REDIRECTION status=302 http.url=/users/7", "GET /users/{id}: 1"),
         (SERVER, "http get /f/**", "method=GET uri=/f/** status=200 http.url=/f/a/b", "GET /f/a/b: 1"),
         (SERVER, "http get /users/{id}", "", "GET /users/{id}: 1"),
+        (SERVER, "http get", "method=GET uri=/actuator/health status=200 http.url=/shop/actuator/health", "GET /shop/actuator/health: 0, 1 synthetic"),
+        (SERVER, "http get", "method=GET uri=/actuator/prometheus status=200", "GET /actuator/prometheus: 0, 1 synthetic"),
         (SERVER, "pay", "method=card status=500", "pay: 1"),
         (CLIENT, "http get", "method=GET uri=/users/7?key=hunter status=IO_ERROR client.name=crm http.url=http://crm/users/7", "peer crm GET /users/{id}: 0, 1 unanswered"),
         (CLIENT, "http get", "method=GET uri=/u/{name}?a={a} status=404 http.url=http://crm/v1/u/ann?a=1", "peer crm GET /v1/u/{name}: 0, 1 unanswered, 1 failed"),
