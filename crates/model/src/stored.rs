@@ -274,6 +274,11 @@ pub struct Surface {
 }
 
 impl Surface {
+    /// Whether a key of `unread` is the extension of a language that is not parsed, such as `.f90`.
+    pub fn is_unknown_language(why: &str) -> bool {
+        why.starts_with('.')
+    }
+
     /// The share of its source files that were not read, from 0 to 1, if that is most of them.
     pub fn mostly_unread(&self) -> Option<f64> {
         let (read, unread) =

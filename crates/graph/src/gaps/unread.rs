@@ -54,15 +54,15 @@ impl Radius<'_> {
     /// Source that was never read may request an endpoint, whatever its language.
     pub(super) fn unread(&self) -> Vec<Gap> {
         let (repos, is_exposed) = (self.repos(), self.exposed().next().is_some());
-        unread(self.view.system, |repo, surface, why| match repos.contains(&repo) {
-            true if surface.mostly_unread().is_some() => true,
-            // A reason that starts with a dot is the extension of a language that is not parsed.
-            is_reached => is_exposed && why.starts_with('.') || is_reached && !why.starts_with('.'),
+        unread(self.view.system, |repo, surface, why| {
+            let is_reached = repos.contains(&repo);
+            is_reached && surface.mostly_unread().is_some()
+                || if Surface::is_unknown_language(why) { is_exposed } else { is_reached }
         })
     }
 }
 
-/// Whether a file's requests and messages are known from its code alone. Traces show a service's anyway.
+/// Whether a problem in this file could hide a request or a message. Not if traces would show it anyway.
 pub(super) fn may_hide_calls(system: &System, file: &StoredNode) -> bool {
     let services = system.services_of(file);
     let is_traced = !services.is_empty() && services.iter().all(|&at| system.services[at].traced.is_some());
