@@ -107,7 +107,7 @@ fn a_break_in_a_contract_is_high_where_its_rpc_is_in_use() {
     let in_use = "high removed_endpoint_in_use";
     let removed = repo.after(&[("stock.proto", "  rpc Quote(Item) returns (Price);\n", "")]);
     assert_eq!(removed.findings(), [in_use]);
-    // The idle `Audit` goes too.
+    // The idle `Audit` goes too, which breaks the contract whoever calls it.
     let moved = repo.after(&[("stock.proto", "package shop.v1", "package shop.v2")]);
-    assert_eq!(moved.findings(), [in_use, "low removed_endpoint"]);
+    assert_eq!(moved.findings(), [in_use, "medium incompatible_contract"]);
 }
