@@ -77,6 +77,7 @@ interface Impact {
 
 interface ChangeReport extends Impact {
   repo: string;
+  files: { path: string; status: string; uncovered: string | null }[];
   risk: { level: string; rules: { reason: string }[] };
   findings: { message: string; file: string | null; line: number | null }[];
 }

@@ -136,7 +136,7 @@ export function sentence(text) {
  * @param {GraphNode} node
  */
 export function shortName(node) {
-  if (node.kind === "column") return qualifiedName(node).replace(/^ALTER TABLE /, "");
+  if (node.kind === "column") return qualifiedName(node);
   return node.kind === "rpc" ? node.name.replace(/^[^/]*\.(?=[^/]*\/)/, "") : node.name;
 }
 
@@ -146,7 +146,7 @@ export function shortName(node) {
  */
 export function qualifiedName({ id, kind, name }) {
   const qualified = id.slice(id.indexOf("::") + 2, id.lastIndexOf(`::${kind}`));
-  return qualified.endsWith(`.${name}`) ? qualified : name;
+  return qualified.endsWith(`.${name}`) ? qualified.replace(/^ALTER TABLE /, "") : name;
 }
 
 /** @param {GraphNode} node */

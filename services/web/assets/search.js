@@ -3,7 +3,7 @@
 import { scope } from "./address.js";
 import { ask } from "./api.js";
 import { choicesFor } from "./offers.js";
-import { announce, fill, h } from "./dom.js";
+import { allowWraps, announce, fill, h } from "./dom.js";
 import { count } from "./format.js";
 import { prose } from "./parts.js";
 
@@ -79,7 +79,7 @@ export function searchBox(label, view) {
         h("span", {}, choice.name),
         h("span", { class: "quiet" }, choice.where),
       );
-    fill(list, found.map(option));
+    allowWraps(fill(list, found.map(option)));
     fill(complaint, failure && ["The search failed: ", prose(failure)]).hidden = !failure;
     menu.hidden = found.length === 0;
     input.ariaExpanded = String(found.length > 0);

@@ -6,8 +6,9 @@ import { unpack } from "../diff.js";
 import { copyButton, fill, h, keepingFocus } from "../dom.js";
 import { describeBasis, isEndpoint, number, sentence } from "../format.js";
 import { sourceLink } from "../links.js";
-import { gapNotice, heading, prose, tag } from "../parts.js";
+import { gapNotice, heading, panel, prose, tag } from "../parts.js";
 import { LISTED_CODE, Reach, isPlace, listed } from "../reach.js";
+import { table } from "../table.js";
 import { start } from "./start.js";
 
 /** The width of the table beside the picture, with the page's margins. */
@@ -20,6 +21,7 @@ export async function radius() {
   const packed = field("diff");
   if (!packed && !field("target") && !field("service")) return start();
   const { report, source, draw } = packed ? await ofDiff(await unpack(packed)) : await ofTargets();
+  if ("risk" in report && report.changed.length + report.impacted.length === 0) return unmapped(report);
   const reach = new Reach([report], source, draw);
   const isWide = reach.viewer.width * LEAST_SCALE > innerWidth - BESIDE;
   const [only, second] = report.changed;
@@ -49,6 +51,28 @@ export async function radius() {
       reach.path,
       lists(report, reach),
     ),
+  ];
+}
+
+/**
+ * A diff of which nothing is in the graph has no picture. Its files say why.
+ * @param {ChangeReport} report
+ */
+function unmapped(report) {
+  const files = table({
+    name: "files",
+    rows: report.files,
+    columns: [
+      { title: "File", value: (it) => it.path },
+      { title: "Change", value: (it) => it.status },
+      { title: "Why the graph lacks it", value: (it) => it.uncovered },
+    ],
+  });
+  return [
+    heading("This diff changes no known definition", describeBasis(report.basis), repositories(report)),
+    verdict(report),
+    gapNotice(report.gaps, report.basis),
+    panel("Its files", "", files),
   ];
 }
 

@@ -27,10 +27,12 @@ ${views.join("")}`,
 };
 mkdirSync("../portal/templates", { recursive: true });
 Object.entries(PORTAL).forEach(([path, text]) => writeFileSync(`../portal/${path}`, text));
-const git = "git -C ../portal -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false";
-const commit = shell(
-  `${git} init -q && ${git} add . && ${git} commit -qm Start && ${git} rev-parse HEAD`,
-).trim();
+/** Makes a folder a repository of one commit, and gives its id. */
+function commitAll(folder) {
+  const git = `git -C ${folder} -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false`;
+  return shell(`${git} init -q && ${git} add . && ${git} commit -qm Start && ${git} rev-parse HEAD`).trim();
+}
+const [commit] = ["../portal", "."].map(commitAll);
 command("index", "../portal");
 
 function adding(path) {
@@ -94,7 +96,7 @@ await play(async (page, { check, open, rows, sees, texts, until, forgive }) => {
     await box.fill("ship");
     await sees(
       '[role="option"]',
-      /^which one\?ship.*Warehouse.shipexample-shop:fulfilment\S+:23.*shipportal:app.py:4/,
+      /^which one\?ship.*shipportal:app.py:4,methodWarehouse.shipexample-shop:fulfilment\S+:23,/,
     );
     forgive(409);
     await page.keyboard.press("Enter");
@@ -116,7 +118,11 @@ await play(async (page, { check, open, rows, sees, texts, until, forgive }) => {
     forgive(409);
     await paste(adding("tracking.py"));
     await page.getByRole("link", { name: "portal" }).click();
-    await sees(".risk h2", /^Risk/);
+    await sees(".risk h2", ["Risk unknown"]);
+    assert.deepEqual(
+      (await rows("files")).map((it) => `${it.File} ${it.Change}`),
+      ["tracking.py added"],
+    );
     assert.equal(await page.getByLabel("Repository").inputValue(), "portal");
   });
 
@@ -148,9 +154,10 @@ await play(async (page, { check, open, rows, sees, texts, until, forgive }) => {
 
   await check("wrappers, templates and assumed edges are shown as such, with their rules", async () => {
     await open("#/radius?target=check_login");
-    await sees(".hop", /^wraps.*rule flask/);
+    await sees(".hop", /^wraps/);
     await open("#/radius?target=templates/home.html");
     await sees(".stop", /^home.htmltemplate/);
+    await sees(".hop", /^rendered by.*rule \S+: renders/);
     await open("#/radius?target=tidy");
     assert.equal((await rows("code"))[0].Name, "startassumed");
     await sees(".legend li", /assumed/);

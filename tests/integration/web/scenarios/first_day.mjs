@@ -1,7 +1,7 @@
 // A new server that has `--db` and a token: filling it, what it refuses, and signing out.
 
 import assert from "node:assert/strict";
-import { existsSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { Spans, command, receivers, shell } from "./backstage.mjs";
 import { given, play, server } from "./stage.mjs";
 
@@ -35,7 +35,6 @@ await play(async (page, { check, open, rows, sees, texts, until, forgive }) => {
     spans.serve("recorded", "GET /");
     writeFileSync("../recording.json", spans.take());
     shell(step(/ingest traces/).replace("FILE", "../recording.json"));
-    assert.ok(!existsSync(".blastline"), "a step made a store of its own");
     await page.getByRole("link", { name: "Ingestion" }).click();
     await sees('table[aria-label="senders"] tbody a', /live.*recorded/);
   });

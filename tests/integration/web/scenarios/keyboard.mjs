@@ -28,9 +28,9 @@ await play(async (page, { open, sees, texts, until }) => {
   await keyboard.press("/");
   await keyboard.type("bulkDisc");
   await sees('[role="option"][aria-selected="true"]', /^functionbulkDiscount/);
-  await keyboard.press("ArrowDown");
-  await sees('[role="option"][aria-selected="true"]', /^(?!functionbulkDiscount)./);
   await keyboard.press("ArrowUp");
+  await sees('[role="option"][aria-selected="true"]', /^as typed/);
+  await keyboard.press("ArrowDown");
   await keyboard.press("Enter");
   await sees("h1", /^bulkDiscount reaches/);
 

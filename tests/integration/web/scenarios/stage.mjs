@@ -46,10 +46,10 @@ export async function play(scenario) {
       (request) => new URL(request.url()).origin === origin || problems.push(`a request to ${request.url()}`),
     );
     await scenario(page, helpers(page, forgiven, problems));
-    assert.deepEqual(problems, []);
+    assert.ok(problems.length === 0, "the scenario met problems");
     console.log("done");
   } catch (failure) {
-    console.error("In the console:", problems);
+    console.error(problems.join("\n"));
     throw failure;
   } finally {
     await browser.close();
