@@ -205,3 +205,18 @@ tests:
       - expr: count by (job) (ALERTS{alertname="BlastlineQueriesFailing", alertstate="firing"})
         eval_time: 15m
         exp_samples: [{labels: '{job="sick"}', value: 1}]
+
+  - name: a deployment made an operation worse
+    interval: 1m
+    input_series:
+      - series: 'blastline_regressions{job="sick", deployed_service="cart", measure="errors"}'
+        values: 2x5
+      - series: 'blastline_regressions{job="well"}'
+        values: 0x5
+    promql_expr_test:
+      - expr: count by (job) (ALERTS{alertname="BlastlineRegression", alertstate="firing"})
+        eval_time: 1m
+        exp_samples: []
+      - expr: count by (job) (ALERTS{alertname="BlastlineRegression", alertstate="firing"})
+        eval_time: 3m
+        exp_samples: [{labels: '{job="sick"}', value: 1}]

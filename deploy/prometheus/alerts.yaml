@@ -118,3 +118,11 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of API requests fail."
           description: The log has the cause.
+
+      - alert: BlastlineRegression
+        expr: max by (job, deployed_service, env, measure) (blastline_regressions) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} operations got worse in {{ $labels.measure }} with a deployment of {{ $labels.deployed_service }}."
+          description: "`blastline regressions --service {{ $labels.deployed_service }}` lists them, with the suspect commits."

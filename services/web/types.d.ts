@@ -16,6 +16,7 @@ interface Traffic {
 interface Basis {
   now: string;
   window: string;
+  widened_to?: string;
   env: string | null;
   repos: { name: string; commit: string | null; indexed_at: string; percent_unread?: number }[];
   newest_span: string | null;

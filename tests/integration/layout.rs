@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::support::project_root;
 
-const QUESTIONS: &[&str] = &["impact", "change", "selection", "explore", "picture"];
+const QUESTIONS: &[&str] = &["impact", "change", "selection", "explore", "picture", "regression"];
 const LANGUAGES: &str = "go golang python java javascript typescript tsx kotlin csharp rust ruby php";
 const WEB_FRAMEWORKS: &str = "actix aspnet aspnetcore axum chi django express fastapi fastify flask gin gorilla \
                               hono jaxrs laravel nestjs nextjs nuxt rails rocket spring springframework";

@@ -17,6 +17,7 @@ mod layout;
 mod models;
 mod monitoring;
 mod queries;
+mod regressions;
 mod repository;
 mod review;
 mod robustness;

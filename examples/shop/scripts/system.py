@@ -1,6 +1,6 @@
 """Runs the whole shop on free loopback ports. Run scripts/build first; needs nats-server on PATH.
 
-usage: system.py [--otlp-http URL] [--otlp-grpc URL]
+usage: system.py [--otlp-http URL] [--otlp-grpc URL] [--revision REV] [--catalog PROGRAM]
 
 Prints the storefront's URL, and runs until standard input ends or it is interrupted. Every span
 has been exported by the time it exits.
@@ -19,6 +19,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 SHOP = Path(__file__).resolve().parent.parent
+CATALOG = SHOP / ".build/catalog"
 LISTENING = re.compile(r"(?:listening|running|client connections) on \S*?(127\.0\.0\.1:\d+)\s")
 PATIENCE_SECONDS = 120
 
@@ -54,8 +55,14 @@ def service(name: str, command: list[str], folder: Path, **settings: str) -> Ite
 
 
 @contextmanager
-def running_shop(otlp_http: str, otlp_grpc: str | None = None) -> Iterator[str]:
+def running_shop(
+    otlp_http: str,
+    otlp_grpc: str | None = None,
+    revision: str | None = None,
+    catalog_program: Path = CATALOG,
+) -> Iterator[str]:
     """Gives the storefront's URL. The catalog exports over gRPC if it can, the others over HTTP."""
+    resource = f"vcs.ref.head.revision={revision}" if revision else ""
     with ExitStack() as stack:
         nats = stack.enter_context(
             service("nats", ["nats-server", "--addr", "127.0.0.1", "--port", "-1"], SHOP)
@@ -63,11 +70,12 @@ def running_shop(otlp_http: str, otlp_grpc: str | None = None) -> Iterator[str]:
         catalog = stack.enter_context(
             service(
                 "catalog",
-                [str(SHOP / ".build/catalog")],
+                [str(catalog_program)],
                 SHOP / "catalog",
                 LISTEN="127.0.0.1:0",
                 OTEL_EXPORTER_OTLP_ENDPOINT=otlp_grpc or otlp_http,
                 OTEL_EXPORTER_OTLP_PROTOCOL="grpc" if otlp_grpc else "http/protobuf",
+                OTEL_RESOURCE_ATTRIBUTES=resource,
             )
         )
         fulfilment = stack.enter_context(
@@ -77,6 +85,7 @@ def running_shop(otlp_http: str, otlp_grpc: str | None = None) -> Iterator[str]:
                 SHOP / "fulfilment",
                 NATS_URL=f"nats://{nats}",
                 OTEL_EXPORTER_OTLP_ENDPOINT=otlp_http,
+                OTEL_RESOURCE_ATTRIBUTES=resource,
             )
         )
         storefront = stack.enter_context(
@@ -90,6 +99,7 @@ def running_shop(otlp_http: str, otlp_grpc: str | None = None) -> Iterator[str]:
                 FULFILMENT_URL=f"http://{fulfilment}",
                 NATS_URL=f"nats://{nats}",
                 OTEL_EXPORTER_OTLP_ENDPOINT=otlp_http,
+                OTEL_RESOURCE_ATTRIBUTES=resource,
             )
         )
         yield f"http://{storefront}"
@@ -99,12 +109,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Runs the shop until standard input ends.")
     parser.add_argument("--otlp-http", metavar="URL", default="http://127.0.0.1:4318")
     parser.add_argument("--otlp-grpc", metavar="URL")
+    parser.add_argument("--revision", metavar="REV", help="the commit that the spans name")
+    parser.add_argument("--catalog", metavar="PROGRAM", type=Path, default=CATALOG)
     arguments = parser.parse_args()
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        running_shop(arguments.otlp_http, arguments.otlp_grpc) as storefront,
+        running_shop(
+            arguments.otlp_http, arguments.otlp_grpc, arguments.revision, arguments.catalog.resolve()
+        ) as storefront,
     ):
         print(storefront, flush=True)
         sys.stdin.read()

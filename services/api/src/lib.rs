@@ -16,6 +16,7 @@ mod metrics;
 pub mod otlp;
 mod page;
 mod queries;
+mod regressions;
 mod selection;
 mod transport;
 mod upload;
@@ -72,6 +73,7 @@ fn router() -> Router<Engine> {
     let routes = [
         queries::routes(),
         change::routes(),
+        regressions::routes(),
         generations::routes(),
         selection::routes(),
         explore::routes(),

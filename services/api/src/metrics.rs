@@ -1,7 +1,9 @@
 //! `/metrics`, in Prometheus's text format.
 //!
-//! Invariant: every label comes from a closed set or from the list of repositories, never from a request.
+//! Invariant: every label comes from a closed set or from a capped list of repositories or services,
+//! never from a request.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use axum::Extension;
@@ -12,12 +14,14 @@ use axum::response::{IntoResponse, Response};
 use blastline_engine::Engine;
 use blastline_model::observed::{Receiver, RefusalCause};
 use blastline_model::report::{Scope, Status};
+use blastline_regression::{Regressions, State as RegressionState};
 use prometheus::{CounterVec, GaugeVec, HistogramOpts, HistogramVec, Opts, Registry, Result, TextEncoder};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 /// Only the repositories that were indexed longest ago get a series.
 const MAX_REPOSITORIES: usize = 1000;
+const MAX_REGRESSED_SERVICES: usize = 1000;
 const BUCKETS: [f64; 9] = [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0];
 
 /// How long answers took, by route and status.
@@ -60,7 +64,8 @@ async fn metrics(
     Extension(requests): Extension<Requests>,
 ) -> impl IntoResponse {
     let status = engine.overview().status(&Scope::default()).await.ok();
-    scrape(&engine, status.as_ref(), requests)
+    let regressions = if status.is_some() { engine.regressions().latest().await } else { None };
+    scrape(&engine, status.as_ref(), regressions.as_deref(), requests)
         .map(|text| ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text))
         .map_err(|cause| {
             tracing::error!("cannot write the metrics: {cause}");
@@ -69,12 +74,20 @@ async fn metrics(
 }
 
 /// `status` is `None` while the store is down.
-fn scrape(engine: &Engine, status: Option<&Status>, requests: Requests) -> Result<String> {
+fn scrape(
+    engine: &Engine,
+    status: Option<&Status>,
+    regressions: Option<&Regressions>,
+    requests: Requests,
+) -> Result<String> {
     let scrape = Scrape(Registry::new_custom(Some("blastline".to_owned()), None)?);
     scrape.0.register(Box::new(requests.0))?;
     scrape.value("store_up", "Whether the store answered.", status.is_some().into())?;
     if let Some(status) = status {
         scrape.store(status)?;
+    }
+    if let Some(regressions) = regressions {
+        scrape.regressions(regressions)?;
     }
     scrape.process(engine)?;
     TextEncoder.encode_to_string(&scrape.0.gather())
@@ -158,6 +171,20 @@ impl Scrape {
             "Log entries that are acknowledged and not yet counted.",
             ingest.backlog,
         )
+    }
+
+    fn regressions(&self, report: &Regressions) -> Result<()> {
+        let mut counts = BTreeMap::new();
+        for regression in report.regressions.iter().filter(|it| it.state == RegressionState::Ongoing) {
+            let (service, env) = (&regression.deployment.service, &regression.deployment.env);
+            let labels = [service.as_str(), env.as_deref().unwrap_or_default(), regression.measure.name()];
+            *counts.entry(labels).or_insert(0.0) += 1.0;
+        }
+        // Prometheus takes an empty label for none, so with no regression this is a plain zero.
+        let none = counts.is_empty().then_some(([""; 3], 0.0));
+        let help = "Operations that got worse with a deployment of the service, and still are.";
+        let counts = counts.into_iter().take(MAX_REGRESSED_SERVICES).chain(none);
+        self.family("regressions", help, ["deployed_service", "env", "measure"], counts)
     }
 
     fn process(&self, engine: &Engine) -> Result<()> {

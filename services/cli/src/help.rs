@@ -5,7 +5,7 @@ use clap::Command;
 /// Every command belongs in one of these, which `help::every_command_is_in_one_group` checks.
 const GROUPS: [(&str, &str); 7] = [
     ("Main commands", "index impact tests review serve"),
-    ("Ask about production", "services operations traffic suspects drift"),
+    ("Ask about production", "services operations traffic regressions suspects drift"),
     ("Explore the code", "search context slice importers hierarchy dependencies related path lenses diff"),
     ("Serve agents and editors", "mcp lsp"),
     ("Fill and copy the graph", "watch enrich ingest import export"),

@@ -24,6 +24,7 @@ mod output;
 mod pictures;
 mod progress;
 mod queries;
+mod regressions;
 mod remote;
 mod review;
 mod selection;
@@ -73,6 +74,8 @@ enum Command {
     Review(review::Arguments),
     /// Show the recent commits that could reach a failing endpoint
     Suspects(suspects::Arguments),
+    /// Show the operations that got worse with a deployment, and the commits that may be why
+    Regressions(regressions::Arguments),
     /// Show the tests to run for a change
     Tests(selection::Arguments),
     #[command(flatten)]
@@ -163,6 +166,7 @@ async fn run(context: &Context, command: Command) -> Result<()> {
         Command::Watch(arguments) => watch::run(context, arguments).await,
         Command::Impact(arguments) => impact::run(context, arguments).await,
         Command::Suspects(arguments) => suspects::run(context, arguments).await,
+        Command::Regressions(arguments) => regressions::run(context, arguments).await,
         Command::Tests(arguments) => selection::run(context, arguments).await,
         Command::Explore(command) => explore::run(context, command).await,
         Command::Review(arguments) => review::run(context, arguments).await,

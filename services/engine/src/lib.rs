@@ -15,6 +15,7 @@ mod impact;
 pub mod inventory;
 mod models;
 mod overview;
+mod regressions;
 mod selection;
 mod sides;
 mod snapshots;
@@ -51,6 +52,8 @@ pub use self::impact::Impacts;
 use self::inventory::Inventory;
 pub use self::models::ModelExplainer;
 pub use self::overview::{CoverageRequest, Overview};
+use self::regressions::LatestRegressions;
+pub use self::regressions::RegressionFinder;
 use self::selection::LastAtlas;
 pub use self::selection::{TestSelector, TestsRequest};
 pub use self::sides::{clean_text, config_at};
@@ -89,6 +92,7 @@ wiring! {
         store: Store,
         clock: Clock,
         snapshots: Snapshots,
+        latest_regressions: Arc<LatestRegressions>,
         walker: Walker,
         corpora: Arc<Corpora>,
         clones: Arc<Clones>,
@@ -106,6 +110,7 @@ wiring! {
         exporter: Exporter { store, indexer, histories },
         inventory: Inventory { store, clock, indexer, traces, snapshots },
         tokens: Tokens { store, clock },
+        regressions: RegressionFinder { store, snapshots, suspects, latest_regressions },
         enricher: Enricher { indexer },
         work_tree: WorkTree { store, indexer, jobs, snapshots },
         models: ModelExplainer { indexer },
@@ -165,6 +170,7 @@ impl Engine {
             store,
             clock,
             snapshots,
+            latest_regressions: Arc::default(),
             walker,
             corpora,
             clones,

@@ -22,6 +22,7 @@ const LATEST_COMMITS: usize = 30;
 const MAX_COMMITS: usize = 500;
 
 /// Answers `blastline suspects`.
+#[derive(Clone)]
 pub struct SuspectFinder {
     pub(crate) indexer: Indexer,
     pub(crate) snapshots: Snapshots,

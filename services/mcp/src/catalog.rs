@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 
 use crate::Tools;
 use crate::output::Output;
-use crate::reports::{AffectedTests, BlastRadius, PrImpact, Whole};
+use crate::reports::{AffectedTests, BlastRadius, PrImpact, Regressed, Whole};
 
 /// Parameters that several tools share. Each lists only those that it has a use for.
 const LISTS: &[&str] = &["repo", "limit"];
@@ -83,6 +83,8 @@ catalog! {
             "The services, and which calls which, in code and in traces.";
         get_drift: Whole, [TRAFFIC],
             "Where code and production disagree: endpoints that no one calls, and calls that no code explains.";
+        get_regressions: Regressed, [&["limit"][..], TRAFFIC],
+            "Operations that fail more or are slower since a deployment of the last 2 days, with the suspect commits.";
         get_index_status: Whole, [&[""; 0][..]],
             "What is indexed and how fresh it is, and which files could not be read.";
     }

@@ -7,6 +7,7 @@ use blastline_graph::words::count;
 use blastline_impact::render::{self, Detail};
 use blastline_model::EdgeKind;
 use blastline_model::report::{Direction, Gap, Impact, ImpactRequest, Scope};
+use blastline_regression::RegressionsRequest;
 use rmcp::model::CallToolResult;
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -55,6 +56,13 @@ pub(crate) struct AffectedTests {
     diff: Option<String>,
     /// In place of targets, a unified diff
     patch: Option<String>,
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Regressed {
+    /// Only those of this service's operations or deployments
+    service: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -135,6 +143,18 @@ impl Tools {
     pub(crate) async fn get_drift(&self, ask: Ask<Whole>, output: Output) -> Result<CallToolResult> {
         self.prepare(&mut ImpactRequest::default()).await?;
         output.give(&self.engine.overview().drift(&ask.scope).await?, render::drift)
+    }
+
+    pub(crate) async fn get_regressions(
+        &self,
+        ask: Ask<Regressed>,
+        output: Output,
+    ) -> Result<CallToolResult> {
+        self.prepare(&mut ImpactRequest::default()).await?;
+        let (Scope { env, window, now, .. }, service, limit) =
+            (ask.scope, ask.question.service, ask.paging.limit);
+        let request = RegressionsRequest { service, limit, suspects: None, env, window, now };
+        output.give(&self.engine.regressions().find(&request).await?, blastline_regression::render)
     }
 
     /// It alone does not wait for a first index.

@@ -158,13 +158,14 @@ export function isEndpoint(node) {
  * How old the two graphs are, and which traffic was counted.
  * @param {Basis} basis
  */
-export function describeBasis({ repos, now, env, newest_span: newest, window }) {
+export function describeBasis({ repos, now, env, newest_span: newest, window, widened_to: widened }) {
   const [oldest] = repos.map((repo) => repo.indexed_at).sort();
   const many = repos.length > 1 ? `${repos.length} repositories, the oldest indexed` : "Indexed";
   const where = env ? ` in ${env}` : "";
-  const traces = newest
-    ? `newest span ${ago(newest, now)} · traffic${where} over the last ${window}`
-    : `no traces${where}`;
+  const period = widened
+    ? `by whole days from ${widened.slice(0, 10)}, as counts by five minutes do not reach back ${window}`
+    : `over the last ${window}`;
+  const traces = newest ? `newest span ${ago(newest, now)} · traffic${where} ${period}` : `no traces${where}`;
   const unread = repos.filter((repo) => repo.percent_unread).slice(0, 3);
   return [
     oldest ? `${many} ${ago(oldest, now)}` : "No code indexed",

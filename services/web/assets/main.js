@@ -13,12 +13,16 @@ import { drift } from "./views/drift.js";
 import { incident } from "./views/incident.js";
 import { ingestion } from "./views/ingestion.js";
 import { map } from "./views/map.js";
+import { operation } from "./views/operation.js";
 import { radius } from "./views/radius.js";
+import { regressions } from "./views/regressions.js";
 import { service } from "./views/service.js";
 import { isEmpty, welcome } from "./views/welcome.js";
 
 /** @type {Map<string, (settings: Settings) => Promise<Content>>} */
-const VIEWS = new Map(Object.entries({ map, service, radius, incident, drift, coverage, ingestion }));
+const VIEWS = new Map(
+  Object.entries({ map, service, operation, radius, incident, regressions, drift, coverage, ingestion }),
+);
 const EMPTY_POLL_MS = 3000;
 
 /** The least pause between two looks at the store's status. */

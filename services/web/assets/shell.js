@@ -5,8 +5,15 @@ import { copyButton, fill, h, keepingFocus } from "./dom.js";
 import { moment, sentence } from "./format.js";
 import { searchBox } from "./search.js";
 
-const SECTIONS = ["map", "radius", "incident", "drift", "coverage", "ingestion"];
-const WINDOWS = { "1d": "Last day", "7d": "Last 7 days", "": "Last 30 days", "90d": "Last 90 days" };
+const SECTIONS = ["map", "radius", "incident", "regressions", "drift", "coverage", "ingestion"];
+const WINDOWS = {
+  "15m": "Last 15 minutes",
+  "2h": "Last 2 hours",
+  "1d": "Last day",
+  "7d": "Last 7 days",
+  "": "Last 30 days",
+  "90d": "Last 90 days",
+};
 const THEMES = ["auto", "light", "dark"];
 const THEME_KEY = "blastline.theme";
 
@@ -52,7 +59,7 @@ export function offerSignOut(name) {
 
 /** @param {string[]} environments */
 export function updateShell(environments) {
-  const section = address().view.replace("service", "map");
+  const section = address().view.replace(/service|operation/, "map");
   const link = (/** @type {string} */ view) =>
     h(
       "a",

@@ -21,7 +21,7 @@ fn committed(backend: Backend) -> Sandbox {
 
 /// Calls each tool that is listed. What is expected first must be in the answer's first line.
 fn call_every_tool(agent: &mut Agent) {
-    let calls: [(&str, Value, &[&str]); 15] = [
+    let calls: [(&str, Value, &[&str]); 16] = [
         ("get_context", json!({"task": "gross price"}), &["most relevant", "return amount * rate()"]),
         ("search_symbols", json!({"query": "voucher"}), &["1 result", "Discount class shop/prices.py:8"]),
         ("get_logic_slice", json!({"target": "gross_price"}), &["depends on 1 definition", "return 1.2"]),
@@ -52,6 +52,11 @@ fn call_every_tool(agent: &mut Agent) {
         ("get_affected_tests", json!({"targets": ["rate"]}), &["1 test", "pytest", "tests/test_prices.py"]),
         ("get_service_map", json!({}), &["1 service", "repo"]),
         ("get_drift", json!({}), &["", "no traces"]),
+        (
+            "get_regressions",
+            json!({}),
+            &["no deployment of the last 2d could be judged", "no spans have come"],
+        ),
         ("get_index_status", json!({}), &["1 repository", "8 files"]),
     ];
     let tools = agent.greeting["tools"].clone();

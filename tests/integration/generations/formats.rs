@@ -18,7 +18,7 @@ pub fn testdata() -> PathBuf {
     project_root().join("tests/stores/testdata")
 }
 
-/// One folder for each format, named after its last graph migration.
+/// One folder for each format, named after its number.
 fn recordings() -> Vec<PathBuf> {
     let folders = fs::read_dir(testdata()).unwrap().map(|entry| entry.unwrap().path());
     folders.filter(|folder| folder.join("graph.db.zst").exists()).collect()

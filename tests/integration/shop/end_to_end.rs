@@ -17,13 +17,18 @@ const FAILED_LOOKUPS: u64 = 2;
 const ORDERS: u64 = 3;
 
 /// The services stop, and export what spans they hold, when their launcher's input closes.
-struct Shop {
+pub struct Shop {
     launcher: Child,
-    storefront: String,
+    pub storefront: String,
 }
 
 impl Shop {
     fn start(server: &Server) -> Self {
+        Self::start_with(server, &[])
+    }
+
+    /// With more arguments of `scripts/system.py`.
+    pub fn start_with(server: &Server, arguments: &[&str]) -> Self {
         let tools = project_root().join(".tools/bin");
         for program in [tools.join("nats-server"), shop().join(".build/catalog"), shop().join(".build/venv")]
         {
@@ -33,6 +38,7 @@ impl Shop {
         let mut launcher = Command::new("python3")
             .arg(shop().join("scripts/system.py"))
             .args(["--otlp-http", server.url("OTLP/HTTP"), "--otlp-grpc", server.url("OTLP/gRPC")])
+            .args(arguments)
             .env(
                 "PATH",
                 std::env::join_paths([tools].into_iter().chain(std::env::split_paths(&inherited))).unwrap(),
@@ -45,7 +51,7 @@ impl Shop {
         Self { launcher, storefront: first_line.expect("the shop did not start").unwrap() }
     }
 
-    fn get(&self, path: &str) -> u16 {
+    pub fn get(&self, path: &str) -> u16 {
         Server::client().get(format!("{}{path}", self.storefront)).call().unwrap().status().as_u16()
     }
 

@@ -1,7 +1,7 @@
 //! The example shop: as `blastline demo` carries it, and running for real against `blastline serve`.
 
 mod demo;
-mod end_to_end;
+pub mod end_to_end;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

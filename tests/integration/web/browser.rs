@@ -51,6 +51,14 @@ fn the_demo_serves_a_page_that_works_by_keyboard_and_leaves_nothing_behind() {
 }
 
 #[test]
+fn a_regression_shows_with_its_charts_its_deployment_and_its_commit() {
+    use crate::regressions::{BROKEN, GOOD, Traffic, asking};
+    let (sandbox, mut traffic) = (asking::repository(Backend::Sqlite), Traffic::new());
+    traffic.add(0..22, |_| GOOD).add(22..40, |_| BROKEN).import(&sandbox);
+    play("regressions", &sandbox.serve(&[]), &[&traffic.time(40)]);
+}
+
+#[test]
 fn two_hundred_services_can_be_read_and_opened() {
     let sandbox = fleet(namespaced);
     play("map", &sandbox.serve(&[]), &[]);

@@ -40,11 +40,14 @@ pub fn errors(traffic: &Traffic) -> String {
 }
 
 pub fn latency(traffic: &Traffic) -> String {
-    match traffic.latency_ms.map(|latency| latency.p99) {
-        Some(ms @ 1000.0..) => format!("p99 {:.1} s", ms / 1000.0),
-        Some(ms @ 10.0..) => format!("p99 {ms:.0} ms"),
-        Some(ms) => format!("p99 {ms:.1} ms"),
-        None => String::new(),
+    traffic.latency_ms.map(|latency| format!("p99 {}", milliseconds(latency.p99))).unwrap_or_default()
+}
+
+pub fn milliseconds(ms: f64) -> String {
+    match ms {
+        1000.0.. => format!("{:.1} s", ms / 1000.0),
+        10.0.. => format!("{ms:.0} ms"),
+        _ => format!("{ms:.1} ms"),
     }
 }
 

@@ -173,12 +173,12 @@ async fn daily(session: &mut Session, window: &Window, oldest: i64, times_only: 
     let mut daily = Daily::default();
     session
         .each(&sql, values![first_day, day(window.now.timestamp()), oldest], |row| {
-            match DayRow::from_row(row)? {
+            let mut row = DayRow::from_row(row)?;
+            if times_only {
+                row.1.counts = Default::default();
+            }
+            match row {
                 DayRow(key, _) if !window.counts_environment(&key.environment) => {}
-                DayRow(key, tally) if times_only => {
-                    let times = Tally { counts: Default::default(), ..tally };
-                    daily.traffic.entry(link_of(&key)).or_default().merge(&traffic_of(times, window))
-                }
                 DayRow(key, tally) if key.logged && tally.last_seen >= start_of(window) => {
                     daily.logged.insert(key, tally);
                 }
@@ -199,8 +199,14 @@ fn add_recent(
     traffic: &mut BTreeMap<Link, Traffic>,
     logged: &mut Tallies,
 ) -> Vec<(TallyKey, Tally)> {
-    let traced: Tallies;
-    (*logged, traced) = recent.into_iter().partition(|(key, _)| key.logged);
+    let (logged_sums, traced): (Tallies, Tallies) = recent.into_iter().partition(|(key, _)| key.logged);
+    // A logged link's times stay with its counts, and go with them if traces show all its calls.
+    for (key, times) in std::mem::replace(logged, logged_sums) {
+        match logged.get_mut(&key) {
+            Some(sum) => sum.merge(times),
+            None => traffic.entry(link_of(&key)).or_default().merge(&traffic_of(times, window)),
+        }
+    }
     let mut calls = Vec::new();
     for (key, tally) in traced {
         if !logged.is_empty() && matches!(key.relation, Relation::Calls | Relation::Rpc) {

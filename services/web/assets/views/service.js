@@ -34,6 +34,12 @@ export async function service() {
         show: (it) => traceLinks(it.traffic, 1),
       },
       {
+        title: "Charts",
+        isAside: true,
+        value: (it) => (it.traffic ? " " : null),
+        show: (it) => it.traffic && h("a", { href: to("operation", { target: it.id }) }, "Over time"),
+      },
+      {
         title: "Incident",
         isAside: true,
         value: () => " ",
