@@ -1,20 +1,20 @@
 #!/usr/bin/env python3
-"""Records which tests execute each function of a Go or Python project, by per-test coverage.
+"""Records which tests execute each function of a Go or Python project, by running them.
 
 usage: truth.py go PROJECT > truth.json
-       truth.py python PROJECT --python VENV/bin/python [--source PACKAGE] > truth.json
+       truth.py python PROJECT VENV/bin/python pytest > truth.json
+       truth.py python PROJECT VENV/bin/python manage.py test > truth.json
 
 Invariant: nothing here asks Blastline, so the truth cannot share its mistakes.
 
 A test is a top-level Go function, as `folder::TestName`, or a pytest node id without parameters.
-A function is `path:LINE`, where the line is that of its name.
+A function is `path:LINE`, where the line is that of its name. The functions of tests are left out.
 """
 
 import argparse
 import ast
+import functools
 import json
-import os
-import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -84,71 +84,48 @@ def go_truth(project: Path, scratch: Path) -> tuple[set[str], Executions]:
     return suite, executions
 
 
-def python_bodies(path: Path) -> dict[int, int]:
-    """Each function's own lines as a bit set, by the line of its name.
-
-    The `def` line is left out, since it runs when the function is defined.
-    """
-    bodies: dict[int, int] = {}
-    tree = ast.parse(path.read_bytes())
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            lines = {statement.lineno for statement in node.body} - {node.lineno}
-            bodies[node.lineno] = sum(1 << line for line in lines)
-    return bodies
+def python_names(path: Path) -> dict[int, int]:
+    """The line of each function's name, by its first line, which is that of any decorator."""
+    return {
+        min(it.lineno for it in [node, *node.decorator_list]): node.lineno
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+    }
 
 
-def python_truth(
-    project: Path, scratch: Path, python: str, source: str
-) -> tuple[set[str], Executions]:
-    data, settings = scratch / "coverage", scratch / "coveragerc"
-    settings.write_text("[run]\n")
-    coverage = [
-        f"--cov={project}",
-        "--cov-context=test",
-        "--cov-report=",
-        f"--cov-config={settings}",
-    ]
-    environment = os.environ | {"COVERAGE_FILE": str(data), "COVERAGE_CORE": "ctrace"}
-    command = [python, "-m", "pytest", "-q", "--tb=no", "-p", "no:cacheprovider", *coverage]
-    subprocess.run(command, cwd=project, env=environment, stdout=sys.stderr, check=False)
+def python_truth(project: Path, scratch: Path, command: list[str]) -> tuple[set[str], Executions]:
+    result, (python, *runner) = scratch / "started.json", command
+    recorder = Path(__file__).resolve().with_name("recorder.py")
+    recording = [python, str(recorder), str(result), *runner]
+    subprocess.run(recording, cwd=project, stdout=sys.stderr, check=False)
 
-    suite: set[str] = set()
+    started = json.loads(result.read_text())
     executions: Executions = defaultdict(set)
-    bodies: dict[str, dict[int, int]] = {}
-    rows = sqlite3.connect(data).execute(
-        "SELECT f.path, c.context, b.numbits FROM line_bits b "
-        "JOIN file f ON f.id = b.file_id JOIN context c ON c.id = b.context_id "
-        "WHERE c.context <> ''"
-    )
-    for path, context, bits in rows:
-        test = context.rpartition("|")[0].partition("[")[0]
-        suite.add(test)
-        if not (Path(path).is_relative_to(project / source) and Path(path).is_file()):
-            continue
-        if path not in bodies:
-            bodies[path] = python_bodies(Path(path))
-        ran = int.from_bytes(bits, "little")
-        for line, body in bodies[path].items():
-            if body & ran:
-                executions[f"{Path(path).relative_to(project)}:{line}"].add(test)
-    return suite, executions
+    names = functools.cache(python_names)
+    for test, functions in started.items():
+        for file, first_line in functions:
+            path = Path(file).relative_to(project)
+            is_source = path.suffix == ".py" and Path(file).is_file() and not is_test_code(path)
+            if is_source and (line := names(Path(file)).get(first_line)):
+                executions[f"{path}:{line}"].add(test)
+    return set(started), executions
+
+
+def is_test_code(path: Path) -> bool:
+    return any(part.startswith(("test", "conftest")) for part in path.parts)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("language", choices=["go", "python"])
     parser.add_argument("project", type=lambda path: Path(path).resolve())
-    parser.add_argument("--python", default=sys.executable, help="one with pytest and pytest-cov")
-    parser.add_argument("--source", default=".", help="the folder whose functions count")
+    parser.add_argument("command", nargs=argparse.REMAINDER, help="what runs Python's tests")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.language == "go":
             suite, executions = go_truth(arguments.project, Path(scratch))
         else:
-            suite, executions = python_truth(
-                arguments.project, Path(scratch), arguments.python, arguments.source
-            )
+            suite, executions = python_truth(arguments.project, Path(scratch), arguments.command)
     functions = {function: sorted(tests) for function, tests in sorted(executions.items())}
     json.dump(
         {"language": arguments.language, "suite": sorted(suite), "functions": functions}, sys.stdout
