@@ -2,7 +2,7 @@
 //!
 //! Each fixture in `projects` starts with expectations. `-- ran TARGET: NAME ..` gives the commands to the real
 //! runner, which must pass and run just the tests that print `ran:NAME`. `-- fails TARGET` needs them to fail.
-//! `-- prints TARGET: LINE` only compares the text.
+//! `-- starts TARGET: NAME ..` is as `ran`, whether or not they pass. `-- prints TARGET: LINE` only compares the text.
 
 use super::runners::{link_modules, pipe};
 use super::{fixture, sandbox};
@@ -27,6 +27,7 @@ fn holds(name: &str) {
                     "{line}"
                 );
             }
+            ["--", "starts", target] => assert_eq!(run(target).1.join(" "), expected.trim(), "{line}"),
             ["--", "fails", target] => assert!(!run(target).0, "{line}"),
             ["--", "prints", target] => assert_eq!(commands(target).trim(), expected.trim(), "{line}"),
             _ => panic!("not an expectation: {line}"),
@@ -87,6 +88,12 @@ fn maven_runs_failsafe_and_a_module_that_no_pom_lists() {
 #[ignore = "needs Gradle"]
 fn gradle_finds_a_project_in_another_folder() {
     holds("gradle-folders");
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn dotnet_takes_a_project_on_its_testing_platform() {
+    holds("dotnet-platform");
 }
 
 #[test]

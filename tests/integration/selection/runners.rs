@@ -34,6 +34,11 @@ pub(super) fn pipe(sandbox: &Sandbox, folder: &str, pipeline: &str) -> (bool, Ve
         ("GOFLAGS", "-v"),
         ("PYTEST_ADDOPTS", "-s"),
         ("RUST_TEST_NOCAPTURE", "1"),
+        // Otherwise .NET calls home, and leaves servers running.
+        ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
+        ("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "1"),
+        ("MSBUILDDISABLENODEREUSE", "1"),
+        ("UseSharedCompilation", "false"),
     ]);
     let Outcome { code, stdout, stderr } = Outcome::of(&mut shell);
     eprintln!("$ {pipeline}\n{stdout}{stderr}");
@@ -100,6 +105,12 @@ fn maven() {
 #[ignore = "needs Gradle"]
 fn gradle() {
     accepts("gradle", "gradle", &["jvm", "gradle"]);
+}
+
+#[test]
+#[ignore = "needs the .NET SDK"]
+fn dotnet() {
+    accepts("dotnet", "dotnet test", &["dotnet"]);
 }
 
 #[test]
