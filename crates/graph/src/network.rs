@@ -18,7 +18,7 @@ const CERTAIN: u32 = 1000;
 
 /// A [`Reach`], with one more level that the store's walk counts as `Whole`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Hit {
+pub enum Hit {
     Last,
     Slot,
     /// A method, for only some of the classes that inherit it: those whose override it calls on itself.
@@ -28,23 +28,24 @@ enum Hit {
 }
 
 impl Hit {
-    /// How the far end of a step is hit, if it is. Code that knows its receiver's class has edges of its
-    /// own to the overrides that it runs, so neither a slot nor a partial hit concerns it.
     fn across(self, step: &Step<'_>) -> Option<Self> {
+        // Edges with a receiver are crossed from their source only on the way to dependencies.
+        self.beyond((step.gate, step.yields), step.receiver(), step.from_source)
+    }
+
+    /// How the far end of an edge is hit, if it is. Code that knows its receiver's class has edges of its
+    /// own to the overrides that it runs, so neither a slot nor a partial hit concerns it.
+    pub fn beyond(self, (gate, yields): (Reach, Reach), flags: EdgeFlags, is_backward: bool) -> Option<Self> {
         let reach = match self {
             Self::Last => Reach::Last,
             Self::Slot => Reach::Slot,
             Self::Partly | Self::Whole => Reach::Whole,
             Self::Seed => Reach::Seed,
         };
-        let (is_known, is_own) = (
-            step.receiver().contains(EdgeFlags::KNOWN_RECEIVER),
-            step.receiver().contains(EdgeFlags::OWN_RECEIVER),
-        );
-        // Such edges are crossed from their source only on the way to dependencies.
-        let is_backward = step.from_source;
-        match step.yields {
-            _ if step.gate > reach || is_known && !is_backward && self < Self::Whole => None,
+        let (is_known, is_own) =
+            (flags.contains(EdgeFlags::KNOWN_RECEIVER), flags.contains(EdgeFlags::OWN_RECEIVER));
+        match yields {
+            _ if gate > reach || is_known && !is_backward && self < Self::Whole => None,
             Reach::Last | Reach::Never => Some(Self::Last),
             Reach::Slot => Some(Self::Slot),
             _ if is_known && is_backward || is_own && self < Self::Whole => Some(Self::Partly),
