@@ -1,11 +1,14 @@
 //! How a language's tests are found and run, as data that a selection reads.
 
+mod coverage;
 mod notes;
 mod runners;
 
+pub use self::coverage::{CoveredDefinition, CoveredLines, CoveredTest, Executed, TestCoverage};
 pub use self::notes::{Lines, OpenRequest, Setup, TestNotes};
 pub use self::runners::{
-    ChosenFile, Extent, Invocation, Launch, Runner, SelectedTest, TestFile, is_identifier, join_sorted,
+    ChosenFile, Extent, Invocation, Launch, Runner, SelectedTest, TestFile, TestProvenance, is_identifier,
+    join_sorted,
 };
 use crate::paths;
 use crate::rules::Words;

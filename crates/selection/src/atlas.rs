@@ -7,12 +7,13 @@ use std::collections::BTreeMap;
 use blastline_model::graph::EdgeFlags;
 use blastline_model::rules::Catalog;
 use blastline_model::stored::{Mention, Reach, StoredEdge, StoredGap, StoredNode, Tie, Vertex};
-use blastline_model::testing::TestNotes;
+use blastline_model::testing::{TestCoverage, TestNotes};
 use blastline_model::unseen::{Sign, UnseenCaller};
 use blastline_model::{EdgeKind, NodeKind, paths};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+use crate::coverage::Coverage;
 use crate::loading::Loaders;
 use crate::suite::Suite;
 
@@ -30,6 +31,8 @@ pub struct Rows {
     pub unseen_callers: Vec<(Vertex, UnseenCaller)>,
     /// Each with its repository.
     pub notes: Vec<(u32, TestNotes)>,
+    /// Each with its repository.
+    pub coverage: Vec<(u32, TestCoverage)>,
 }
 
 /// All that a selection reads. It holds for as long as the generations that it was made from.
@@ -37,13 +40,28 @@ pub struct Atlas {
     pub(crate) graph: Graph,
     pub(crate) suite: Suite,
     pub(crate) loaders: Loaders,
+    pub(crate) coverage: Coverage,
 }
 
 impl Atlas {
-    pub fn new(rows: Rows, languages: &'static Catalog) -> Self {
+    pub fn new(mut rows: Rows, languages: &'static Catalog) -> Self {
+        let imported = std::mem::take(&mut rows.coverage);
         let graph = Graph::new(rows, languages);
         let suite = Suite::new(&graph);
-        Self { loaders: Loaders::new(&graph), suite, graph }
+        Self {
+            loaders: Loaders::new(&graph),
+            coverage: Coverage::new(&graph, &suite, imported),
+            suite,
+            graph,
+        }
+    }
+
+    pub fn paths(&self, repo: u32) -> Vec<&str> {
+        self.graph.files_below(repo, "").map(path_of).collect()
+    }
+
+    pub fn count_tests(&self, repo: u32) -> usize {
+        self.suite.tests.iter().filter(|it| it.file.repo() == Some(repo)).count()
     }
 
     pub fn node_with_id(&self, id: &str) -> Option<&StoredNode> {
@@ -95,7 +113,7 @@ pub(crate) struct Graph {
 
 impl Graph {
     fn new(rows: Rows, languages: &'static Catalog) -> Self {
-        let Rows { mut nodes, mut edges, mut mentions, mut gaps, mut unseen_callers, notes } = rows;
+        let Rows { mut nodes, mut edges, mut mentions, mut gaps, mut unseen_callers, notes, .. } = rows;
         // What hands a callback over is not itself called from outside, and edges lead to its tests.
         unseen_callers.retain(|(_, caller)| caller.sign != Sign::Callback);
         nodes.sort_unstable_by(|left, right| left.id.cmp(&right.id));

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::atlas::{Atlas, path_of};
 use crate::suite::Test;
 use crate::walk::Walk;
-use crate::{Side, Widening, WideningKind};
+use crate::{Side, TestProvenance, Widening, WideningKind};
 
 pub(crate) struct Choice<'a> {
     atlas: &'a Atlas,
@@ -20,34 +20,62 @@ pub(crate) struct Choice<'a> {
     /// The files that are run whole, each with its widening.
     pub files: FxHashMap<Vertex, Option<usize>>,
     pub widenings: Vec<Widening>,
+    /// The tests that trusted coverage spared from some part of the change.
+    pub cleared: FxHashSet<usize>,
 }
 
 #[derive(Clone)]
 pub(crate) struct Reason {
     pub path: Vec<String>,
     pub widening: Option<usize>,
+    pub provenance: TestProvenance,
+    /// Whether coverage alone shows it, so that its path leaves out the calls in between.
+    is_abridged: bool,
+}
+
+impl Reason {
+    /// The surest and nearest is the least.
+    pub fn distance(&self) -> (TestProvenance, bool, usize) {
+        (self.provenance, self.widening.is_some() || self.is_abridged, self.path.len())
+    }
 }
 
 impl<'a> Choice<'a> {
-    pub fn new(side: &'a Side, uncovered: &[(u32, String)]) -> Self {
+    pub fn new(side: &'a Side, uncovered: &[(u32, String)], trusts_coverage: bool) -> Self {
         let (graph, links) = (&side.atlas.graph, links(&side.system, &side.seeds));
         let mut walk = Walk::new(&side.atlas, &links);
-        walk.run(&side.seeds, uncovered);
+        walk.run(&side.seeds, uncovered, trusts_coverage);
         let steps = &walk.steps;
-        let reason = |step: usize| {
-            let back = std::iter::successors(Some(step), |&at| steps[at].from).map(|at| steps[at].vertex);
+        let path = |back: &mut dyn Iterator<Item = Vertex>| {
             let nodes = back.filter_map(|it| graph.node(it).or_else(|| side.system.nodes.get(&it)));
             let mut path: Vec<_> =
                 nodes.filter(|it| it.kind != NodeKind::StandIn).map(|it| it.id.to_string()).collect();
             path.reverse();
             path.dedup();
-            Reason { path, widening: steps[step].widening }
+            path
         };
+        let reason = |step: usize| {
+            let back = std::iter::successors(Some(step), |&at| steps[at].from);
+            let (path, widening) = (path(&mut back.map(|at| steps[at].vertex)), steps[step].widening);
+            Reason { path, widening, provenance: TestProvenance::Graph, is_abridged: false }
+        };
+        let mut tests: BTreeMap<_, _> =
+            walk.tests.iter().map(|(&test, &step)| (test, reason(step))).collect();
+        for (test, back) in walk.covering {
+            let known = tests.remove(&test).filter(|it| it.widening.is_none()).map(|it| it.path);
+            let (is_abridged, own) = (known.is_none(), side.atlas.suite.tests[test].definition);
+            let path = known.unwrap_or_else(|| path(&mut [own].into_iter().chain(back)));
+            tests.insert(
+                test,
+                Reason { path, widening: None, provenance: TestProvenance::Coverage, is_abridged },
+            );
+        }
         Self {
             atlas: &side.atlas,
-            tests: walk.tests.iter().map(|(&test, &step)| (test, reason(step))).collect(),
+            tests,
             files: walk.files.iter().map(|(&file, &step)| (file, steps[step].widening)).collect(),
             widenings: walk.widenings,
+            cleared: walk.cleared,
         }
     }
 
@@ -57,13 +85,14 @@ impl<'a> Choice<'a> {
         let tests = self.atlas.suite.tests.iter().enumerate();
         let places: FxHashMap<_, _> =
             tests.map(|(place, test)| (identity(self.atlas, test), place)).collect();
+        let place_now =
+            |test: usize| places.get(&identity(before.atlas, &before.atlas.suite.tests[test])).copied();
+        self.cleared.extend(before.cleared.iter().filter_map(|&test| place_now(test)));
         for (test, reason) in before.tests {
-            let Some(&place) = places.get(&identity(before.atlas, &before.atlas.suite.tests[test])) else {
-                continue;
-            };
+            let Some(place) = place_now(test) else { continue };
             let reason = Reason { widening: shift(reason.widening), ..reason };
             let known = self.tests.entry(place).or_insert_with(|| reason.clone());
-            if known.widening.is_some() && reason.widening.is_none() {
+            if reason.distance() < known.distance() {
                 *known = reason;
             }
         }
@@ -84,7 +113,12 @@ impl<'a> Choice<'a> {
         {
             let project = graph.node(test.file).and_then(|file| graph.project(file));
             let Some((definition, project)) = graph.node(test.definition).zip(project) else { continue };
-            let reason = Reason { path, widening: Some(self.widenings.len()) };
+            let reason = Reason {
+                path,
+                widening: Some(self.widenings.len()),
+                provenance: TestProvenance::Graph,
+                is_abridged: false,
+            };
             for &other in suite.under(test.file) {
                 self.tests.entry(other).or_insert_with(|| reason.clone());
             }

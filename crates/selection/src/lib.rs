@@ -7,6 +7,7 @@
 mod atlas;
 mod choice;
 mod conventions;
+mod coverage;
 mod examples;
 mod loading;
 mod projects;
@@ -18,7 +19,8 @@ mod suite;
 mod walk;
 
 pub use atlas::{Atlas, Rows};
-pub use blastline_model::testing::{Extent, Launch, Runner, SelectedTest, TestFile};
+pub use blastline_model::testing::{Extent, Launch, Runner, SelectedTest, TestFile, TestProvenance};
+pub use coverage::{Matched, match_coverage};
 pub use render::{render, verdict};
 pub use report::{Run, Selection, Widening, WideningKind};
 pub use runs::{arguments, for_xargs};

@@ -3,7 +3,7 @@
 use blastline_graph::words::{count, list, number};
 use blastline_impact::render::{Document, Style};
 
-use crate::{Extent, SelectedTest, Selection};
+use crate::{Extent, SelectedTest, Selection, TestProvenance};
 
 const MAX_ROWS: usize = 15;
 const MAX_COMMAND_CHARS: usize = 160;
@@ -69,22 +69,22 @@ pub fn verdict(selection: &Selection) -> String {
         _ => "this change".to_owned(),
     };
     let (selected, suite) = (selection.tests.len(), count(selection.suite, "test"));
+    if selection.files.is_empty() {
+        return match selection.changed.is_empty() && selection.gaps.is_empty() {
+            true => "no code changed, so there is no test to run".to_owned(),
+            false => format!("none of {suite} is known to reach {what}: nothing will check it"),
+        };
+    }
+    let (tests, files) = (number(selected as u64), count(selection.files.len(), "file"));
+    let verdict = format!("run {tests} of {suite}, in {files}, for {what}");
     let widened = selection.tests.iter().filter(|it| it.widening.is_some()).count();
-    match (selection.files.len(), widened) {
-        (0, _) if selection.changed.is_empty() && selection.gaps.is_empty() => {
-            "no code changed, so there is no test to run".to_owned()
-        }
-        (0, _) => format!("none of {suite} is known to reach {what}: nothing will check it"),
-        (files, 0) => {
-            format!("run {} of {suite}, in {}, for {what}", number(selected as u64), count(files, "file"))
-        }
-        (files, _) => format!(
-            "run {} of {suite}, in {}, for {what}: {} by known edges, {} in case",
-            number(selected as u64),
-            count(files, "file"),
-            number((selected - widened) as u64),
-            number(widened as u64)
-        ),
+    let covered = selection.tests.iter().filter(|it| it.provenance == TestProvenance::Coverage).count();
+    let [by_coverage, by_edges, in_case] =
+        [covered, selected - covered - widened, widened].map(|it| number(it as u64));
+    match (covered, widened) {
+        (0, 0) => verdict,
+        (0, _) => format!("{verdict}: {by_edges} by known edges, {in_case} in case"),
+        _ => format!("{verdict}: {by_coverage} by coverage, {by_edges} by known edges, {in_case} in case"),
     }
 }
 

@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 pub struct Selection {
     /// The definitions and files that were taken as changed.
     pub changed: Vec<Node>,
-    /// The nearest to the change first: those of known edges before any other, then by the length of `path`.
+    /// The nearest to the change first: those that coverage shows, then those of known edges, then the rest; each by the length of `path`.
     pub tests: Vec<SelectedTest>,
     /// The files to run, in the order of their first tests. One may have no entry in `tests`, if its tests could not be read.
     pub files: Vec<TestFile>,

@@ -30,12 +30,14 @@ pub struct Change {
     pub base: Option<Side>,
     /// The changed files that no edge leads from, each with its repository.
     pub uncovered: Vec<(u32, String)>,
+    /// Whether to leave out the tests that imported coverage shows not to run it.
+    pub trusts_coverage: bool,
 }
 
 pub fn select(change: &Change, window: Length) -> Selection {
-    let mut choice = Choice::new(&change.head, &change.uncovered);
+    let mut choice = Choice::new(&change.head, &change.uncovered, change.trusts_coverage);
     if let Some(base) = &change.base {
-        choice.carry_over(Choice::new(base, &[]));
+        choice.carry_over(Choice::new(base, &[], change.trusts_coverage));
     }
     choice.add_unnameable();
     choice.tally();
@@ -80,7 +82,7 @@ impl Report<'_> {
         let tests = self.choice.tests.iter().filter_map(|(&place, reason)| {
             let test = &suite.tests[place];
             let (definition, file) = (graph.node(test.definition)?, graph.node(test.file)?);
-            Some(SelectedTest {
+            let selected = SelectedTest {
                 id: definition.id.to_string(),
                 name: definition.name.to_string(),
                 scope: test.scope.iter().filter_map(|&it| Some(graph.node(it)?.name.to_string())).collect(),
@@ -89,14 +91,15 @@ impl Report<'_> {
                 line: test.line,
                 path: reason.path.clone(),
                 widening: reason.widening.map(|at| at as u32),
-            })
+                provenance: reason.provenance,
+            };
+            Some((reason.distance(), selected))
         });
         let mut tests: Vec<_> = tests.collect();
-        let distance = |it: &SelectedTest| (it.widening.is_some(), it.path.len());
-        tests.sort_by(|a, b| {
-            (distance(a), &a.repo, &a.file, a.line).cmp(&(distance(b), &b.repo, &b.file, b.line))
+        tests.sort_by(|(to_a, a), (to_b, b)| {
+            (to_a, &a.repo, &a.file, a.line).cmp(&(to_b, &b.repo, &b.file, b.line))
         });
-        tests
+        tests.into_iter().map(|(_, test)| test).collect()
     }
 
     fn files(&self, gaps: &mut Vec<Gap>) -> Vec<TestFile> {
@@ -188,6 +191,15 @@ impl Report<'_> {
                 let reason = format!("{files} ({kinds}) not read; tests in or through them are not known");
                 gaps.push(Gap::new(GapKind::Unparsed, reason));
             }
+        }
+        let cleared = self.choice.cleared.iter().filter(|it| !self.choice.tests.contains_key(it)).count();
+        if cleared > 0 {
+            let reason =
+                format!("left out {} that coverage shows not to run this code", count(cleared, "test"));
+            gaps.push(Gap::new(GapKind::Approximate, reason));
+        } else if change.trusts_coverage && self.head.atlas.coverage.is_empty() {
+            let reason = "there is no coverage to trust; `blastline ingest coverage` imports it";
+            gaps.push(Gap::new(GapKind::Unknown, reason.to_owned()));
         }
         let prose: Vec<_> = changed
             .iter()

@@ -3,6 +3,7 @@
 //! Invariant: every known edge is followed before any doubt is, so a test that known edges reach is
 //! never put down to a widening, and each test has a shortest path among those with fewest doubts.
 
+mod covered;
 mod doubts;
 mod files;
 mod requests;
@@ -10,9 +11,9 @@ mod values;
 
 use std::collections::BTreeMap;
 
-use blastline_graph::{Search, Seed};
+use blastline_graph::{Hit, Search, Seed};
 use blastline_model::graph::{EdgeFlags, NodeFlags};
-use blastline_model::stored::{Reach, StoredNode, Tie, Vertex};
+use blastline_model::stored::{StoredNode, Tie, Vertex};
 use blastline_model::testing::Loading;
 use blastline_model::{EdgeKind, NodeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -28,6 +29,8 @@ enum Touch {
     Slot,
     /// A type, because whoever has a value of it may run the change.
     Values,
+    /// A method, for only those of its receivers whose override it calls on itself.
+    Partly,
     /// Whoever uses it may run the change.
     Used,
     Changed,
@@ -74,6 +77,12 @@ pub(crate) struct Walk<'a> {
     pub tests: BTreeMap<usize, usize>,
     /// The step that chose each file that is run whole.
     pub files: FxHashMap<Vertex, usize>,
+    /// The tests that coverage shows to run the change, each with the way back from what it ran.
+    pub covering: BTreeMap<usize, Vec<Vertex>>,
+    /// The tests that were dropped, since trusted coverage shows that they do not.
+    pub cleared: FxHashSet<usize>,
+    /// In the walk of [`covered`], the steps to functions that tests ran.
+    covered_steps: Option<Vec<usize>>,
     round: Round<'a>,
     /// The steps into other processes, which the last round takes.
     exits: Vec<SelectionStep>,
@@ -109,6 +118,9 @@ impl<'a> Walk<'a> {
             widenings: Vec::new(),
             tests: BTreeMap::new(),
             files: FxHashMap::default(),
+            covering: BTreeMap::new(),
+            cleared: FxHashSet::default(),
+            covered_steps: None,
             round: Round::default(),
             exits: Vec::new(),
             requests: Vec::new(),
@@ -118,9 +130,10 @@ impl<'a> Walk<'a> {
     }
 
     /// `uncovered` holds the changed files that are no node, each with its repository.
-    pub fn run(&mut self, seeds: &[Seed], uncovered: &[(u32, String)]) {
+    pub fn run(&mut self, seeds: &[Seed], uncovered: &[(u32, String)], trusts_coverage: bool) {
         self.search(seeds);
         self.narrow(seeds);
+        self.join_coverage(seeds, trusts_coverage);
         self.round = Round::default();
         uncovered.iter().for_each(|(repo, path)| self.uncovered(None, *repo, path));
         self.finish_round();
@@ -168,6 +181,9 @@ impl<'a> Walk<'a> {
             }
             self.steps.push(step);
             let at = self.steps.len() - 1;
+            if self.ends_at_coverage(at) {
+                continue;
+            }
             match (step.touch, node) {
                 (Touch::Run, _) => self.run_file(at),
                 (Touch::Slot, _) | (_, None) => self.follow_edges(at, node),
@@ -227,19 +243,21 @@ impl<'a> Walk<'a> {
 
     /// How an edge's far end is touched, if it is.
     fn cross(&self, step: &SelectionStep, node: Option<&StoredNode>, hop: &Hop) -> Option<Touch> {
-        let reach = match step.touch {
-            Touch::Slot => Reach::Slot,
-            Touch::Changed if hop.flags.contains(EdgeFlags::FROM_SEED) => Reach::Seed,
-            _ => Reach::Whole,
+        let hit = match step.touch {
+            Touch::Slot => Hit::Slot,
+            Touch::Partly => Hit::Partly,
+            Touch::Changed if hop.flags.contains(EdgeFlags::FROM_SEED) => Hit::Seed,
+            _ => Hit::Whole,
         };
         let user = self.graph.node(hop.to);
         let by_type = hop.flags.contains(EdgeFlags::TYPE_ONLY);
         let is_idle_file = user.is_some_and(|it| it.kind == NodeKind::File)
             && (by_type && !hop.is(EdgeKind::Imports) || hop.flags.contains(EdgeFlags::NOT_ON_LOAD));
-        match (hop.yields, node, user) {
-            _ if hop.gate > reach || is_idle_file => None,
-            (Reach::Last, ..) => None,
-            (Reach::Slot, ..) => Some(Touch::Slot),
+        match (hit.beyond((hop.gate, hop.yields), hop.flags, false)?, node, user) {
+            _ if is_idle_file => None,
+            (Hit::Last, ..) => None,
+            (Hit::Slot, ..) => Some(Touch::Slot),
+            (Hit::Partly, ..) => Some(Touch::Partly),
             (_, Some(class), Some(user)) if step.touch == Touch::Values => {
                 // A type's own members need a value to start from, and a declaration's users get theirs elsewhere.
                 let is_own = user.owner == Some(class.vertex) && !hop.is(EdgeKind::Calls);
@@ -269,6 +287,12 @@ impl<'a> Walk<'a> {
             && node.kind == NodeKind::Method
             && owner.is_some_and(|it| !self.atlas.suite.is_test_class(it));
         match owner {
+            // An entity's slot leads to the code that makes, loads or stores it, and not to all that names it.
+            Some(owner)
+                if is_part && step.touch == Touch::Changed && node.flags.contains(NodeFlags::MAPPED) =>
+            {
+                self.queue(self.after(at, owner.vertex, Touch::Slot))
+            }
             Some(owner) if is_part && step.touch == Touch::Changed => {
                 self.queue(self.after(at, owner.vertex, Touch::Used))
             }

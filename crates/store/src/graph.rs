@@ -14,6 +14,7 @@ mod reader;
 mod rows;
 mod sealed;
 mod staged;
+mod test_coverage;
 mod transfer;
 mod view;
 mod walk;
@@ -32,4 +33,4 @@ pub use writer::{Generation, GraphWriter};
 
 use crate::sql::Schema;
 
-pub(crate) const SCHEMA: Schema = crate::schema!("graph": "0001_graph", "0002_commits", "0003_tokens", "0004_ranking", "0005_memos", "0006_unseen_callers", "0007_tokens_apart", "0008_remotes", "0009_turned_away");
+pub(crate) const SCHEMA: Schema = crate::schema!("graph": "0001_graph", "0002_commits", "0003_tokens", "0004_ranking", "0005_memos", "0006_unseen_callers", "0007_tokens_apart", "0008_remotes", "0009_turned_away", "0010_test_coverage");

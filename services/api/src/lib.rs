@@ -18,6 +18,7 @@ mod page;
 mod queries;
 mod regressions;
 mod selection;
+mod test_coverage;
 mod transport;
 mod upload;
 mod webhooks;
@@ -76,6 +77,7 @@ fn router() -> Router<Engine> {
         regressions::routes(),
         generations::routes(),
         selection::routes(),
+        test_coverage::routes(),
         explore::routes(),
         lenses::routes(),
         enrich::routes(),

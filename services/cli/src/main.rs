@@ -30,6 +30,7 @@ mod review;
 mod selection;
 mod serve;
 mod suspects;
+mod test_coverage;
 mod tokens;
 mod traces;
 mod upload;
@@ -94,7 +95,7 @@ enum Command {
     Doctor,
     /// Copy a SQLite store, even while a server writes to it
     Backup(backup::Arguments),
-    /// Read traces, logs or a SCIP index into the store
+    /// Read traces, logs, a SCIP index or test coverage into the store
     #[command(subcommand)]
     Ingest(Ingest),
     /// Run the HTTP API and receive traces over OTLP
@@ -124,6 +125,8 @@ enum Ingest {
     Traces(traces::Ingest),
     #[command(flatten)]
     Enrich(enrich::Ingest),
+    /// Read which lines each test ran, for `blastline tests`
+    Coverage(test_coverage::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -180,6 +183,7 @@ async fn run(context: &Context, command: Command) -> Result<()> {
         Command::Doctor => doctor::run(context).await,
         Command::Ingest(Ingest::Traces(command)) => traces::ingest(context, command).await,
         Command::Ingest(Ingest::Enrich(command)) => enrich::ingest(context, command).await,
+        Command::Ingest(Ingest::Coverage(arguments)) => test_coverage::ingest(context, arguments).await,
         Command::Mcp(arguments) => mcp::run(context, arguments).await,
         Command::Serve(arguments) => serve::run(context, arguments).await,
         Command::Inventory(command) => inventory::run(context, command).await,

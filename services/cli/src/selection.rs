@@ -32,6 +32,9 @@ pub struct Arguments {
     /// List every test, with the path that leads to it
     #[arg(long)]
     why: bool,
+    /// Leave out the tests that imported coverage shows not to run the change
+    #[arg(long)]
+    trust_coverage: bool,
     #[command(flatten)]
     change: DiffArguments,
     #[command(flatten)]
@@ -39,13 +42,14 @@ pub struct Arguments {
 }
 
 pub async fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    let Arguments { targets, commands, runner, why, change, scope } = arguments;
+    let Arguments { targets, commands, runner, why, trust_coverage, change, scope } = arguments;
     if runner == Some(Runner::Npm) {
         bail!("a `test` script may run everything when it is given nothing; use --commands instead");
     }
     let folder = working_folder()?;
     let root = find_root(&folder);
-    let outcome = ask(context, targets, &change, scope.into_scope(context), (&folder, &root)).await;
+    let outcome =
+        ask(context, targets, &change, scope.into_scope(context), trust_coverage, (&folder, &root)).await;
     let here = from_root(&root, &folder).unwrap_or_default();
     if !commands && runner.is_none() {
         return context.report(&outcome?.0, |selection| blastline_selection::render(selection, &here, why));
@@ -88,6 +92,7 @@ async fn ask(
     targets: Vec<String>,
     change: &DiffArguments,
     scope: Scope,
+    trust_coverage: bool,
     (folder, root): (&Path, &Path),
 ) -> Result<(Selection, String)> {
     let Scope { env, window, now, at } = scope;
@@ -110,12 +115,12 @@ async fn ask(
             .targets
             .into_iter()
             .partition(|it| Path::new(it).is_relative() && root.join(it).is_file());
-        TestsRequest { targets, files, repo: question.repo, env, window, now, at, change: None }
+        TestsRequest { targets, files, repo: question.repo, env, window, now, at, ..TestsRequest::default() }
     };
     let known =
         request.repo.clone().or_else(|| request.change.as_ref()?.repo.clone()).or(change.repo.clone());
     let repo = known.map_or_else(|| default_name(root), Ok)?;
-    let request = TestsRequest { repo: Some(repo.clone()), ..request };
+    let request = TestsRequest { repo: Some(repo.clone()), trust_coverage, ..request };
     let selection: Selection = match remote {
         Some(remote) => remote.post("tests", &request)?,
         None => open().await?.tests().select(&request).await?,

@@ -21,6 +21,7 @@ mod sides;
 mod snapshots;
 mod suspects;
 mod targets;
+pub mod test_coverage;
 mod walker;
 mod work_tree;
 
@@ -59,6 +60,7 @@ pub use self::selection::{TestSelector, TestsRequest};
 pub use self::sides::{clean_text, config_at};
 use self::snapshots::Snapshots;
 pub use self::suspects::SuspectFinder;
+use self::test_coverage::CoverageImporter;
 use self::walker::Walker;
 pub use self::work_tree::{WorkTree, localise};
 
@@ -103,6 +105,7 @@ wiring! {
         impacts: Impacts { snapshots, walker },
         changes: Changes { store, indexer, snapshots, walker, histories, clones },
         tests: TestSelector { snapshots, changes, last_atlas },
+        test_coverage: CoverageImporter { store, clock, indexer, snapshots },
         suspects: SuspectFinder { indexer, snapshots, walker },
         explorer: Explorer { snapshots, walker, corpora, histories },
         overview: Overview { store, clock, snapshots, walker },

@@ -40,6 +40,9 @@ pub struct TestsRequest {
     pub now: Option<DateTime<Utc>>,
     /// Answer from the code of this commit.
     pub at: Option<String>,
+    /// Leave out the tests that imported coverage shows not to run the change.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub trust_coverage: bool,
 }
 
 impl From<ChangeRequest> for TestsRequest {
@@ -48,9 +51,12 @@ impl From<ChangeRequest> for TestsRequest {
     }
 }
 
-/// The last atlas of stored generations, with those generations.
+/// What an atlas was made from: generations, and the digests of coverage.
+type Sources = (Vec<Repository>, Vec<(u32, i64)>);
+
+/// The last atlas of stored generations.
 #[derive(Default)]
-pub(crate) struct LastAtlas(Mutex<Option<(Vec<Repository>, Arc<Atlas>)>>);
+pub(crate) struct LastAtlas(Mutex<Option<(Sources, Arc<Atlas>)>>);
 
 /// Answers `blastline tests`.
 pub struct TestSelector {
@@ -65,7 +71,7 @@ impl TestSelector {
     pub async fn select(&self, request: &TestsRequest) -> Result<Selection> {
         let named = request.targets.len() + request.files.len();
         let problem = match &request.change {
-            Some(change) if named == 0 => return self.tests_of_change(change).await,
+            Some(change) if named == 0 => return self.tests_of_change(change, request.trust_coverage).await,
             Some(_) => "give targets or a change, not both".to_owned(),
             None if named == 0 => "nothing to ask about: give a target, a file or a change".to_owned(),
             None if named > MAX_TARGETS => {
@@ -94,10 +100,10 @@ impl TestSelector {
                 nodes => head.seeds.extend(nodes.iter().map(|&node| Seed::from(node.clone()))),
             }
         }
-        select(Change { head, base: None, uncovered }, window).await
+        select(Change { head, base: None, uncovered, trusts_coverage: request.trust_coverage }, window).await
     }
 
-    async fn tests_of_change(&self, request: &ChangeRequest) -> Result<Selection> {
+    async fn tests_of_change(&self, request: &ChangeRequest, trusts_coverage: bool) -> Result<Selection> {
         let mut views = self.changes.change_views(request).await?;
         let (before, after) = views.systems();
         let Look { reader, system, seeds } = views.head();
@@ -118,28 +124,36 @@ impl TestSelector {
         let gaps = std::mem::take(&mut views.gaps);
         drop(views);
 
-        let mut selection = select(Change { head, base, uncovered }, request.window).await?;
+        let mut selection = select(Change { head, base, uncovered, trusts_coverage }, request.window).await?;
         selection.gaps.extend(gaps.into_iter().filter(|gap| gap.kind != GapKind::Uncovered));
         Ok(selection)
     }
 
     async fn atlas(&self, reader: &mut GraphReader, system: &System) -> Result<Arc<Atlas>> {
         let repos: Vec<_> = system.repos.iter().map(|(repo, _)| repo.clone()).collect();
+        let digests = reader.test_coverage_digests().await?;
+        let covered: Vec<_> = digests.iter().map(|&(repo, _)| repo).collect();
         if repos.iter().any(|repo| reader.is_overlaid(repo.number)) {
-            return read_atlas(reader, system).await;
+            return read_atlas(reader, system, &covered).await;
         }
+        let sources = (repos, digests);
         let mut kept = self.last_atlas.0.lock().await;
-        if let Some((_, atlas)) = kept.as_ref().filter(|(known, _)| *known == repos) {
+        if let Some((_, atlas)) = kept.as_ref().filter(|(known, _)| *known == sources) {
             return Ok(atlas.clone());
         }
         *kept = None;
-        let atlas = read_atlas(reader, system).await?;
-        *kept = Some((repos, atlas.clone()));
+        let atlas = read_atlas(reader, system, &covered).await?;
+        *kept = Some((sources, atlas.clone()));
         Ok(atlas)
     }
 }
 
-async fn read_atlas(reader: &mut GraphReader, system: &System) -> Result<Arc<Atlas>> {
+/// With the coverage of the repositories in `covered`.
+pub(crate) async fn read_atlas(
+    reader: &mut GraphReader,
+    system: &System,
+    covered: &[u32],
+) -> Result<Arc<Atlas>> {
     let (nodes, edges) = (reader.all_nodes().await?, reader.all_edges().await?);
     let names: FxHashSet<_> = nodes.iter().map(|node| node.name.as_str()).collect();
     let mentions = reader.mentions(names.into_iter().map(str::to_owned).collect()).await?;
@@ -148,6 +162,9 @@ async fn read_atlas(reader: &mut GraphReader, system: &System) -> Result<Arc<Atl
     for (repo, surface) in &system.repos {
         rows.notes.push((repo.number, surface.tests.clone()));
         rows.gaps.extend(reader.gaps(repo.number).await?);
+    }
+    for &repo in covered {
+        rows.coverage.extend(reader.test_coverage(repo).await?.map(|it| (repo, it)));
     }
     Ok(Arc::new(tokio::task::spawn_blocking(move || Atlas::new(rows, &blastline_source::CATALOG)).await?))
 }

@@ -128,7 +128,7 @@ impl Tools {
             };
             let ((files, targets), Scope { env, window, now, at }) =
                 (named.targets.into_iter().partition(is_file), ask.scope);
-            TestsRequest { targets, files, change: None, repo: named.repo, env, window, now, at }
+            TestsRequest { targets, files, repo: named.repo, env, window, now, at, ..TestsRequest::default() }
         };
         output.give(&self.engine.tests().select(&request).await?, |selection| {
             blastline_selection::render(selection, "", false)

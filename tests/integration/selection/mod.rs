@@ -4,9 +4,13 @@
 //! `-- select TARGET: TITLE, TITLE +WIDENING`. Each names every selected test, so one too many fails too.
 
 mod asking;
+mod coverage;
 mod finding;
 mod projects;
 mod runners;
+
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
@@ -20,7 +24,10 @@ fn sandbox(backend: Backend, fixture: &str) -> Sandbox {
     let sandbox = Sandbox::new(backend);
     for file in fixture.split("-- file ").skip(1) {
         let (path, content) = file.split_once('\n').unwrap();
-        sandbox.write(path, content);
+        let written = sandbox.write(path, content);
+        if content.starts_with("#!") {
+            std::fs::set_permissions(written, Permissions::from_mode(0o755)).unwrap();
+        }
     }
     sandbox
 }
@@ -89,6 +96,16 @@ fn javascript_follows_hooks_helpers_and_routes() {
 #[test]
 fn tests_are_tied_to_the_routes_that_they_ask_for() {
     holds(Backend::Sqlite, "routes");
+}
+
+#[test]
+fn templates_settings_columns_and_events_select_their_own_tests() {
+    holds(Backend::Sqlite, "application");
+}
+
+#[test]
+fn injection_wrappers_and_known_receivers_spare_other_tests() {
+    holds(Backend::Sqlite, "container");
 }
 
 #[test]

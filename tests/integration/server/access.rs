@@ -18,7 +18,7 @@ const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OP
 fn expected_scope(method: &str, path: &str) -> &'static str {
     match (method, path) {
         (_, "/api/v1/whoami" | "/api/v1/name") => "any",
-        ("PUT" | "DELETE", _) | (_, "/api/v1/scip") => "write",
+        ("PUT" | "DELETE", _) | (_, "/api/v1/scip" | "/api/v1/repos/{repo}/test-coverage") => "write",
         _ => "read",
     }
 }

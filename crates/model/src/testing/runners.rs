@@ -23,6 +23,19 @@ pub struct SelectedTest {
     pub path: Vec<String>,
     /// A place in `widenings`; null when known edges lead from the change to the test.
     pub widening: Option<u32>,
+    #[serde(default)]
+    pub provenance: TestProvenance,
+}
+
+named_enum! {
+    /// Who vouches that a test runs the change.
+    #[derive(Default)]
+    pub enum TestProvenance as "test provenance" {
+        /// Imported coverage shows that it ran the change, or the nearest function that uses it.
+        Coverage = (0, "test_coverage"),
+        #[default]
+        Graph = (1, "graph"),
+    }
 }
 
 impl SelectedTest {

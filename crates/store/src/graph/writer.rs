@@ -173,6 +173,7 @@ impl GraphWriter {
             ("commits", "repo"),
             ("superseded", "repo"),
             ("history", "repo"),
+            ("test_coverage", "repo"),
             ("generations", "repo"),
             ("repos", "number"),
         ] {

@@ -44,6 +44,8 @@ const ROUTES: &[(&str, &str, Need)] = &[
     ("POST", "/api/v1/scip", Need::Write(Owner::Server)),
     ("PUT", "/api/v1/repos/{repo}", Need::Write(Owner::InPath)),
     ("DELETE", "/api/v1/repos/{repo}", Need::Write(Owner::InPath)),
+    ("POST", "/api/v1/repos/{repo}/test-coverage", Need::Write(Owner::InPath)),
+    ("DELETE", "/api/v1/repos/{repo}/test-coverage", Need::Write(Owner::InPath)),
     ("DELETE", "/api/v1/retired/{service}", Need::Write(Owner::Everyone)),
 ];
 
