@@ -29,6 +29,9 @@ pub(super) fn read_source(text: &str, setup: &mut Setup) {
             ("!", _) => "file needs".to_owned(),
             (_, ";") => format!("module {} needs", group(5)),
             _ if is_on_tests => "tests need".to_owned(),
+            _ if follows_example(&text[..gate.get(0).map_or(0, |it| it.start())]) || group(4).contains("```") => {
+                "examples need".to_owned()
+            }
             _ => continue,
         };
         let wanted = if group(3).trim_start().starts_with("any") { 1 } else { usize::MAX };
@@ -40,6 +43,12 @@ pub(super) fn read_source(text: &str, setup: &mut Setup) {
             }
         }
     }
+}
+
+/// Whether the doc comment at the end of some source has an example.
+fn follows_example(before: &str) -> bool {
+    let lines = before.trim_end().lines().rev().map(str::trim_start);
+    lines.take_while(|it| it.starts_with("///")).any(|it| it.contains("```"))
 }
 
 /// Notes each target's required features, and what the manifest says of its library.
@@ -71,12 +80,13 @@ pub(super) fn read_manifest(text: &str, setup: &mut Setup) {
     setup.mark("no doc tests", library.and_then(|it| it.get("doctest")?.as_bool()) == Some(false));
 }
 
-/// The options of each build that it takes to run all the tests of a file.
+/// The options of each build that it takes to run all the tests of a file, or else its examples.
 pub(super) fn builds(
     files: &dyn ProjectFiles,
     manifest: &str,
     package: &str,
     path: &str,
+    for_examples: bool,
 ) -> Vec<Vec<String>> {
     let (root, own, settings) = (paths::folder(manifest), files.setup(path), files.setup(manifest));
     let mut needed = own.all("file needs");
@@ -104,6 +114,9 @@ pub(super) fn builds(
         };
         features.iter().map(option).collect()
     };
+    if for_examples {
+        return vec![options([needed, own.all("examples need")].concat())];
+    }
     let (wanted, shunned) = (own.all("tests need"), own.all("tests shun"));
     let mut builds = vec![options([needed.clone(), wanted].concat())];
     if !shunned.is_empty() {

@@ -58,11 +58,15 @@ fn has_examples(text: &str) -> bool {
 }
 
 fn project(files: &dyn ProjectFiles, path: &str) -> Project {
+    with_features(files, path, false)
+}
+
+fn with_features(files: &dyn ProjectFiles, path: &str, for_examples: bool) -> Project {
     let manifests = files.above(path, &["Cargo.toml"]);
     let package = manifests.first().and_then(|it| files.published_name(it));
     let mut project = Project::at(Runner::Cargo, manifests.first());
     if let Some((manifest, package)) = manifests.first().zip(package.as_ref()) {
-        let builds = features::builds(files, manifest, package, path).into_iter();
+        let builds = features::builds(files, manifest, package, path, for_examples).into_iter();
         project.launches = builds.map(|options| Launch { options, ..Launch::default() }).collect();
     }
     Project { package, ..project }
@@ -70,7 +74,7 @@ fn project(files: &dyn ProjectFiles, path: &str) -> Project {
 
 /// Only a library's examples are run.
 fn examples(files: &dyn ProjectFiles, path: &str) -> Option<Project> {
-    let project = project(files, path);
+    let project = with_features(files, path, true);
     let manifest = files.setup(&paths::join(&project.folder, "Cargo.toml")?);
     let has_library = manifest.has("library") || files.has_file(&paths::join(&project.folder, "src/lib.rs")?);
     (has_library && !manifest.has("no doc tests")).then_some(Project { runner: Runner::Rustdoc, ..project })

@@ -26,7 +26,7 @@ test('prints', () => { JSON.stringify(new Money()); });
         let selection = sandbox.json(&["tests", "total"]);
         assert_eq!(titles(&selection), ["totals"], "{extension}");
         assert_eq!(selection["runs"][0]["runner"], "jest", "{extension}");
-        assert_eq!(titles(&sandbox.json(&["tests", "toJSON"])), ["prints +implicit_call"], "{extension}");
+        assert_eq!(titles(&sandbox.json(&["tests", "toJSON"])), ["prints"], "{extension}");
     }
 }
 

@@ -76,6 +76,11 @@ impl Routes {
         candidates.sort_unstable();
         candidates.dedup();
         let (mut whole, mut loose) = (Vec::new(), Vec::new());
+        // `carts/list.csv` is a file's name, unless a route ends so too.
+        let has_dot = |path: &[String]| path.last().is_some_and(|it| it.contains('.'));
+        if !url.starts_with(['/', HOLE]) && !url.contains("://") && has_dot(&asked) {
+            candidates.retain(|&place| has_dot(&self.paths[place]));
+        }
         for place in candidates {
             let (own, (takes_rest, is_marked)) = (&self.paths[place], self.ends[place]);
             let taken = if takes_rest { &asked[..asked.len().min(own.len())] } else { &asked[..] };
