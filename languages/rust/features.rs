@@ -29,7 +29,9 @@ pub(super) fn read_source(text: &str, setup: &mut Setup) {
             ("!", _) => "file needs".to_owned(),
             (_, ";") => format!("module {} needs", group(5)),
             _ if is_on_tests => "tests need".to_owned(),
-            _ if follows_example(&text[..gate.get(0).map_or(0, |it| it.start())]) || group(4).contains("```") => {
+            _ if follows_example(&text[..gate.get(0).map_or(0, |it| it.start())])
+                || group(4).contains("```") =>
+            {
                 "examples need".to_owned()
             }
             _ => continue,

@@ -97,6 +97,15 @@ impl<'p, 'a> Tracer<'p, 'a> {
         found
     }
 
+    /// Runs a search that leaves some of the budget for those after it, even if it goes round in a circle.
+    fn sparing<T>(&mut self, search: impl FnOnce(&mut Self) -> T) -> T {
+        let kept = MAX_STEPS.saturating_sub(self.steps) / 8;
+        self.steps += kept;
+        let found = search(self);
+        self.steps = self.steps.saturating_sub(kept);
+        found
+    }
+
     /// Where the value at `point` may have been made.
     pub fn origins(&mut self, point: &Point) -> Vec<Origin> {
         self.trace(point, true)

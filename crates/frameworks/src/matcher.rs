@@ -230,7 +230,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
                 Action::Routes(action) => self.act_on_routes(call, model, rule, action),
                 Action::Settings(action) => self.act_on_settings(call, rule, action),
                 Action::Operations(action) => self.act_on_operations(call, model, rule, action),
-                Action::Testing(action) => self.act_on_testing(call, action),
+                Action::Testing(action) => self.act_on_testing(call, rule, action),
                 Action::Work(action) => self.act_on_work(call, model, action),
             }
         }

@@ -261,6 +261,10 @@ impl Graph {
         found.filter_map(|(file, mention)| Some((self.node(*file)?, mention)))
     }
 
+    pub fn is_handler(&self, node: &StoredNode) -> bool {
+        self.hops(node.vertex).iter().any(|hop| hop.is(EdgeKind::HandlesRoute))
+    }
+
     /// Whether any known code or endpoint uses it, by its own name or by a method that it overrides.
     pub fn is_used(&self, node: &StoredNode) -> bool {
         self.hops(node.vertex).iter().any(|hop| match hop.tie {

@@ -19,7 +19,7 @@ use blastline_model::{EdgeKind, NodeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
-use crate::atlas::{Atlas, Graph, Hop, repo_of};
+use crate::atlas::{Atlas, Graph, Hop, path_of, repo_of};
 use crate::{Widening, WideningKind};
 
 /// How a change has touched a node.
@@ -46,6 +46,8 @@ pub(crate) struct SelectionStep {
     calls_change: bool,
     /// Whether the last edge only names a type.
     by_type: bool,
+    /// Whether the way leads through code that only registers a route's handler, and does not run it.
+    only_registers: bool,
     /// A place in [`Walk::steps`].
     pub from: Option<usize>,
     /// The first doubt on the way, as a place in [`Walk::widenings`].
@@ -60,6 +62,7 @@ impl SelectionStep {
             touch: Touch::Changed,
             calls_change,
             by_type: false,
+            only_registers: false,
             from: None,
             widening: None,
         }
@@ -88,6 +91,8 @@ pub(crate) struct Walk<'a> {
     exits: Vec<SelectionStep>,
     /// The steps to tests that may request a reached endpoint.
     requests: Vec<SelectionStep>,
+    /// The changed keys of settings whose readers are not known, each with its step.
+    wide_settings: Vec<(usize, &'a StoredNode)>,
     /// Whether this is the second walk of [`values`], and whether there is any call for one.
     follows_values: bool,
     has_dispatched: bool,
@@ -96,14 +101,16 @@ pub(crate) struct Walk<'a> {
 /// One search, from seeds that share its limits.
 #[derive(Default)]
 struct Round<'a> {
-    /// Ranked by whether a step rests on a doubt.
-    search: Search<bool, (Vertex, Touch, bool, bool), SelectionStep>,
+    /// Ranked by whether a step only registers the change, then by whether it rests on a doubt.
+    search: Search<(bool, bool), (Vertex, Touch, bool, bool), SelectionStep>,
     /// The doubts that have been followed, so that each is followed once.
     doubted: FxHashSet<(WideningKind, Vertex, &'a str)>,
     /// The same for open requests: each by its repository, the unit that it may ask, and its place.
     opened: FxHashSet<(u32, Option<SmolStr>, usize)>,
     /// Where imports decide what a test can run: the repositories, and the files that load a change.
     fence: Option<(FxHashSet<u32>, FxHashSet<Vertex>)>,
+    /// The files that load each file, as far as they have been asked for.
+    loading: FxHashMap<Vertex, FxHashSet<Vertex>>,
     /// Whether the change runs in another process than the code being walked.
     is_remote: bool,
 }
@@ -124,6 +131,7 @@ impl<'a> Walk<'a> {
             round: Round::default(),
             exits: Vec::new(),
             requests: Vec::new(),
+            wide_settings: Vec::new(),
             follows_values: false,
             has_dispatched: false,
         }
@@ -135,6 +143,9 @@ impl<'a> Walk<'a> {
         self.narrow(seeds);
         self.join_coverage(seeds, trusts_coverage);
         self.round = Round::default();
+        for (at, key) in std::mem::take(&mut self.wide_settings) {
+            self.uncovered(Some(at), repo_of(key), path_of(key));
+        }
         uncovered.iter().for_each(|(repo, path)| self.uncovered(None, *repo, path));
         self.finish_round();
     }
@@ -170,7 +181,7 @@ impl<'a> Walk<'a> {
 
     fn queue(&mut self, step: SelectionStep) {
         let state = (step.vertex, step.touch, step.calls_change, step.by_type);
-        self.round.search.offer(step.widening.is_some(), state, step);
+        self.round.search.offer((step.only_registers, step.widening.is_some()), state, step);
     }
 
     fn finish_round(&mut self) {
@@ -211,13 +222,14 @@ impl<'a> Walk<'a> {
             touch,
             calls_change: false,
             by_type: false,
+            only_registers: self.steps[at].only_registers,
             from: Some(at),
             widening: self.steps[at].widening,
         }
     }
 
     fn follow_edges(&mut self, at: usize, node: Option<&'a StoredNode>) {
-        let step = self.steps[at];
+        let (step, registrars) = (self.steps[at], self.registrars(self.steps[at].vertex));
         for hop in self.graph.hops(step.vertex) {
             let Some(touch) = self.cross(&step, node, hop) else { continue };
             if touch == Touch::Slot && node.is_some_and(|method| !self.dispatches(at, method)) {
@@ -228,11 +240,18 @@ impl<'a> Walk<'a> {
             let calls_change = step.calls_change && runs && !hop.flags.contains(EdgeFlags::NOT_ON_LOAD);
             let by_type = hop.flags.contains(EdgeFlags::TYPE_ONLY)
                 && self.graph.node(hop.to).is_some_and(|user| !user.kind.is_callable());
-            self.queue(SelectionStep { calls_change, by_type, ..self.after(at, hop.to, touch) });
+            let only_registers =
+                step.only_registers || registrars.contains(&hop.to) && hop.is(EdgeKind::References);
+            self.queue(SelectionStep {
+                calls_change,
+                by_type,
+                only_registers,
+                ..self.after(at, hop.to, touch)
+            });
             if let (true, Some(handler), Some(endpoint)) =
                 (hop.is(EdgeKind::HandlesRoute), node, self.graph.node(hop.to))
             {
-                self.doubt_requests(at, handler, endpoint);
+                self.doubt_requests(at, handler, endpoint, hop.flags.contains(EdgeFlags::MIDDLEWARE));
             }
         }
         for &to in self.links.get(&step.vertex).into_iter().flatten().filter(|_| step.touch != Touch::Slot) {
@@ -277,8 +296,11 @@ impl<'a> Walk<'a> {
         if node.kind == NodeKind::File {
             return self.reach_file(at, node);
         }
-        for &test in self.atlas.suite.under(node.vertex) {
-            self.tests.entry(test).or_insert(at);
+        self.choose_tests(at);
+        // Only a framework reads such a key, and it may do so for any test that starts the program.
+        let is_for_tests = node.kind == NodeKind::ConfigKey && node.is_test();
+        if step.touch == Touch::Changed && (is_for_tests || node.flags.contains(NodeFlags::WIDE_SETTING)) {
+            self.wide_settings.push((at, node));
         }
         let is_part = node.kind.changes_owner() && !step.by_type;
         let is_run_around = node.flags.contains(NodeFlags::SET_UP);
@@ -313,9 +335,22 @@ impl<'a> Walk<'a> {
 
     fn run_file(&mut self, at: usize) {
         let file = self.steps[at].vertex;
-        self.files.entry(file).or_insert(at);
-        for &test in self.atlas.suite.under(file) {
-            self.tests.entry(test).or_insert(at);
+        if !self.asks_for_itself(at, file) {
+            self.files.entry(file).or_insert(at);
+            self.choose_tests(at);
+        }
+    }
+
+    /// Chooses the tests that a step's node is, or holds. A later round may find a surer way to one.
+    fn choose_tests(&mut self, at: usize) {
+        let (suite, step) = (&self.atlas.suite, self.steps[at]);
+        for &test in suite.under(step.vertex) {
+            let is_better = |known: &usize| self.steps[*known].widening.is_some() && step.widening.is_none();
+            if self.tests.get(&test).is_none_or(is_better)
+                && !self.asks_for_itself(at, suite.tests[test].file)
+            {
+                self.tests.insert(test, at);
+            }
         }
     }
 }

@@ -96,7 +96,10 @@ impl<'a> Tracer<'_, 'a> {
         match (program.form(at), self.step(point, true)) {
             (Expr::Text(text), _) => self.expand(at.file, code.text(text)),
             (Expr::Concat(parts), _) => joined(
-                program.items(at.file, parts).map(|part| self.spell(&point.to(part))).collect::<Vec<_>>(),
+                program
+                    .items(at.file, parts)
+                    .map(|part| self.sparing(|this| this.spell(&point.to(part))))
+                    .collect::<Vec<_>>(),
             ),
             // Of a pair in a map, a loop's other variable is the key.
             (Expr::Implicit { name, .. }, BackStep::From(items))

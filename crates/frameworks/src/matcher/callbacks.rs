@@ -138,7 +138,9 @@ impl<'a> Matcher<'_, 'a> {
         let is_base = program.hierarchy.subtypes(class).iter().any(|&it| program.def(it).name != *name);
         let handlers = self.members_exposed(class, members, false);
         if !is_base && !handlers.is_empty() {
-            let key = Key::Job { name: paths::stem(program.source(class.file).path).to_owned() };
+            let name = paths::stem(program.source(class.file).path);
+            self.offer_command(name, class, &handlers);
+            let key = Key::Job { name: name.to_owned() };
             self.add_entry_point(NodeKind::Job, key, program.place_of(class), &handlers);
         }
     }

@@ -63,7 +63,7 @@ impl<'a> Matcher<'_, 'a> {
                     }
                     continue;
                 };
-                self.understood_request(&call, url, &whole.text);
+                self.understood_request(&call, url, &methods, &whole.text);
                 let mut hints: Vec<String> = Vec::new();
                 for hint in whole.hints.iter().filter(|_| address.host.is_some() || address.has_unknown_start)
                 {

@@ -9,13 +9,13 @@
 //!
 //! An open request is no edge, so it changes no blast radius. Only the choice of tests reads it.
 
+mod commands;
 mod names;
 mod spelled;
 
 use std::collections::BTreeMap;
 
 use blastline_model::code::Expr;
-use blastline_model::graph::Position;
 use blastline_model::testing::{Lines, OpenRequest};
 use blastline_model::{EdgeKind, Key, Need};
 use blastline_resolve::frameworks::Holder;
@@ -27,7 +27,7 @@ use super::calls::Call;
 use super::routes::Route;
 use crate::flow::{HOLE, Point};
 use crate::format::actions::testing::{RouteName, TestingAction};
-use crate::format::{Action, Arg};
+use crate::format::{Action, Arg, Rule};
 
 /// How many expressions are searched for where a URL was made.
 const MAX_SOURCES: usize = 32;
@@ -37,9 +37,14 @@ struct Offer {
     method: String,
     path: String,
     call: At,
-    place: (u32, Position),
     handler: Option<Def>,
     class: Option<Def>,
+}
+
+impl Offer {
+    fn key(&self) -> Key {
+        Key::Http { method: self.method.clone(), path: self.path.clone() }
+    }
 }
 
 /// Some code of a test, which asks for the route of a name.
@@ -50,6 +55,13 @@ struct Lookup<'a> {
     by_handler: bool,
 }
 
+/// A test's request that a client's rule has read.
+struct Understood {
+    asker: At,
+    methods: Vec<String>,
+    url: String,
+}
+
 #[derive(Default)]
 pub(super) struct Testing<'a> {
     offers: Vec<Offer>,
@@ -58,17 +70,20 @@ pub(super) struct Testing<'a> {
     lookups: Vec<Lookup<'a>>,
     /// The strings of tests that may be paths.
     strings: Vec<At>,
-    /// The URLs that clients' rules have read, each with its asker.
-    understood: Vec<(At, String)>,
+    understood: Vec<Understood>,
     /// The requests for unknown URLs, each with whether a parameter holds the URL.
     blind: Vec<(At, bool)>,
+    commands: commands::Commands<'a>,
 }
 
 impl<'a> Matcher<'_, 'a> {
-    pub(super) fn act_on_testing(&mut self, call: &Call, action: &'a TestingAction) {
+    pub(super) fn act_on_testing(&mut self, call: &Call, rule: &'a Rule, action: &'a TestingAction) {
         let at = call.point.at;
         match action {
             TestingAction::RouteName(rule) => _ = self.testing.namings.insert(at, (call.clone(), &**rule)),
+            TestingAction::RunsCommand { name } => {
+                self.testing.commands.runs.push((call.clone(), name, rule))
+            }
             _ if !self.serves_tests(at) => {}
             TestingAction::UrlFor { name, by_handler } => {
                 for call in self.instances_for(call, &[Some(name)]) {
@@ -98,16 +113,19 @@ impl<'a> Matcher<'_, 'a> {
                 method: method.to_owned(),
                 path: path.to_owned(),
                 call: route.call,
-                place: route.place,
                 handler: route.handlers.last().copied(),
                 class: route.class,
             });
         }
     }
 
-    pub(super) fn understood_request(&mut self, call: &Call, url: &Arg, text: &str) {
+    pub(super) fn understood_request(&mut self, call: &Call, url: &Arg, methods: &[String], text: &str) {
         if self.serves_tests(call.outermost()) {
-            self.testing.understood.push((call.outermost(), text.to_owned()));
+            self.testing.understood.push(Understood {
+                asker: call.outermost(),
+                methods: methods.to_vec(),
+                url: text.to_owned(),
+            });
             if text.starts_with(HOLE) {
                 self.look_up_sources(call, url);
             }
@@ -162,8 +180,9 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     pub(super) fn finish_tests(&mut self) {
-        let Testing { offers, namings, lookups, strings, understood, mut blind } =
+        let Testing { offers, namings, lookups, strings, understood, mut blind, commands } =
             std::mem::take(&mut self.testing);
+        self.tie_commands(&commands);
         if offers.is_empty() {
             return;
         }
@@ -182,15 +201,15 @@ impl<'a> Matcher<'_, 'a> {
         for (at, place) in asked.sure {
             let Offer { method, path, .. } = &offers[place];
             if made.insert((Holder::around(program, at), method, path)) {
-                let key = Key::Http { method: method.clone(), path: path.clone() };
-                self.leave(at, EdgeKind::Requests, Need::from(key));
+                self.leave(at, EdgeKind::Requests, Need::from(offers[place].key()));
             }
         }
         for (routes, askers) in asked.open.into_iter().filter(|it| !it.1.is_empty()) {
             let askers = self.lines(askers.iter().map(|&at| (at.file, self.line_in_holder(at))));
-            let routes = routes
-                .map(|it| self.lines(it.iter().map(|&it| (offers[it].place.0, offers[it].place.1.line))));
-            self.wiring.open_requests.push(OpenRequest { askers, routes });
+            let among = routes.map(|it| {
+                it.iter().map(|&it| OpenRequest::number_of(&offers[it].key().to_string())).collect()
+            });
+            self.wiring.open_requests.push(OpenRequest { askers, among });
         }
     }
 
@@ -213,7 +232,8 @@ impl<'a> Matcher<'_, 'a> {
 #[derive(Default)]
 struct Asked {
     sure: Vec<(At, usize)>,
-    /// The askers, by the routes that they may ask for; with `None`, any.
+    /// The askers, by the routes that they may ask for; with `None`, any. With no route, they ask for
+    /// what nothing serves.
     open: BTreeMap<Option<Vec<usize>>, Vec<At>>,
 }
 

@@ -63,6 +63,14 @@ pub type Lines = BTreeMap<String, BTreeSet<u32>>;
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OpenRequest {
     pub askers: Lines,
-    /// Where the routes that they may be for are declared. With `None`, they may be for any.
-    pub routes: Option<Lines>,
+    /// The [numbers](Self::number_of) of the routes that they may be for. With `None`, they may be for
+    /// any. With no number, they fit no route, and so run only middleware.
+    pub among: Option<BTreeSet<u32>>,
+}
+
+impl OpenRequest {
+    /// Stands for a route's name, since thousands of routes may fit one request.
+    pub fn number_of(route: &str) -> u32 {
+        xxhash_rust::xxh3::xxh3_64(route.as_bytes()) as u32
+    }
 }

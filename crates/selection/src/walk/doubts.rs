@@ -6,7 +6,7 @@ use blastline_model::graph::{GapCause, NodeFlags};
 use blastline_model::stored::{Mention, StoredNode};
 use blastline_model::testing::{Loading, Testing};
 use blastline_model::unseen::Sign;
-use blastline_model::{EdgeKind, NodeKind, paths};
+use blastline_model::{NodeKind, paths};
 
 use super::{SelectionStep, Touch, Walk};
 use crate::atlas::{path_of, repo_of};
@@ -84,9 +84,11 @@ impl<'a> Walk<'a> {
                 let is_constructor = node.name == owner.name;
                 let is_reachable = !(language.is_private)(&node.name);
                 // The index gives a method that the repository calls no sign, unless it says that it overrides.
+                // Of an entity, a model says which methods its library calls.
                 let may_override = language.has_unmarked_overrides
                     && is_reachable
-                    && !self.graph.hops(node.vertex).iter().any(|hop| hop.is(EdgeKind::HandlesRoute))
+                    && !self.graph.is_handler(node)
+                    && !owner.flags.contains(NodeFlags::MAPPED)
                     && self.graph.lineage(owner).iter().any(|base| base.kind == NodeKind::StandIn);
                 let is_implicit =
                     is_constructor || may_override || sign.is_some() || self.graph.is_called_by_name(node);
@@ -151,7 +153,11 @@ impl<'a> Walk<'a> {
         let mut mentions = self.graph.mentions(&node.name).peekable();
         // A special method of an unknown receiver is rarely this one, whose type is followed anyway.
         let is_member = node.owner.is_some();
-        if mentions.peek().is_none() || is_member && (language.is_special)(&node.name) {
+        // Nor is a `get` or a `login` likely to be the handler of that name, which its framework calls.
+        if mentions.peek().is_none()
+            || is_member && (language.is_special)(&node.name)
+            || self.graph.is_handler(node)
+        {
             return;
         }
         // Where packages are folders, an import always resolves.
@@ -166,6 +172,9 @@ impl<'a> Walk<'a> {
                 && (is_beside || !is_local)
         };
         let mut found: Vec<_> = mentions.filter(|(file, _)| can_see(file)).collect();
+        if language.loading == Loading::Files && !found.is_empty() {
+            self.keep_those_in_reach(node, &mut found);
+        }
         if found.is_empty() || !self.dispatches(at, node) {
             return;
         }
@@ -183,6 +192,21 @@ impl<'a> Walk<'a> {
                 self.queue(SelectionStep { widening, ..self.after(at, user.vertex, Touch::Used) });
             }
         }
+    }
+
+    /// Any code may be handed a value, and call its methods. But a test has only what it loads, a function is
+    /// named by the files that load it, and the helpers of a test class are for that class.
+    fn keep_those_in_reach(&mut self, node: &StoredNode, mentions: &mut Vec<(&StoredNode, &Mention)>) {
+        let (graph, atlas) = (self.graph, self.atlas);
+        let (Some(home), owner) = (graph.file_of(node), graph.owner(node)) else { return };
+        if let Some(class) = owner.filter(|it| atlas.suite.is_test_class(it)) {
+            let lineage = graph.lineage(class);
+            return mentions.retain(|(file, _)| lineage.iter().any(|it| it.file == file.file));
+        }
+        let may_be_handed = owner.is_some() || !graph.is_used(node);
+        let loading =
+            self.round.loading.entry(home.vertex).or_insert_with(|| atlas.loaders.of([home.vertex]));
+        mentions.retain(|(file, _)| loading.contains(&file.vertex) || may_be_handed && !file.is_test());
     }
 
     /// The store keeps a name's first line in each file, so later uses may be in any function below it.

@@ -113,7 +113,14 @@ impl<'a> Walk<'a> {
     ) {
         let suite = &self.atlas.suite;
         for file in files.into_iter().filter(|file| suite.runs(file.vertex)) {
-            self.queue(SelectionStep { touch: Touch::Run, from, widening, ..SelectionStep::changed(file) });
+            let only_registers = from.is_some_and(|at| self.steps[at].only_registers);
+            self.queue(SelectionStep {
+                touch: Touch::Run,
+                from,
+                widening,
+                only_registers,
+                ..SelectionStep::changed(file)
+            });
         }
     }
 

@@ -1,7 +1,7 @@
 //! The tests that may ask for a reached endpoint, although no edge says so.
 
-use blastline_model::graph::GapCause;
-use blastline_model::stored::{Reach, StoredNode};
+use blastline_model::graph::{EdgeFlags, GapCause};
+use blastline_model::stored::{Reach, StoredNode, Vertex};
 use blastline_model::testing::{Loading, OpenRequest};
 use blastline_model::{EdgeKind, NodeKind};
 
@@ -10,20 +10,56 @@ use crate::WideningKind;
 use crate::atlas::{path_of, repo_of};
 
 impl<'a> Walk<'a> {
-    pub(super) fn doubt_requests(&mut self, at: usize, handler: &'a StoredNode, endpoint: &'a StoredNode) {
+    /// The functions that name a handler or some middleware to add it to routes.
+    pub(super) fn registrars(&self, handler: Vertex) -> Vec<Vertex> {
+        let (graph, hops) = (self.graph, self.graph.hops(handler));
+        let routes = hops.iter().filter(|it| it.is(EdgeKind::HandlesRoute)).filter_map(|hop| {
+            let route = graph.node(hop.to).filter(|it| it.kind == NodeKind::Route && !it.is_test())?;
+            Some((route, hop.flags.contains(EdgeFlags::MIDDLEWARE)))
+        });
+        let routes: Vec<_> = routes.collect();
+        let adds_it = |user: &&StoredNode| {
+            let holds = |it: &StoredNode| {
+                it.file == user.file && (user.first_line..=user.last_line).contains(&it.line)
+            };
+            user.kind.is_callable() && !user.is_test() && routes.iter().any(|&(it, wraps)| wraps || holds(it))
+        };
+        let users = hops.iter().filter(|it| it.is(EdgeKind::References)).filter_map(|it| graph.node(it.to));
+        users.filter(adds_it).map(|it| it.vertex).collect()
+    }
+
+    /// Whether a step only sets routes up for a test file whose own requests say which of them it runs.
+    pub(super) fn asks_for_itself(&self, at: usize, file: Vertex) -> bool {
+        self.steps[at].only_registers && self.atlas.loaders.plain_clients.contains(&file)
+    }
+
+    pub(super) fn doubt_requests(
+        &mut self,
+        at: usize,
+        handler: &'a StoredNode,
+        endpoint: &'a StoredNode,
+        is_middleware: bool,
+    ) {
         let graph = self.graph;
         let Some(file) = graph.file_of(endpoint).filter(|_| !self.round.is_remote) else { return };
         let is_route = endpoint.kind == NodeKind::Route;
-        let mut found = if is_route { self.open_askers(endpoint) } else { Vec::new() };
+        let mut found = if is_route { self.open_askers(endpoint, is_middleware) } else { Vec::new() };
+
+        // A test that waits for a job's hour holds the object whose method the job runs.
+        let is_job = endpoint.kind == NodeKind::Job;
+        found.extend(
+            graph.owner(handler).filter(|it| is_job && it.kind.is_type()).map(|it| (it, Touch::Values)),
+        );
 
         // Where a function registers the handler, tests get here through that function.
-        let is_registered = graph.hops(handler.vertex).iter().any(|hop| {
-            hop.is(EdgeKind::References)
-                && hop.gate != Reach::Never
-                && graph
-                    .node(hop.to)
-                    .is_some_and(|it| it.kind.is_callable() && it.is_test() == endpoint.is_test())
-        });
+        let is_registered = is_job
+            || graph.hops(handler.vertex).iter().any(|hop| {
+                hop.is(EdgeKind::References)
+                    && hop.gate != Reach::Never
+                    && graph
+                        .node(hop.to)
+                        .is_some_and(|it| it.kind.is_callable() && it.is_test() == endpoint.is_test())
+            });
         let key = match (is_registered, is_route) {
             (true, _) => "registered",
             (_, true) => "route",
@@ -63,12 +99,11 @@ impl<'a> Walk<'a> {
     }
 
     /// The code of the open requests that may be for a route, and that this round has not yet followed.
-    fn open_askers(&mut self, route: &StoredNode) -> Vec<(&'a StoredNode, Touch)> {
+    fn open_askers(&mut self, route: &StoredNode, is_middleware: bool) -> Vec<(&'a StoredNode, Touch)> {
         let (graph, repo) = (self.graph, repo_of(route));
+        let number = OpenRequest::number_of(&route.name);
         let may_be_for_it = |it: &OpenRequest| {
-            it.routes
-                .as_ref()
-                .is_none_or(|routes| routes.get(path_of(route)).is_some_and(|it| it.contains(&route.line)))
+            it.among.as_ref().is_none_or(|it| it.contains(&number) || is_middleware && it.is_empty())
         };
         let (mut found, mut dependents) = (Vec::new(), None);
         for (place, request) in

@@ -1,4 +1,4 @@
-//! How tests ask for routes without spelling their paths.
+//! How tests ask for routes and commands without spelling their paths.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -20,6 +20,8 @@ pub(crate) enum TestingAction {
         #[serde(default)]
         by_handler: bool,
     },
+    /// Runs the repository's command of this name.
+    RunsCommand { name: Arg },
     /// In a test, may lead to any route, as a click in a browser does. With `when`, only if that is given.
     AnyRequest { when: Option<Arg> },
 }

@@ -1,12 +1,13 @@
 //! The routes whose paths the strings of tests spell.
 
+use blastline_model::ANY_METHOD;
 use blastline_model::code::Expr;
 use blastline_resolve::frameworks::Holder;
 use blastline_resolve::program::At;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::fits;
-use super::{Asked, Offer};
+use super::{Asked, Offer, Understood};
 use crate::flow::HOLE;
 use crate::format::TextFunction;
 use crate::matcher::routes::unknown::{is_marked, unmarked};
@@ -151,7 +152,7 @@ impl Matcher<'_, '_> {
         &mut self,
         offers: &[Offer],
         strings: &[At],
-        understood: &[(At, String)],
+        understood: &[Understood],
         asked: &mut Asked,
     ) {
         let (program, routes, mut known) = (self.program, Routes::new(offers), FxHashMap::default());
@@ -160,9 +161,16 @@ impl Matcher<'_, '_> {
         };
         // A client's rule has made the edge, and knows its method.
         let mut requested = FxHashSet::default();
-        for (at, url) in understood {
+        for Understood { asker: at, methods, url } in understood {
             let Fitting { routes, is_sure } = fitting(url);
             requested.extend(routes.iter().map(|&it| (Holder::around(program, *at), it)));
+            let takes = |&route: &usize| {
+                let own = &offers[route].method;
+                own == ANY_METHOD || methods.iter().any(|it| it == own || it == ANY_METHOD)
+            };
+            if !routes.iter().any(takes) {
+                asked.open.entry(Some(Vec::new())).or_default().push(*at);
+            }
             if !is_sure {
                 asked.maybe(*at, routes);
             }
