@@ -71,7 +71,7 @@ pub(super) struct Testing<'a> {
     /// The strings of tests that may be paths.
     strings: Vec<At>,
     understood: Vec<Understood>,
-    /// The requests for unknown URLs, each with whether a parameter holds the URL.
+    /// The requests for unknown URLs, each with whether a parameter or a spread collection holds the URL.
     blind: Vec<(At, bool)>,
     commands: commands::Commands<'a>,
 }
@@ -135,7 +135,11 @@ impl<'a> Matcher<'_, 'a> {
     /// A test's request whose path is not known.
     pub(super) fn open_request(&mut self, call: &Call, url: &Arg, is_parameter: bool) {
         if !self.look_up_sources(call, url) {
-            self.testing.blind.push((call.outermost(), is_parameter));
+            let (program, at) = (self.program, call.point.at);
+            let mut arguments =
+                program.invocation(at).into_iter().flat_map(|it| program.items(at.file, it.1));
+            let is_spread = arguments.any(|it| matches!(program.form(it), Expr::Spread(_)));
+            self.testing.blind.push((call.outermost(), is_parameter || is_spread));
         }
     }
 
@@ -192,9 +196,9 @@ impl<'a> Matcher<'_, 'a> {
 
         // A test that is given its URL has the paths among its own decorators, or in a table beside it.
         let program = self.program;
-        let spelling: FxHashSet<_> = asked.sure.iter().map(|it| Holder::around(program, it.0)).collect();
-        blind
-            .retain(|&(at, is_parameter)| !(is_parameter && spelling.contains(&Holder::around(program, at))));
+        let askers = asked.sure.iter().map(|it| it.0).chain(lookups.iter().map(|it| it.asker));
+        let spelling: FxHashSet<_> = askers.map(|it| Holder::around(program, it)).collect();
+        blind.retain(|&(at, is_given)| !(is_given && spelling.contains(&Holder::around(program, at))));
         asked.open.entry(None).or_default().extend(blind.into_iter().map(|it| it.0));
 
         let mut made = FxHashSet::default();
