@@ -20,6 +20,8 @@ pub(crate) struct Loaders {
     users: FxHashMap<Unit, FxHashSet<Unit>>,
     /// The files that are seen to make requests. Whichever of those were not understood are noted as open.
     pub plain_clients: FxHashSet<Vertex>,
+    /// The test files that load no code but that of tests.
+    pub black_boxes: Vec<Vertex>,
     /// The units that have routes, and all that are built on them.
     serving: FxHashSet<Unit>,
 }
@@ -34,6 +36,7 @@ impl Loaders {
             importers: FxHashMap::default(),
             users: FxHashMap::default(),
             plain_clients: FxHashSet::default(),
+            black_boxes: Vec::new(),
             serving: FxHashSet::default(),
         };
         for used in &graph.nodes {
@@ -65,6 +68,8 @@ impl Loaders {
         }
         graph.gaps.iter().for_each(|(file, _)| _ = this.plain_clients.remove(file));
         this.add_implied(graph);
+        let loading = this.of(graph.files().filter(|it| !it.is_test()).map(|it| it.vertex));
+        this.black_boxes = graph.files().map(|it| it.vertex).filter(|it| !loading.contains(it)).collect();
         let routes = graph.nodes.iter().filter(|it| it.kind == NodeKind::Route && !it.is_test()).map(unit_of);
         this.serving = closure(routes, |unit| this.users.get(unit).into_iter().flatten().cloned());
         this

@@ -43,7 +43,11 @@ impl<'a> Walk<'a> {
         let graph = self.graph;
         let Some(file) = graph.file_of(endpoint).filter(|_| !self.round.is_remote) else { return };
         let is_route = endpoint.kind == NodeKind::Route;
-        let mut found = if is_route { self.open_askers(endpoint, is_middleware) } else { Vec::new() };
+        let mut found = if is_route || endpoint.kind == NodeKind::Rpc {
+            self.open_askers(endpoint, is_middleware)
+        } else {
+            Vec::new()
+        };
 
         // A test that waits for a job's hour holds the object whose method the job runs.
         let is_job = endpoint.kind == NodeKind::Job;
@@ -77,7 +81,14 @@ impl<'a> Walk<'a> {
                 // A request shows by its URL, its route's name or its client. That leaves the tests which
                 // import the route and show none of these.
                 Some(Loading::Files) if is_route => self.test_files_loading(file, false),
-                Some(Loading::Files | Loading::Nothing) if !is_route => self.test_files_loading(file, true),
+                // A test that loads none of the program may start it, and reach it by any client.
+                Some(Loading::Files) => {
+                    let apart = loaders.black_boxes.iter().filter_map(|&it| graph.node(it));
+                    let apart =
+                        apart.filter(|it| dependents.hold(it) && graph.family(it) == graph.family(file));
+                    apart.chain(self.test_files_loading(file, false)).collect()
+                }
+                Some(Loading::Nothing) if !is_route => self.test_files_loading(file, true),
                 _ => Vec::new(),
             };
             let files =
