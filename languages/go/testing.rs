@@ -50,8 +50,8 @@ fn project(files: &dyn ProjectFiles, path: &str) -> Project {
     }
     let options = Vec::from_iter((!tags.is_empty()).then(|| format!("-tags={}", tags.join(","))));
     let project = Project::at(Runner::Go, files.above(path, &["go.mod"]).first());
-    let caveat =
-        setup.has("elsewhere").then_some("has a build constraint that no tag meets on Linux and amd64");
+    let is_elsewhere = setup.has("elsewhere") || constraints::is_named_for_elsewhere(paths::file_name(path));
+    let caveat = is_elsewhere.then_some("has a build constraint that no tag meets on Linux and amd64");
     Project { caveat, ..project.launched(Launch { options, ..Launch::default() }) }
 }
 

@@ -41,6 +41,14 @@ fn go_is_given_each_file_s_build_tags() {
 }
 
 #[test]
+fn a_go_file_for_another_system_is_a_gap() {
+    let files = fixture("projects/go-tags").replace("plain_test.go", "plain_windows_test.go");
+    let gaps = sandbox(Backend::Sqlite, &files).json(&["tests", "Changed"])["gaps"].clone();
+    assert_eq!(gaps.as_array().unwrap().len(), 1, "{gaps}");
+    assert!(gaps.to_string().contains("plain_windows_test.go has a build constraint"), "{gaps}");
+}
+
+#[test]
 fn cargo_is_given_the_features_of_targets_modules_and_tests() {
     holds("cargo-features");
 }
