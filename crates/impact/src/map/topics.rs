@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use blastline_model::EdgeKind;
 use blastline_model::observed::{Party, PartyId, Traffic};
 use blastline_model::report::{TopicRole, TopicUse};
 use blastline_model::stored::Vertex;
+use blastline_model::{EdgeKind, NodeKind};
 
 use super::{Callee, Mapper};
 
@@ -94,30 +94,47 @@ impl Mapper<'_> {
         }
     }
 
+    /// The services that send to each queue or pattern by way of another topic.
+    fn feeders(&self, topics: &BTreeMap<Vertex, Ends>) -> BTreeMap<Vertex, BTreeSet<usize>> {
+        let system = self.system;
+        let bound = system.messaging.iter().filter(|it| it.kind == EdgeKind::Subscribes);
+        let bound = bound.map(|it| (system.canonical(it.source), it.topic));
+        let fitted =
+            system.links.iter().filter(|it| it.kind == EdgeKind::Subscribes).map(|it| (it.source, it.target));
+        let mut feeders = BTreeMap::<_, BTreeSet<_>>::new();
+        for (queue, topic) in bound.chain(fitted) {
+            feeders
+                .entry(queue)
+                .or_default()
+                .extend(topics.get(&topic).into_iter().flat_map(|it| it.producers.keys().copied()));
+        }
+        feeders
+    }
+
     /// The ends that the edges do not account for, by service and topic.
     pub(super) fn untold(&self) -> Vec<TopicUse> {
         let name = |at: &usize| self.system.services[*at].name.to_string();
         let (topics, mut uses) = (self.topic_ends(), Vec::new());
-        // A handler subscribes to its queue, and to each exchange that the queue is bound to.
-        let with_producers = topics.values().filter(|ends| !ends.producers.is_empty());
-        let fed: BTreeSet<_> =
-            with_producers.flat_map(|ends| ends.consumers.values()).flat_map(|end| &end.sources).collect();
-        let is_fed = |end: &End| end.traffic.is_none() && end.sources.iter().all(|it| fed.contains(it));
+        let feeders = self.feeders(&topics);
+        // A queue's own row speaks for its bindings.
+        let is_topic =
+            |source: &Vertex| self.system.nodes.get(source).is_some_and(|it| it.kind == NodeKind::Topic);
+        let is_binding = |end: &End| end.traffic.is_none() && end.sources.iter().all(is_topic);
         for (topic, Ends { producers, consumers }) in &topics {
             let Some(node) = self.system.nodes.get(topic) else { continue };
             let sides =
                 [(TopicRole::Producer, producers, consumers), (TopicRole::Consumer, consumers, producers)];
             for (role, own, others) in sides {
-                for (service, end) in
-                    own.iter().filter(|(_, end)| role == TopicRole::Producer || !is_fed(end))
-                {
+                let fed_by = feeders.get(topic).filter(|_| role == TopicRole::Consumer).into_iter().flatten();
+                let others: BTreeSet<_> = others.keys().chain(fed_by).collect();
+                for (service, end) in own.iter().filter(|(_, end)| !is_binding(end)) {
                     let traffic = end.traffic.as_ref().map(|it| self.view.traffic(it, &[*service]));
                     let it = TopicUse {
                         service: name(service),
                         role,
                         topic: node.name.to_string(),
                         id: node.id.to_string(),
-                        counterparts: others.keys().map(name).collect(),
+                        counterparts: others.iter().copied().map(name).collect(),
                         in_code: !end.sources.is_empty(),
                         in_traces: traffic.is_some(),
                         traffic: traffic.unwrap_or_default(),
