@@ -318,7 +318,6 @@ fn job_name(subject: &Subject<'_>) -> String {
         }
         Subject::Http { method, .. } => format!("call {method}"),
         Subject::Rpc { service, method } => format!("call {service}/{method}"),
-        Subject::Message { step: MessageStep::Upkeep, system: Some(system), .. } => format!("call {system}"),
         Subject::Message { topic, .. } => format!("send {topic}"),
         Subject::Query { system, .. } => format!("query {system}"),
     }

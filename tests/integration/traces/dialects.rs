@@ -102,7 +102,7 @@ fn a_clouds_queue_or_a_task_goes_by_its_own_name() {
         (CLIENT, "SQS.SendMessage", "rpc.method=SQS/SendMessage m.system=AmazonSQS server.address=https://sqs.example/123456789012/jobs", "topic jobs: 1"),
         (CLIENT, "SQS.DeleteMessage", "rpc.method=DeleteMessage m.system=aws.sqs m.destination=jobs", ""),
         (CONSUMER, "subscribe", "m.system=gcp_pubsub m.destination.name=projects/shop/subscriptions/audit", "audit: 1"),
-        (CONSUMER, "audit modack", "m.system=gcp_pubsub m.destination.name=audit m.operation.name=modack", "call gcp_pubsub: 1"),
+        (CONSUMER, "audit modack", "m.system=gcp_pubsub m.destination.name=audit m.operation.name=modack", ""),
         (CONSUMER, "ServiceBusProcessor.ProcessMessage", "m.system=servicebus m.destination.name=orders/Subscriptions/audit", "orders: 1"),
         (CONSUMER, "EventHubs.process", "message_bus.destination=clicks/ConsumerGroups/a/Partitions/0", "clicks: 1"),
         (PRODUCER, "send", "m.system=pulsar m.destination.name=persistent://public/default/orders", "topic orders: 1"),

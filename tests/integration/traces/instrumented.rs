@@ -6,7 +6,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::joins::{drift, map};
+use super::joins::{drift, map, without_producers};
 use super::seen::Seen;
 use crate::support::{Backend, Outcome, Sandbox, project_root};
 
@@ -49,6 +49,7 @@ fn traced(folder: &str, application: &str, source: Source) -> Sandbox {
     let (sandbox, fixtures) =
         (Sandbox::new(Backend::Sqlite), project_root().join("tests/fixtures/instrumented"));
     copy(&fixtures.join(folder), ".", &sandbox);
+    sandbox.git(&["init"]);
     sandbox.commit("Begin");
     sandbox.ok(&["index"]);
     match source {
@@ -85,6 +86,7 @@ fn pika_amqplib_botocore_and_celery_join_the_code(source: Source) {
             "shipping -> shipping via shop:tracking.*.sent: 2",
         ]
     );
+    assert_eq!(without_producers(&sandbox), ["billing refunds", "shipping lost"]);
     let edges = Seen::read(&sandbox).edges();
     // Of the two polls, one was empty.
     for edge in ["orders POST /news -> topic news: 1", "billing staging-exports <- topic staging-exports: 1"]
@@ -112,8 +114,9 @@ fn spring_is_joined(sandbox: &Sandbox) {
             "front -> stock: 8",
         ]
     );
-    // The agent names this consumer by its key, and traces talk with the broker too.
-    let served = Seen::read(sandbox).served().into_iter().filter(|it| !it.contains("call rabbitmq"));
+    assert_eq!(without_producers(sandbox), [""; 0]);
+    // The agent names this consumer by its key.
+    let served = Seen::read(sandbox).served().into_iter();
     assert_eq!(
         served.map(|it| it.replace("stock order.placed", "stock picking")).collect::<Vec<_>>(),
         [

@@ -38,6 +38,14 @@ pub fn map(sandbox: &Sandbox) -> Vec<String> {
     }))
 }
 
+/// The consumers for which the map knows no producer.
+pub fn without_producers(sandbox: &Sandbox) -> Vec<String> {
+    let map = sandbox.json(&["services"]);
+    let alone =
+        rows(&map, "topics").filter(|it| it["role"] == "consumer" && rows(it, "counterparts").count() == 0);
+    sorted(alone.map(|it| format!("{} {}", it["service"], it["topic"])))
+}
+
 fn indexed(files: &[(&str, &str)], spans: &[Span]) -> Sandbox {
     let sandbox = Sandbox::with_files(Backend::Sqlite, files);
     for service in ["web", "mail"] {

@@ -27,6 +27,8 @@ fn sight_request(placed: Placed<'_>, request: &Request, sightings: &mut Vec<Sigh
     let from = |source: End| Sighting::new(relation, source, callee, request.facts);
     match request.cause {
         Cause::Message | Cause::Unknown => return,
+        // An acknowledgement or an empty poll is no work of the service's own.
+        Cause::Job if trace.traits(request.head).role == Role::Outgoing(Layer::Upkeep) => return,
         Cause::Job => {}
         Cause::Outside => {
             sightings.push(from(trace.traits(request.head).other.unwrap_or(trace.catalog.outside)))
