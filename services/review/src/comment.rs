@@ -27,7 +27,7 @@ pub const MAX_COMMENT_BYTES: usize = 65_536;
 const LENGTHS: [usize; 5] = [25, 12, 5, 2, 0];
 /// Lists shrink to keep a comment within this, but not below [`SHORTEST_USEFUL`] unless they must.
 const READABLE_BYTES: usize = 16_384;
-const SHORTEST_USEFUL: usize = 5;
+const SHORTEST_USEFUL: usize = 2;
 
 impl Review {
     /// Markdown that ends in the marker.
@@ -65,19 +65,26 @@ impl Page<'_> {
         if let Some(graph) = graph::draw(self.radius, &self.report.findings) {
             self.fold("How the change spreads", graph);
         }
+        let unfolded = self.blocks.len();
         self.history();
         self.details(tests);
+        self.omissions();
+        let details = self.blocks.split_off(unfolded).join("\n\n");
+        self.fold("Details: endpoints, gaps, code, tests, owners and rules", details);
         self.footer();
         self.blocks.join("\n\n")
     }
 
-    fn footer(&mut self) {
+    fn omissions(&mut self) {
         if !self.cut.is_empty() {
             let (cut, command) = (list(&self.cut, usize::MAX - 1), self.command("impact --all"));
             self.blocks.push(format!(
                 "To keep this comment short, it leaves out {cut}. {command} lists everything."
             ));
         }
+    }
+
+    fn footer(&mut self) {
         let commits = match (&self.report.base, &self.report.head) {
             (Some(base), Some(head)) => format!("{} against {}; ", code(short(head)), code(short(base))),
             _ => String::new(),

@@ -105,6 +105,17 @@ fn parse(comment: &str) -> (Vec<String>, String) {
     (html, text)
 }
 
+/// The lines that show before any fold is opened.
+fn unfolded_lines(comment: &str) -> usize {
+    let mut depth = 0;
+    let shows = |line: &&str| {
+        let is_outside = depth == 0;
+        depth += i32::from(line.starts_with("<details>")) - i32::from(line.starts_with("</details>"));
+        is_outside && !line.is_empty()
+    };
+    comment.lines().filter(shows).count()
+}
+
 #[test]
 fn names_stay_text_and_no_report_outgrows_the_limit() {
     let shop = shop_review();
@@ -146,6 +157,7 @@ fn names_stay_text_and_no_report_outgrows_the_limit() {
     let huge = review((report, tests));
     let comment = huge.comment(&Marker::default());
     assert!(comment.len() <= MAX_COMMENT_BYTES, "{}", comment.len());
+    assert!(unfolded_lines(&comment) <= 30, "{comment}");
     assert_holds(&comment, &["#### Findings", "it leaves out 14", " findings, ", " gaps, "]);
     let errors: Vec<_> = huge.annotations().into_iter().filter(|line| line.starts_with("::error")).collect();
     assert!(errors.len() == 10 && errors[9].ends_with("more findings: see the summary"), "{errors:?}");

@@ -7,7 +7,7 @@ use super::summary::badge;
 use super::{Page, at_line};
 use crate::markup::{code, link, prose};
 
-const UNFOLDED_FINDINGS: usize = 3;
+const UNFOLDED_FINDINGS: usize = 2;
 const SHOWN_CALLERS: usize = 2;
 
 impl Page<'_> {
