@@ -19,6 +19,8 @@ pub const LOCK_FILE: &str = "lock file";
 pub const SUBMODULE: &str = "submodule";
 /// It is read, and declares nothing.
 pub const DATA: &str = "data";
+/// Git stores it through a filter, in a form that cannot be compared.
+pub const FILTERED: &str = "filtered";
 pub const NOT_INDEXED: &str = "not indexed";
 /// Only a bare patch cannot read one.
 pub const NEW_FILE: &str = "new file";
@@ -136,6 +138,9 @@ pub fn gaps(files: &[ChangedFile]) -> Vec<Gap> {
     for ((.., reason), paths) in sorts {
         let unknown = match reason.as_str() {
             LOCK_FILE => "only direct dependencies are followed",
+            FILTERED => {
+                "git's filter is not run, so how is not known; if it was only touched, run `git status`"
+            }
             CONFIGURATION => "this change is judged by the base's",
             _ => "the graph does not show what that affects",
         };

@@ -118,13 +118,32 @@ impl Git {
     /// The same among some files and folders, which spares git a look at the rest, and inside submodules.
     pub fn uncommitted_among(&self, paths: &[String]) -> Result<BTreeSet<String>> {
         // To compare a file whose time has changed, git would run it through its filter.
-        let filters = self.output(["config", "-z", "--name-only", "--get-regexp", r"^filter\."], &[])?.stdout;
-        let disabled = fields(&filters).flat_map(|key| ["-c".to_owned(), format!("{key}=")]);
+        let disabled = self.filter_keys()?.into_iter().flat_map(|key| ["-c".to_owned(), format!("{key}=")]);
         let status = "status --porcelain -z --no-renames --untracked-files=all --ignore-submodules=dirty --";
         let output = self.run(disabled.chain(status.split(' ').map(str::to_owned)).chain(paths.to_vec()))?;
         let path =
             |line: String| Some(line.get(3..)?.strip_prefix(&self.prefix)?.trim_end_matches('/').to_owned());
         Ok(fields(&output).filter_map(path).collect())
+    }
+
+    /// Those of the paths that git stores through a filter which this clone has set up.
+    pub fn filtered(&self, paths: &[&str]) -> Result<Vec<String>> {
+        let keys = if paths.is_empty() { Vec::new() } else { self.filter_keys()? };
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
+        let is_set_up = |name: &str| keys.iter().any(|key| key.starts_with(&format!("filter.{name}.")));
+        let answer =
+            text(&self.feed(["check-attr", "-z", "--stdin", "filter"], paths.join("\0").as_bytes())?);
+        // A path, the attribute's name, and its value.
+        let answer: Vec<_> = answer.split('\0').collect();
+        Ok(answer.chunks_exact(3).filter(|it| is_set_up(it[2])).map(|it| it[0].to_owned()).collect())
+    }
+
+    /// Such as `filter.lfs.clean`.
+    fn filter_keys(&self) -> Result<Vec<String>> {
+        let keys = self.output(["config", "-z", "--name-only", "--get-regexp", r"^filter\."], &[])?.stdout;
+        Ok(fields(&keys).collect())
     }
 }
 

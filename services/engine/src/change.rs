@@ -7,6 +7,7 @@ mod bare;
 mod by_line;
 mod compare;
 mod files;
+mod filtered;
 mod findings;
 mod habits;
 mod keys;

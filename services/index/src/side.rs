@@ -101,6 +101,13 @@ impl Stored {
         })
     }
 
+    /// Whether the graph was built from this commit's checkout, with no uncommitted work.
+    pub fn is_of(&self, commit: &str) -> bool {
+        self.held
+            .as_ref()
+            .is_some_and(|(_, it)| it.commit.as_deref() == Some(commit) && it.dirty == Some(false))
+    }
+
     /// The published generation, if it was built from exactly these files and settings.
     pub fn generation_of(&self, side: &Listing) -> Option<i64> {
         let has_files = |folder: &String| {

@@ -29,6 +29,29 @@ fn a_partial_clone_fetches_what_a_diff_needs_at_once() {
     }
 }
 
+#[test]
+fn a_file_that_a_filter_scrambles_is_never_taken_for_rewritten() {
+    let repo = Repo::new(Backend::Sqlite, &[CALLER, (".gitattributes", "lib/* filter=scramble\n")]);
+    for key in ["filter.scramble.clean", "filter.scramble.smudge"] {
+        repo.git(&["config", key, "tr a-z n-za-m"]);
+    }
+    let touch = |days: u64| {
+        let file = std::fs::File::options().write(true).open(repo.root().join("lib/sums.py")).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(days * 86_400)).unwrap();
+    };
+    repo.write("lib/sums.py", ADD);
+    touch(1);
+    repo.commit("Add sums");
+    repo.ok(&["index"]);
+    touch(2);
+    assert_eq!(repo.impact(&[]).rows("files", &["path"]), NOTHING);
+
+    repo.edit("lib/sums.py", "1", "2");
+    let report = repo.impact(&[]);
+    assert_eq!(report.rows("files", &["path", "uncovered"]), ["lib/sums.py filtered"]);
+    assert_eq!((report.risk(), report.changed().len()), ("medium", 0));
+}
+
 fn with_submodule() -> Repo {
     let (library, repo) =
         (Repo::new(Backend::Sqlite, &[("sums.py", ADD)]), Repo::new(Backend::Sqlite, &[CALLER]));

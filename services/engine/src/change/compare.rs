@@ -103,11 +103,19 @@ async fn compare(
     progress: &Arc<dyn Progress>,
 ) -> Result<ChangeRequest> {
     progress.start("comparing", None);
+    let (mut sides, filtered) = in_pool(move || sides.filtered().map(|paths| (sides, paths))).await??;
+    if !filtered.is_empty() {
+        let stored = Stored::read(indexer, &name, &scope, &sides.config.models).await?;
+        sides.forget_touches(&filtered, &stored)?;
+    }
     let (sides, skipped, Differences { files, mut versions, locks, descriptions }, code_owners) = in_pool({
         let (scope, dialect) = (scope.clone(), request.dialect);
         move || -> Result<_> {
             let skipped = sides.skipped(&scope)?;
-            let differences = Reader { sides: &sides, scope: &scope, skipped: &skipped }.differences()?;
+            let opaque = sides.set_aside_opaque(&filtered, &skipped)?;
+            let mut differences = Reader { sides: &sides, scope: &scope, skipped: &skipped }.differences()?;
+            differences.files.extend(opaque);
+            differences.files.sort_by(|left, right| left.path.cmp(&right.path));
             let code_owners = sides.code_owners(dialect)?;
             Ok((Arc::new(sides), Arc::new(skipped), differences, code_owners))
         }

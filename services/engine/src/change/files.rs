@@ -95,7 +95,6 @@ impl Reader<'_> {
 
         let mut differences = Differences::default();
         pairs.into_iter().for_each(|(old, new)| differences.add(old, new, &self.sides.config));
-        differences.files.sort_by(|left, right| left.path.cmp(&right.path));
         self.find_read_documentation(&mut differences.files)?;
         Ok(differences)
     }
