@@ -56,6 +56,10 @@ pub struct Edit {
     /// It only renames locals or rewords log calls. It has its radius, which adds no risk.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_cosmetic: bool,
+    /// It only adds to a schema, sets a log's level, or updates a manifest short of a major version. It has
+    /// its radius, which adds risk only where there is traffic.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_routine: bool,
     /// Whether a call that suited the old signature may not suit the new.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub breaks_callers: bool,
@@ -73,6 +77,7 @@ impl Edit {
             after,
             is_inert: false,
             is_cosmetic: false,
+            is_routine: false,
             breaks_callers: false,
             kept_calls: Vec::new(),
         }

@@ -9,6 +9,7 @@ use blastline_model::documentation::is_documentation;
 use blastline_model::paths;
 use blastline_model::report::{Gap, GapKind};
 use blastline_model::skipped::Reason;
+use blastline_model::testing::is_in_test_folder;
 
 use crate::ChangedFile;
 
@@ -49,6 +50,12 @@ const LOCK_NAMES: [&str; 7] = [
     "packages.lock.json",
     "pnpm-lock.yaml",
 ];
+const STYLE_SHEETS: [&str; 4] = ["css", "less", "sass", "scss"];
+const SCRIPTS: [&str; 3] = ["bash", "ps1", "sh"];
+const UPKEEP_FOLDERS: [&str; 9] =
+    ["build", "ci", "contrib", "docs", "eng", "hack", "packaging", "scripts", "tools"];
+/// How the names of such scripts start elsewhere.
+const UPKEEP: [&str; 5] = ["build", "format", "lint", "release", "test"];
 /// The most files of one sort that each get a gap.
 const MAX_LISTED: usize = 10;
 
@@ -86,8 +93,22 @@ pub fn uncovered(path: &str, reason: &str) -> String {
 }
 
 /// Whether the file may hold code that the graph lacks.
-pub(crate) fn hides_source(file: &ChangedFile) -> bool {
+fn hides_source(file: &ChangedFile) -> bool {
     file.uncovered.as_deref().is_some_and(|reason| !NOT_SOURCE.contains(&reason))
+}
+
+/// Whether that code may run in a service. A style sheet cannot, nor does a script of the project's upkeep.
+pub(crate) fn hides_service_code(file: &ChangedFile) -> bool {
+    let may_run = |path: &String| {
+        let name = paths::file_name(path).to_ascii_lowercase();
+        let is_upkeep = SCRIPTS.contains(&paths::extension(&name))
+            && (path.starts_with('.')
+                || paths::is_under(path, &UPKEEP_FOLDERS)
+                || UPKEEP.iter().any(|it| name.starts_with(it)))
+            && !["entry", "start"].iter().any(|it| name.contains(it));
+        !is_upkeep && !STYLE_SHEETS.contains(&paths::extension(&name)) && !is_in_test_folder(path)
+    };
+    hides_source(file) && file.previous_path.iter().chain([&file.path]).any(may_run)
 }
 
 /// Whether a lock file pins this dependency otherwise than it did.

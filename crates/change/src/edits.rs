@@ -10,6 +10,7 @@ mod keys;
 mod order;
 mod outline;
 mod pairing;
+mod routine;
 mod signature;
 
 pub use blastline_lang::contracts::Version;
@@ -32,6 +33,9 @@ pub struct Versions {
     pub after: Option<Version>,
     /// How each side uses names. Without them, no renaming of a local is known as one.
     pub names: [Names; 2],
+    pub is_manifest: bool,
+    /// Whether it is an OpenAPI document or a GraphQL schema.
+    pub describes_api: bool,
 }
 
 /// The broken fields, values and RPCs of every language of contracts.
@@ -114,6 +118,7 @@ pub fn edits_and_lost_keys(files: &[Versions]) -> (Vec<Edit>, Vec<LostKey>) {
             && !acts_otherwise
             && old.file == new.file
             && cosmetic::is_cosmetic(old, new, &files[new.file].names);
+        edit.is_routine = routine::is_routine(Some(old), new, &files[new.file]);
         Some(((edit, fit), old, new))
     });
     let mut changed: Vec<_> = changed.collect();
@@ -132,7 +137,9 @@ pub fn edits_and_lost_keys(files: &[Versions]) -> (Vec<Edit>, Vec<LostKey>) {
         let is_file = new.node.kind == NodeKind::File;
         // A new file is told by its definitions. Nothing that was there before depends on the file itself.
         let has_definitions = files[new.file].after.as_ref().is_some_and(|it| it.nodes.len() > 1);
-        let edit = Edit { is_inert: is_file, ..Edit::new(Change::Added, None, Some(&new.node.id)) };
+        let is_routine = routine::is_routine(None, new, &files[new.file]);
+        let edit =
+            Edit { is_inert: is_file, is_routine, ..Edit::new(Change::Added, None, Some(&new.node.id)) };
         (!is_file || !has_definitions).then_some(edit)
     });
     let mut edits: Vec<_> =
@@ -148,7 +155,7 @@ pub fn edits_and_lost_keys(files: &[Versions]) -> (Vec<Edit>, Vec<LostKey>) {
         let (imports, edit) =
             (&surroundings[new.file].1, Edit::new(Change::Body, Some(&old.node.id), Some(&new.node.id)));
         if !files[new.file].is_only_reordered() || imports.lost_some {
-            edits.push(edit);
+            edits.push(Edit { is_routine: files[new.file].is_manifest, ..edit });
         } else if imports.gained_some {
             // Most likely it passes on what the change adds elsewhere.
             edits.push(Edit { is_inert: has_others, ..edit });

@@ -34,6 +34,14 @@ pub struct Use {
 }
 
 impl Use {
+    pub fn sites(&self) -> impl Iterator<Item = Site> {
+        self.edge.evidence.sites.iter().filter_map(|site| {
+            let start = if site.file.is_some() { 0 } else { i64::from(self.user.first_line) };
+            let (file, line) = (site.file.clone().or(self.user.file.clone())?, i64::from(site.line) + start);
+            Some(Site { file, line: line.try_into().ok()?, column: site.column.saturating_add(1) })
+        })
+    }
+
     /// Whether the user's text names what it uses, and so breaks when that goes. A library that calls a hook,
     /// or serialises every field, does as well without it.
     pub fn is_by_name(&self) -> bool {
@@ -101,13 +109,7 @@ pub fn callers(system: &System, uses: &[Use]) -> Vec<Caller> {
     uses.sort_by_key(|it| (it.user.is_test(), &it.user.id));
     let callers = uses.chunk_by(|left, right| left.user.id == right.user.id).map(|uses| {
         let user = &uses[0].user;
-        let sites = uses.iter().flat_map(|it| &it.edge.evidence.sites).filter_map(|site| {
-            let line =
-                i64::from(site.line) + if site.file.is_some() { 0 } else { i64::from(user.first_line) };
-            let file = site.file.clone().or(user.file.clone())?;
-            Some(Site { file, line: line.try_into().ok()?, column: site.column.saturating_add(1) })
-        });
-        let mut sites: Vec<_> = sites.collect();
+        let mut sites: Vec<_> = uses.iter().flat_map(|it| it.sites()).collect();
         sites.sort_by_key(|site| (site.line, site.column));
         sites.dedup();
         let Node { id, name, repo, service, .. } = view.node(user);

@@ -11,14 +11,13 @@ pub mod merge;
 pub mod moves;
 pub mod owners;
 pub mod patch;
+pub mod reach;
 pub mod render;
 mod report;
 mod request;
 pub mod risk;
 pub mod settings;
-pub mod shared;
 pub mod suspects;
-mod unseen;
 
 pub use blastline_lang::contracts::Break;
 pub use comparison::{CodeOwners, Comparison, Edit, Policy, Side};

@@ -56,15 +56,14 @@ pub fn uncounted(endpoints: &BTreeSet<String>) -> Option<Rule> {
     })
 }
 
-/// `impact` is the whole radius. `unseen` holds the rules for what the graph could not show.
+/// `impact` is the whole radius. `rules` holds those that were found to apply elsewhere.
 pub fn judge(
     impact: &Impact,
     findings: &[Finding],
     files: &[ChangedFile],
     busy_calls: u64,
-    unseen: Vec<Rule>,
+    mut rules: Vec<Rule>,
 ) -> Risk {
-    let mut rules = unseen;
     // No finding that is hidden could be graver than a high one that stands.
     if findings.iter().any(|it| it.level == Level::High) {
         rules.retain(|rule| rule.level != Level::Unknown);
@@ -91,16 +90,6 @@ pub fn judge(
         add(alike[0].kind.name(), alike[0].level, format!("{} {what}", count(alike.len(), noun)));
     }
     let quoted = |name: &str| format!("`{name}`");
-    let others: Vec<_> =
-        impact.services.iter().filter(|it| it.depth > 0).map(|it| quoted(&it.name)).collect();
-    if !others.is_empty() && impact.services.len() > 1 {
-        let reason = format!(
-            "it reaches {} whose code it leaves alone: {}",
-            count(others.len(), "service"),
-            list(others, 3)
-        );
-        add("crosses_services", Level::Medium, reason);
-    }
     if let [(node, traffic), ..] = busy_endpoints(impact, busy_calls)[..] {
         add(
             "busy_endpoint",
@@ -110,7 +99,7 @@ pub fn judge(
     }
     let uncovered =
         files.iter().filter(|it| it.uncovered.as_deref().is_some_and(|it| it != coverage::DOCUMENTATION));
-    let (source, other): (Vec<_>, Vec<_>) = uncovered.partition(|it| coverage::hides_source(it));
+    let (source, other): (Vec<_>, Vec<_>) = uncovered.partition(|it| coverage::hides_service_code(it));
     for (name, level, noun, files) in [
         ("uncovered_source", Level::Medium, "source file", source),
         ("uncovered_file", Level::Low, "file", other),
@@ -127,7 +116,6 @@ pub fn judge(
     if !impact.changed.is_empty() {
         add("changes_code", Level::Low, format!("it changes {}", count(impact.changed.len(), "definition")));
     }
-    rules.extend(crate::unseen::rule(impact));
     if rules.is_empty() {
         let reason = if files.is_empty() {
             "no file differs"
@@ -140,7 +128,9 @@ pub fn judge(
             reason: reason.to_owned(),
         });
     }
-    rules.sort_by_key(|rule| std::cmp::Reverse(rule.level));
+    // Of one level, a finding says more than any other rule.
+    let is_finding = |rule: &Rule| findings.iter().any(|it| it.kind.name() == rule.name);
+    rules.sort_by_key(|rule| std::cmp::Reverse((rule.level, is_finding(rule))));
     Risk { level: rules[0].level, rules }
 }
 

@@ -13,11 +13,14 @@ mod habits;
 mod keys;
 mod setting_keys;
 mod unloaded;
+mod unmounted;
 mod views;
 
 use std::sync::Arc;
 
-use blastline_change::{ChangeReport, ChangeRequest, Level, Policy, merge, owners, risk, settings, shared};
+use blastline_change::{
+    ChangeReport, ChangeRequest, Edit, Level, Policy, merge, owners, reach, risk, settings,
+};
 use blastline_graph::View;
 use blastline_model::graph::NodeFlags;
 use blastline_model::report::{Change, Changed, GapSubject, Impact, ImpactRequest};
@@ -48,15 +51,22 @@ impl Changes {
         let policy = views.policy.clone();
         check(request, &policy)?;
         let whole = self.radius(&mut views, &request.whole()).await?;
-        let weighty = self.radius_without_cosmetics(&mut views, request).await?;
+        let weighty = self.radius_without(&mut views, request, |it| it.is_cosmetic).await?;
         let weighed = weighty.as_ref().unwrap_or(&whole);
+        let unusual = match views.edits.iter().any(|it| it.is_routine) {
+            true => self.radius_without(&mut views, request, |it| it.is_cosmetic || it.is_routine).await?,
+            false => None,
+        };
+        let unusual = unusual.as_ref().unwrap_or(weighed);
         let (found, uncounted) = self.findings(&mut views, weighed).await?;
-        let unseen = [
+        let rules = [
             views.hidden_by_lines(&whole).await?,
             risk::uncounted(&uncounted),
             settings::rule(&views.settings),
             blastline_change::findings::settings::proxy_rule(&whole),
-            shared::rule(weighed, &views.head.system),
+            reach::shared_code(unusual, &views.head.system),
+            reach::crosses_services(unusual),
+            reach::unseen_caller(unusual),
         ];
         let acceptances: Vec<_> = request.accept.iter().chain(&policy.accept).collect();
         let (findings, accepted) = risk::accept(found, &acceptances);
@@ -65,7 +75,7 @@ impl Changes {
             &findings,
             &views.files,
             policy.busy_calls,
-            unseen.into_iter().flatten().collect(),
+            rules.into_iter().flatten().collect(),
         );
         let owners =
             views.code_owners.as_ref().map(|it| owners::owners(it, &views.repo, &views.files, &whole));
@@ -92,20 +102,22 @@ impl Changes {
         })
     }
 
-    /// The radius that risk rests on. `None` if that is the whole, since no edit is cosmetic.
-    async fn radius_without_cosmetics(
+    /// The radius of all but some edits. `None` if that is the whole.
+    async fn radius_without(
         &self,
         views: &mut ChangeViews,
         request: &ChangeRequest,
+        is_left_out: fn(&Edit) -> bool,
     ) -> Result<Option<Impact>> {
-        let cosmetic: FxHashSet<_> =
-            views.edits.iter().filter(|it| it.is_cosmetic).map(|it| it.id().to_owned()).collect();
-        if cosmetic.is_empty() {
+        let edits = views.edits.iter().filter(|it| is_left_out(it));
+        let left_out: FxHashSet<_> =
+            edits.flat_map(|it| it.before.iter().chain(&it.after)).cloned().collect();
+        if left_out.is_empty() {
             return Ok(None);
         }
         let all = [views.base.seeds.clone(), views.head.seeds.clone()];
         for side in [&mut views.base, &mut views.head] {
-            side.seeds.retain(|seed| !cosmetic.contains(seed.node.id.as_str()));
+            side.seeds.retain(|seed| !left_out.contains(&seed.node.id));
         }
         let radius = self.radius(views, &request.whole()).await;
         [views.base.seeds, views.head.seeds] = all;

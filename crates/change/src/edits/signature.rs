@@ -95,7 +95,13 @@ fn parts<'a>(definition: &Definition<'a>, checked: Calls) -> Option<(Vec<Paramet
         depth <= 0 && token.text == ","
     };
     let written = tokens.get(open + 1..close - 1)?.split(separates).filter(|it| !it.is_empty());
-    let mut parameters: Vec<_> = written.map(|it| parameter(it, checked)).collect();
+    let (mut parameters, names): (Vec<_>, Vec<_>) =
+        written.map(|it| (parameter(it, checked), &*it[0].text)).unzip();
+    if checked == Calls::Count {
+        for (parameter, name) in parameters.iter_mut().zip(names) {
+            parameter.is_optional |= is_tested(definition, name);
+        }
+    }
     // Go writes `a, b int`.
     for at in (1..parameters.len()).rev() {
         if parameters[at - 1].essence.is_empty() {
@@ -115,6 +121,20 @@ fn parts<'a>(definition: &Definition<'a>, checked: Calls) -> Option<(Vec<Paramet
         );
     }
     Some((parameters, result))
+}
+
+/// Where a call may leave out any argument, a body that first asks whether one was given expects that.
+fn is_tested(definition: &Definition<'_>, name: &str) -> bool {
+    let body = Vec::from_iter(definition.own.iter().skip_while(|it| !it.marks.contains(Marks::OPENS_BODY)));
+    let text = |at: Option<usize>| at.and_then(|at| body.get(at)).map_or("", |it| it.text.as_str());
+    body.iter().position(|it| it.text == name).is_some_and(|at| {
+        let (next, previous) = (text(Some(at + 1)), text(at.checked_sub(1)));
+        matches!(next, "&&" | "||" | "??" | "?" | "?." | "===" | "!==" | "==" | "!=" | "||=" | "??=")
+            || next == "=" && text(Some(at + 2)) == name
+            || next != "."
+                && (matches!(previous, "!" | "typeof" | "if")
+                    || previous == "(" && text(at.checked_sub(2)) == "if")
+    })
 }
 
 fn parameter<'a>(tokens: &[&'a Token], checked: Calls) -> Parameter<'a> {

@@ -16,6 +16,9 @@ use rustc_hash::FxHashMap;
 use super::{Usage, endpoint_name};
 use crate::{Caller, Edit, Finding, FindingKind, Level};
 
+/// What parts the names in a guard's, as in `Use(Auth.check)`.
+const SIGNS: [char; 3] = ['(', ')', '.'];
+
 /// One side's routes and RPCs, each with the notes of its edges.
 pub struct Guarded<'a> {
     system: &'a System,
@@ -72,8 +75,7 @@ pub fn lost_guards(
     let successors: FxHashMap<_, _> =
         renames.filter_map(|it| Some((it.before.as_ref()?, it.after.as_ref()?))).collect();
     let as_it_was = |name: &str| {
-        let words =
-            name.split_inclusive(['(', ')']).map(|it| it.split_at(it.trim_end_matches(['(', ')']).len()));
+        let words = name.split_inclusive(SIGNS).map(|it| it.split_at(it.trim_end_matches(SIGNS).len()));
         words
             .flat_map(|(word, sign)| [old_names.get(word).copied().unwrap_or(word), sign])
             .collect::<String>()

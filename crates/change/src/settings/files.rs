@@ -24,9 +24,11 @@ const TOOLS: &[&str] = &[
 ];
 #[rustfmt::skip]
 const OTHER_FOLDERS: &[&str] = &[
-    "__fixtures__", "__mocks__", "__snapshots__", "__tests__", "cypress", "doc", "docs", "e2e", "fixtures", "i18n",
-    "locale", "locales", "spec", "test", "testdata", "tests", "translations",
+    "__fixtures__", "__mocks__", "__snapshots__", "__tests__", "cypress", "dashboards", "doc", "docs", "e2e",
+    "fixtures", "i18n", "locale", "locales", "scripts", "spec", "test", "testdata", "tests", "translations",
 ];
+/// The first words of the files that only say what is logged.
+const LOGGING: &[&str] = &["log4j", "log4j2", "log4net", "logback", "logging", "nlog"];
 /// Other hidden files and folders belong to tools.
 const DEPLOYED_HIDDEN: &str = include_str!("deployed_hidden.txt");
 
@@ -38,7 +40,7 @@ pub(super) fn may_configure(path: &str) -> bool {
     let name = paths::file_name(&path).trim_start_matches('.');
     if path.split('/').any(is_for_tools)
         || paths::folder(&path).split('/').any(|folder| OTHER_FOLDERS.contains(&folder))
-        || name.split(['.', '-']).next().is_some_and(|word| TOOLS.contains(&word))
+        || name.split(['.', '-']).next().is_some_and(|word| TOOLS.contains(&word) || LOGGING.contains(&word))
     {
         return false;
     }

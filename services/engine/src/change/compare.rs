@@ -301,7 +301,11 @@ fn add_repinned(
                 .entry(&node.name)
                 .or_insert_with(|| coverage::is_repinned(&node.name, before, after));
             if is_repinned && known.insert(node.id.to_string()) {
-                edits.push(Edit::new(Change::Body, Some(&node.id), Some(&node.id)));
+                // The manifest still allows the new version.
+                edits.push(Edit {
+                    is_routine: true,
+                    ..Edit::new(Change::Body, Some(&node.id), Some(&node.id))
+                });
             }
         }
     }

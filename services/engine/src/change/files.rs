@@ -37,6 +37,7 @@ struct Read {
     version: Result<Version, &'static str>,
     /// Whether it is neither code, a manifest nor a template, and declares nothing.
     is_data: bool,
+    is_manifest: bool,
     names: Names,
     /// Its language, if it describes an API.
     api: Option<String>,
@@ -163,6 +164,7 @@ impl Reader<'_> {
         Read {
             path: path.to_owned(),
             is_data: facts.as_ref().is_ok_and(declares_nothing),
+            is_manifest: facts.as_ref().is_ok_and(|it| it.manifest.is_some()),
             names: facts.as_ref().ok().and_then(|it| it.code.as_ref()).map(Names::of).unwrap_or_default(),
             api: facts.as_ref().ok().map(|it| it.language.to_string()).filter(|it| describes_api(it)),
             version: facts.map(|facts| Version {
@@ -197,6 +199,8 @@ impl Differences {
         let names = [&old, &new].map(|side| side.as_ref().map(|it| it.names.clone()).unwrap_or_default());
         let versions = Versions {
             names,
+            is_manifest: both().all(|it| it.is_manifest),
+            describes_api: both().all(|it| it.api.is_some()),
             before: old.and_then(|it| it.version.ok()),
             after: new.and_then(|it| it.version.ok()),
         };

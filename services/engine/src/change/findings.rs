@@ -8,7 +8,7 @@ use blastline_change::findings::{self, BrokenRpc, Guarded, Use};
 use blastline_change::{Edit, Finding, Mapping, merge, risk};
 use blastline_graph::{Seed, View};
 use blastline_model::graph::{EdgeFlags, NodeFlags};
-use blastline_model::report::{Change, Impact, ImpactRequest, Mode};
+use blastline_model::report::{Change, Impact, ImpactRequest, Mode, Site};
 use blastline_model::stored::{StoredEdge, StoredNode, Tie, Vertex};
 use blastline_model::{EdgeKind, NodeKind, paths};
 use blastline_store::graph::GraphReader;
@@ -175,7 +175,31 @@ impl ChangeViews {
             return Ok(BTreeMap::new());
         }
         let mut before = uses(self.base().reader, breaking.keys().copied().collect()).await?;
-        before.retain(|(_, it)| it.is_by_name());
+        // What only hands a function on has no call to update.
+        before.retain(|(used, it)| {
+            it.is_by_name()
+                && !(self.edits[breaking[used].0].breaks_callers
+                    && it.edge.tie == Tie::Edge(EdgeKind::References))
+        });
+        // A route's line belongs to the route, though its uses are those of the code around it.
+        let edited = self.edits.iter().filter(|it| !it.is_inert).filter_map(|it| self.base.node(&it.before));
+        let routes: Vec<_> = edited.filter(|it| it.kind.is_operation()).collect();
+        let is_on_route = |site: &Site| {
+            routes.iter().any(|it| {
+                it.file.as_ref() == Some(&site.file) && (it.first_line..=it.last_line).contains(&site.line)
+            })
+        };
+        let is_registration = |it: &Use| {
+            let mut sites = it.sites().peekable();
+            let is_handler = |route: &&StoredNode| {
+                route.file == it.user.file
+                    && route.first_line <= it.user.first_line
+                    && it.user.last_line <= route.last_line
+                    && it.user.kind.is_callable()
+            };
+            sites.peek().is_some() && sites.all(|site| is_on_route(&site)) && !routes.iter().any(is_handler)
+        };
+        before.retain(|(_, it)| !is_registration(it));
 
         // A user is not left behind if the name now leads somewhere else: to where it moved, or to a base class.
         let names: FxHashSet<_> = before.iter().map(|(used, _)| breaking[used].1.to_string()).collect();

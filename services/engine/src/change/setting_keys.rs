@@ -17,7 +17,7 @@ const KINDS: [EdgeKind; 3] = [EdgeKind::Configures, EdgeKind::DependsOn, EdgeKin
 
 /// The graph does not show what a key does that only a framework reads, so its file counts as data.
 pub(super) fn uncover(mut files: Vec<ChangedFile>, edits: &[Edit], sides: [&Seen; 2]) -> Vec<ChangedFile> {
-    let edits = edits.iter().filter(|edit| !edit.is_inert);
+    let edits = edits.iter().filter(|edit| !edit.is_inert && !edit.is_routine);
     let nodes = edits.flat_map(|edit| [sides[0].node(&edit.before), sides[1].node(&edit.after)]).flatten();
     let wide = nodes.filter(|node| node.flags.contains(NodeFlags::WIDE_SETTING));
     let paths: FxHashSet<_> = wide.filter_map(|node| node.file.as_deref()).collect();

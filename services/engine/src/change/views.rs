@@ -236,6 +236,7 @@ impl Changes {
             )));
         }
         views.remove_unloaded_endpoints().await?;
+        views.remove_unmounted_endpoints().await?;
         views.add_imported_data().await?;
         views.stale = views.stale_uses().await?;
         views.choose_seeds();

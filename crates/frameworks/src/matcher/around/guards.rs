@@ -59,12 +59,18 @@ impl<'a> Matcher<'_, 'a> {
             };
             holders.any(|it| view.classes.contains(&it)) || program.owner(def).is_some_and(is_held)
         };
-        let names = all
-            .iter()
-            .filter(|&&it| !is_part(it) && !is_of_router(it))
-            .map(|&it| program.def(it).name.as_str());
-        let names = names.map(|it| if it.is_empty() { "an inline function" } else { it });
-        names.map(|name| stance_of(name).unwrap_or(Stance::Guards).note(name)).collect()
+        let note = |&def: &Def| {
+            let name = program.def(def).name.as_str();
+            // A method such as `Auth.require` is a guard by its type's name.
+            let owner = program.owner(def).map(|it| program.def(it).name.as_str());
+            match (stance_of(name), owner.filter(|it| stance_of(it).is_some())) {
+                (Some(stance), _) => stance.note(name),
+                (None, _) if name.is_empty() => Stance::Guards.note("an inline function"),
+                (None, Some(owner)) => Stance::Guards.note(&format!("{owner}.{name}")),
+                (None, None) => Stance::Guards.note(name),
+            }
+        };
+        all.iter().filter(|&&it| !is_part(it) && !is_of_router(it)).map(note).collect()
     }
 
     /// The guards that decorate an endpoint's code, and the library's that its route or routers are given.

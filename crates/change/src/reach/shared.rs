@@ -22,7 +22,7 @@ enum Way<'a> {
     From(&'a str),
 }
 
-pub fn rule(impact: &Impact, system: &System) -> Option<Rule> {
+pub fn shared_code(impact: &Impact, system: &System) -> Option<Rule> {
     let is_served = |kind| matches!(kind, NodeKind::Route | NodeKind::Rpc);
     let mut totals = FxHashMap::<_, usize>::default();
     let endpoints = system.places.iter().flat_map(|it| &it.operations).filter_map(|it| system.nodes.get(it));
