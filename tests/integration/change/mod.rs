@@ -9,12 +9,15 @@ mod gate;
 mod idle;
 mod ranges;
 mod remote;
+mod routine;
 mod schema;
 mod setting_keys;
 mod settings;
+mod stale;
 mod suspects;
 mod unseen;
 mod verdicts;
+mod wiring;
 
 use serde_json::Value;
 

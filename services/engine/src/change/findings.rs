@@ -1,14 +1,15 @@
 //! Reads from both views what the findings rest on.
 
 mod schema;
+mod stale;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use blastline_change::findings::{self, BrokenRpc, Guarded, Use};
-use blastline_change::{Edit, Finding, Mapping, merge, risk};
-use blastline_graph::{Seed, View};
+use blastline_change::{Edit, Finding, Mapping, risk};
+use blastline_graph::Seed;
 use blastline_model::graph::{EdgeFlags, NodeFlags};
-use blastline_model::report::{Change, Impact, ImpactRequest, Mode, Site};
+use blastline_model::report::{Change, Impact, ImpactRequest, Mode};
 use blastline_model::stored::{StoredEdge, StoredNode, Tie, Vertex};
 use blastline_model::{EdgeKind, NodeKind, paths};
 use blastline_store::graph::GraphReader;
@@ -142,133 +143,6 @@ impl ChangeViews {
             .filter_map(|it| Some((&*self.head.node(&it.after)?.name, &*self.base.node(&it.before)?.name)));
         let sides = (Guarded::new(&base, repo, &before), Guarded::new(&head, repo, &after));
         Ok(findings::lost_guards(&sides.0, &sides.1, &self.edits, &names.collect()))
-    }
-
-    fn stale_callers(&self) -> Vec<Finding> {
-        let (base, head) =
-            (View::new(&self.base.system, Vec::new()), View::new(&self.head.system, Vec::new()));
-        let findings = self.stale.iter().filter_map(|(&at, uses)| {
-            let edit = &self.edits[at];
-            let (before, after) = (self.base.node(&edit.before)?, self.head.node(&edit.after));
-            let callers = findings::callers(&self.head.system, uses);
-            Some(findings::of_stale_callers(
-                edit.change,
-                base.node(before),
-                after.map(|it| head.node(it)),
-                callers,
-            ))
-        });
-        findings.collect()
-    }
-
-    /// For each edit that its users had to follow, those that did not.
-    pub(super) async fn stale_uses(&mut self) -> Result<BTreeMap<usize, Vec<Use>>> {
-        let breaking = self.edits.iter().enumerate().filter_map(|(at, edit)| {
-            let node = self.base.node(&edit.before)?;
-            let is_named_in_code = !node.kind.is_operation()
-                && !matches!(node.kind, NodeKind::File | NodeKind::Package | NodeKind::ConfigKey);
-            let is_breaking = edit.breaks_callers || matches!(edit.change, Change::Removed | Change::Renamed);
-            (is_named_in_code && is_breaking).then(|| (node.vertex, (at, node.name.clone())))
-        });
-        let breaking: FxHashMap<_, _> = breaking.collect();
-        if breaking.is_empty() {
-            return Ok(BTreeMap::new());
-        }
-        let mut before = uses(self.base().reader, breaking.keys().copied().collect()).await?;
-        // What only hands a function on has no call to update.
-        before.retain(|(used, it)| {
-            it.is_by_name()
-                && !(self.edits[breaking[used].0].breaks_callers
-                    && it.edge.tie == Tie::Edge(EdgeKind::References))
-        });
-        // A route's line belongs to the route, though its uses are those of the code around it.
-        let edited = self.edits.iter().filter(|it| !it.is_inert).filter_map(|it| self.base.node(&it.before));
-        let routes: Vec<_> = edited.filter(|it| it.kind.is_operation()).collect();
-        let is_on_route = |site: &Site| {
-            routes.iter().any(|it| {
-                it.file.as_ref() == Some(&site.file) && (it.first_line..=it.last_line).contains(&site.line)
-            })
-        };
-        let is_registration = |it: &Use| {
-            let mut sites = it.sites().peekable();
-            let is_handler = |route: &&StoredNode| {
-                route.file == it.user.file
-                    && route.first_line <= it.user.first_line
-                    && it.user.last_line <= route.last_line
-                    && it.user.kind.is_callable()
-            };
-            sites.peek().is_some() && sites.all(|site| is_on_route(&site)) && !routes.iter().any(is_handler)
-        };
-        before.retain(|(_, it)| !is_registration(it));
-
-        // A user is not left behind if the name now leads somewhere else: to where it moved, or to a base class.
-        let names: FxHashSet<_> = before.iter().map(|(used, _)| breaking[used].1.to_string()).collect();
-        let mut namesakes = self.head().reader.nodes_named(names.into_iter().collect()).await?;
-        let by_old_id: FxHashMap<_, _> =
-            self.edits.iter().filter_map(|it| Some((it.before.clone()?, it.clone()))).collect();
-        namesakes.retain(|node| by_old_id.get(&node.id).is_none_or(|edit| edit.change != Change::Removed));
-        let namesakes: FxHashMap<_, _> = namesakes.into_iter().map(|node| (node.vertex, node.name)).collect();
-        let after = uses(self.head().reader, namesakes.keys().copied().collect()).await?;
-        let followed: FxHashSet<_> = after.iter().map(|(used, it)| (&namesakes[used], &it.user.id)).collect();
-
-        let (successors, mut stale) = (merge::successors(&self.edits), BTreeMap::<_, Vec<_>>::new());
-        for (used, mut found) in before {
-            let ((at, name), own_edit) = (&breaking[&used], by_old_id.get(&found.user.id));
-            let is_updated = own_edit.is_some_and(|edit| !edit.is_inert && !edit.kept_calls.contains(name));
-            found.user.id = successors.get(&found.user.id).map_or(found.user.id.clone(), |&id| id.clone());
-            let is_lost = self.edits[*at].breaks_callers || !followed.contains(&(name, &found.user.id));
-            if is_lost
-                && !is_updated
-                && found.user.vertex != used
-                && !found.user.flags.contains(NodeFlags::BRIDGE)
-            {
-                stale.entry(*at).or_default().push(found);
-            }
-        }
-        // Lines are the head's, where a reviewer looks.
-        let ids: Vec<_> = stale.values().flatten().map(|it: &Use| it.user.id.to_string()).collect();
-        let repo = self.number;
-        let now =
-            if ids.is_empty() { Vec::new() } else { self.head().reader.nodes_with_ids(repo, ids).await? };
-        let now: FxHashMap<_, _> = now.into_iter().map(|node| (node.id.clone(), node)).collect();
-        for found in stale.values_mut().flatten() {
-            found.user = now.get(&found.user.id).unwrap_or(&found.user).clone();
-        }
-        self.drop_redirected(&mut stale).await?;
-        Ok(stale)
-    }
-
-    /// A use is not stale if it now leads to a field that the change edits, or whose type it edits: the
-    /// removed accessor is then taken to be generated.
-    async fn drop_redirected(&mut self, stale: &mut BTreeMap<usize, Vec<Use>>) -> Result<()> {
-        if stale.is_empty() {
-            return Ok(());
-        }
-        let users: FxHashSet<_> = stale.values().flatten().map(|it| it.user.vertex).collect();
-        let edited: FxHashSet<_> = self.head.nodes.values().map(|it| it.vertex).collect();
-        let reader = self.head().reader;
-        let mut edges = reader.edges_at(users.iter().copied().collect()).await?;
-        edges.retain(|it| users.contains(&it.source) && NAMING.iter().any(|&kind| it.tie == Tie::Edge(kind)));
-        let targets = reader.nodes(edges.iter().map(|it| it.target).collect()).await?;
-        let is_edited =
-            |it: &StoredNode| it.owner.into_iter().chain([it.vertex]).any(|it| edited.contains(&it));
-        let fields: FxHashSet<_> = targets
-            .iter()
-            .filter(|it| it.kind == NodeKind::Field && is_edited(it))
-            .map(|it| it.vertex)
-            .collect();
-        let to_fields = edges.iter().filter(|it| fields.contains(&it.target) && it.evidence.notes.is_empty());
-        let sites: FxHashSet<_> =
-            to_fields.flat_map(|it| it.evidence.sites.iter().map(|site| (it.source, site))).collect();
-        let is_redirected = |it: &Use| {
-            let own = &it.edge.evidence.sites;
-            !own.is_empty() && own.iter().all(|site| sites.contains(&(it.user.vertex, site)))
-        };
-        stale.retain(|&at, uses| {
-            uses.retain(|it| self.edits[at].change != Change::Removed || !is_redirected(it));
-            !uses.is_empty()
-        });
-        Ok(())
     }
 }
 

@@ -41,6 +41,12 @@ impl<'a> Matcher<'_, 'a> {
         names.into_iter().filter_map(|name| Some(stance(name)?.note(name))).collect()
     }
 
+    /// A call such as `group.RequireAuthorization()` guards by itself, with no wrapper to name.
+    pub(super) fn guard_called(&self, call: &Call) -> Option<SmolStr> {
+        let name = self.program.name_of(call.callee).filter(|_| call.decorates(self.program).is_none())?;
+        Some(stance_of(name)?.note(name))
+    }
+
     /// Whatever a route or its routers are given may guard it. A view's own hooks do not count, nor the
     /// methods of a router that the repository defines.
     pub(super) fn guards_in_middleware(&self, endpoint: &Endpoint, view: &View) -> Vec<SmolStr> {
@@ -61,9 +67,9 @@ impl<'a> Matcher<'_, 'a> {
         };
         let note = |&def: &Def| {
             let name = program.def(def).name.as_str();
-            // A method such as `Auth.require` is a guard by its type's name.
+            // Many types have a `handle`, and `Auth.require` is a guard by its type's name.
             let owner = program.owner(def).map(|it| program.def(it).name.as_str());
-            match (stance_of(name), owner.filter(|it| stance_of(it).is_some())) {
+            match (stance_of(name), owner) {
                 (Some(stance), _) => stance.note(name),
                 (None, _) if name.is_empty() => Stance::Guards.note("an inline function"),
                 (None, Some(owner)) => Stance::Guards.note(&format!("{owner}.{name}")),

@@ -69,10 +69,13 @@ impl<'a> Matcher<'_, 'a> {
             _ => None,
         });
         self.promote(in_place.filter(|it| wrappers.contains(it)).collect::<Vec<_>>(), "middleware");
-        let guards = match wraps.parameters {
+        let mut guards = match wraps.parameters {
             None => self.guards_among(&points, &wrappers, wraps.guards),
             Some(_) => Vec::new(),
         };
+        guards.extend(
+            it.call().filter(|_| wraps.default_policy.is_some()).and_then(|it| self.guard_called(it)),
+        );
         let mut defs = self.parts_of(&wrappers, wraps, reading);
         if let (Selected::Variable(list), false) = (&it.selected, defs.is_empty()) {
             defs.push(*list);
