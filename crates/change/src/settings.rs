@@ -12,7 +12,7 @@ use blastline_model::report::{Gap, Impact, ImpactedService};
 use blastline_model::skipped::Reason;
 use blastline_model::{Provenance, paths};
 
-use crate::{ChangedFile, Level, Rule, coverage};
+use crate::{ChangedFile, FileStatus, Level, Rule, coverage};
 
 pub struct SettingsFile {
     path: String,
@@ -31,6 +31,8 @@ pub fn changed(files: &[ChangedFile], sides: [&System; 2], repo: u32) -> Vec<Set
     let uncovered =
         files.iter().filter(|it| it.uncovered.as_deref().is_some_and(|it| !never_settings.contains(&it)));
     let found = uncovered.map(|file| {
+        // A file that goes with its service lies, in the head, above all the others.
+        let sides = if file.status == FileStatus::Removed { [sides[1], sides[0]] } else { sides };
         let services = file.previous_path.iter().chain([&file.path]).flat_map(|path| {
             sides
                 .into_iter()

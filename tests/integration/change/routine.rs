@@ -81,3 +81,30 @@ fn no_endpoint_runs_what_it_hands_to_a_browser() {
     assert_eq!(repo.after(&[("static/keys.js", "1", "2")]).risk(), "low");
     assert_eq!(repo.after(&[("hooks/keys.js", "1", "2")]).risk(), "medium");
 }
+
+#[test]
+fn one_services_override_does_not_run_in_another() {
+    let library = "public interface ISeed { int Seed(); }\n\
+        public static class Seeding { public static int Run(ISeed it) { return it.Seed() + 7; } }\n";
+    let project = "<Project Sdk=\"Microsoft.NET.Sdk.Web\"><ItemGroup>\
+        <ProjectReference Include=\"../Common/Common.csproj\" /></ItemGroup></Project>";
+    let program = |name: &str| {
+        format!(
+            "var app = WebApplication.Create();\n\
+             app.MapGet(\"/{name}\", (ISeed seed) => Seeding.Run(seed));\n\
+             class {name}Seed : ISeed {{ public int Seed() {{ return 1; }} }}\n"
+        )
+    };
+    let (orders, stock) = (program("Orders"), program("Stock"));
+    let files = [
+        ("Common/Common.csproj", "<Project Sdk=\"Microsoft.NET.Sdk\"></Project>"),
+        ("Common/Seeding.cs", library),
+        ("Orders/Orders.csproj", project),
+        ("Orders/Program.cs", &orders),
+        ("Stock/Stock.csproj", project),
+        ("Stock/Program.cs", &stock),
+    ];
+    let repo = Repo::indexed(Backend::Sqlite, &files);
+    assert_eq!(repo.after(&[("Orders/Program.cs", "return 1", "return 2")]).risk(), "low");
+    assert_eq!(repo.after(&[("Common/Seeding.cs", "7", "8")]).risk(), "medium");
+}

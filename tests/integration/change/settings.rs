@@ -5,7 +5,7 @@ use crate::support::Backend;
 
 #[test]
 fn a_changed_settings_file_names_its_service_and_a_tool_s_does_not() {
-    let cases: [(&str, &str, &[&str]); 16] = [
+    let cases: [(&str, &str, &[&str]); 18] = [
         // These three are read, so they reach the endpoints of `stock`, which `orders` calls.
         ("stock/src/main/resources/application.properties", "path=/v1\n", &["orders", "stock"]),
         ("stock/application-prod.yml", "path: /v1\n", &["orders", "stock"]),
@@ -22,6 +22,8 @@ fn a_changed_settings_file_names_its_service_and_a_tool_s_does_not() {
         ("stock/tests/settings.ini", "path = /v1\n", &NOTHING),
         ("stock/mypy.ini", "path = /v1\n", &NOTHING),
         (".github/labels.yml", "path: /v1\n", &NOTHING),
+        (".config/scanner.json", "{\"path\": \"/v1\"}\n", &NOTHING),
+        ("stock/logback.xml", "<path>/v1</path>\n", &NOTHING),
         ("survey.json", "{\"path\": \"/v1\"}\n", &NOTHING),
     ];
     let repo = shop(Backend::Sqlite, &cases.map(|(path, text, _)| (path, text)));

@@ -38,3 +38,12 @@ fn a_handler_that_is_renamed_on_its_route_is_updated() {
     assert_eq!(repo.after(&[renamed, ("main.go", "show", "display")]).findings(), NOTHING);
     assert!(repo.after(&[renamed]).findings().contains(&LEFT[0].to_owned()));
 }
+
+#[test]
+fn a_parameter_that_now_takes_null_breaks_no_call() {
+    let code =
+        "class Shop {\n  int Find(string name) { return 1; }\n  int Show() { return Find(\"a\"); }\n}\n";
+    let repo = Repo::indexed(Backend::Sqlite, &[("Shop.cs", code)]);
+    assert_eq!(repo.after(&[("Shop.cs", "string name", "string? name")]).findings(), NOTHING);
+    assert_eq!(repo.after(&[("Shop.cs", "string name", "int name")]).findings(), LEFT);
+}

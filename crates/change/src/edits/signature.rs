@@ -72,7 +72,10 @@ pub(super) fn fit(old: &Definition<'_>, new: &Definition<'_>) -> Fit {
     let is_kept = |(at, old): (usize, &Parameter<'_>)| match checked {
         // An optional argument is given by name, wherever it stands.
         Calls::Names if old.is_optional => takes_any || after.iter().any(|it| it.essence == old.essence),
-        _ => after.get(at).is_none_or(|new| new.essence == old.essence),
+        // A parameter may come to take null as well.
+        _ => after.get(at).is_none_or(|new| {
+            new.essence == old.essence || new.essence.iter().filter(|it| **it != "?").eq(&old.essence)
+        }),
     };
     if old_result == new_result && before.iter().enumerate().all(is_kept) {
         Fit::Same
@@ -111,7 +114,8 @@ fn parts<'a>(definition: &Definition<'a>, checked: Calls) -> Option<(Vec<Paramet
     let words = |tokens: &[&'a Token]| Vec::from_iter(tokens.iter().map(|token| token.text.as_str()));
     let mut result = words(&tokens[..open]);
     match definition.meaning().has_result_first {
-        true => result.retain(|word| !MODIFIERS.split(' ').any(|it| it == *word)),
+        // There, a result that may now be null only draws a warning.
+        true => result.retain(|word| *word != "?" && !MODIFIERS.split(' ').any(|it| it == *word)),
         false => result.retain(|word| matches!(*word, "async" | "suspend")),
     }
     if checked == Calls::Types && !definition.meaning().has_result_first {

@@ -22,8 +22,13 @@ pub fn unseen_caller(impact: &Impact) -> Option<Rule> {
         impact.changed.iter().filter(|it| !it.node.test).filter_map(|it| it.node.file.as_deref());
     let is_all_apart = edited.all(is_apart);
     let mut gaps = impact.gaps.iter().filter(|gap| !gap.file.as_deref().map_or(is_all_apart, is_apart));
+    // What is changed in one service's own code runs in no other. A library's may run in any.
+    let may_run = |name: &str| {
+        let mut code = impact.changed.iter().map(|it| &it.node).filter(|it| !it.test);
+        code.any(|it| it.services.is_empty() || it.services.iter().any(|it| it == name))
+    };
     gaps.find_map(|gap| {
-        let dark = gap.services.iter().filter(|name| !lit.contains(name.as_str()));
+        let dark = gap.services.iter().filter(|name| !lit.contains(name.as_str()) && may_run(name));
         let dark = list(dark.map(|name| format!("`{name}`")), 3);
         (!dark.is_empty()).then(|| Rule {
             name: "unseen_caller".to_owned(),

@@ -18,7 +18,8 @@ const WORDS: &[&str] =
 #[rustfmt::skip]
 const TOOLS: &[&str] = &[
     "appveyor", "biome", "buf", "checkstyle", "clippy", "codecov", "crowdin", "cspell", "cypress", "deny", "detekt",
-    "jest", "jsconfig", "launchsettings", "lefthook", "lerna", "mkdocs", "mypy", "nodemon", "phpunit", "pmd",
+    "jest", "jsconfig", "launchsettings", "lefthook", "lerna", "libman",
+    "mkdocs", "mypy", "nodemon", "phpunit", "pmd",
     "pyrightconfig", "pytest", "renovate", "ruff", "rustfmt", "sonar", "spotbugs", "stylecop", "tox", "tsconfig",
     "tslint", "typedoc",
 ];
@@ -53,6 +54,8 @@ pub(super) fn may_configure(path: &str) -> bool {
 
 /// Whether its path says that it holds settings, as `config/orders.yml` does and `prices.json` does not.
 pub(super) fn is_named_as_settings(path: &str) -> bool {
+    // At the top of a repository, this folder is its tools'.
+    let path = path.strip_prefix(".config/").unwrap_or(path);
     path.to_ascii_lowercase().split(['/', '.', '-', '_']).any(|word| WORDS.contains(&word))
 }
 
