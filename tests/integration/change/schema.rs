@@ -168,3 +168,18 @@ fn a_column_counts_when_it_leaves_its_table_and_not_when_its_step_is_folded_away
     assert_eq!(repo.after(&[("schema.sql", "  spare int,\n", "")]).findings(), NOTHING);
     assert_eq!(repo.after(&[("schema.sql", "  weight int,\n", "")]).findings(), BREAKS);
 }
+
+#[test]
+fn a_form_that_leaves_a_field_out_does_not_use_it() {
+    let field = "    area = models.IntegerField()\n";
+    let model = format!("from django.db import models\nclass Plot(models.Model):\n    id = 1\n{field}");
+    for (option, expected) in [("exclude", &[][..]), ("fields", &["medium callers_not_updated"])] {
+        let forms = format!(
+            "from django import forms\nfrom farm.models import Plot\n\
+             class PlotForm(forms.ModelForm):\n    class Meta:\n        model = Plot\n        {option} = ['area']\n"
+        );
+        let files = [("farm/__init__.py", ""), ("farm/models.py", &model), ("farm/forms.py", &forms)];
+        let report = Repo::new(Backend::Sqlite, &files).after(&[("farm/models.py", field, "")]);
+        assert_eq!(report.findings(), expected, "{option}");
+    }
+}

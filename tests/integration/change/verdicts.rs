@@ -173,6 +173,10 @@ paths:
           content:
             application/json:
               schema: { type: array, items: { $ref: '#/components/schemas/Pet' } }
+  /owners/{id}:
+    delete: { responses: { '204': {} } }
+  /owners/{id}:stats:
+    get: { responses: { '200': {} } }
 components:
   schemas:
     Pet:
@@ -202,6 +206,7 @@ fn a_break_of_a_described_api_needs_no_known_caller() {
         ),
         ("api.yaml", "in: query,", "in: query, required: true,", "now requires the parameter `limit`"),
         ("api.yaml", "type: integer", "type: number", ""),
+        ("api.yaml", "/owners/{id}:\n", "/owners/{key}:\n", ""),
         ("api.yaml", "        parent:", "        age: { type: integer }\n        parent:", ""),
         ("api.graphql", "name: String! ", "", "`Pet.name` is removed"),
         ("api.graphql", "String!", "String", "`Pet.name` changes from `String!` to `String`"),

@@ -46,7 +46,9 @@ impl<'a> Matcher<'_, 'a> {
         rule: &Rule,
     ) {
         let (program, options) = (self.program, self.options_of(class));
-        let names = self.strings_in(options.iter().flat_map(|&it| program.values(it)).collect());
+        // What an option excludes need not exist.
+        let naming = options.iter().filter(|&&it| !program.def(it).name.starts_with("exclude"));
+        let names = self.strings_in(naming.flat_map(|&it| program.values(it)).collect());
         let option_names = options.iter().map(|&it| program.def(it).name.as_str());
         let has_all = option_names.chain(names.iter().copied()).any(|name| any_fits(all_fields, name));
         let from = (class.into(), program.place_of(class));

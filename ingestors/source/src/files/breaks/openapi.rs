@@ -28,16 +28,15 @@ struct Comparison<'a, 'p> {
 pub(super) fn compare(before: &Value, after: &Value, problems: &mut Problems) {
     let mut comparison =
         Comparison { roots: [before, after], problems, operation: String::new(), seen: Vec::new() };
-    let shape = |path: &str| {
-        Vec::from_iter(path.split('/').map(|it| if it.starts_with('{') { "{}" } else { it })).join("/")
-    };
+    // Without the names of its parameters. `/users/{id}:stats` is not `/users/{id}`.
+    let shape = |path: &str| Vec::from_iter(path.split(['{', '}']).step_by(2)).join("{}");
     let paths: std::collections::BTreeMap<_, _> =
         after["paths"].entries().map(|(path, item)| (shape(path), item)).collect();
     for (path, old_item) in before["paths"].entries() {
         for (method, old) in old_item.entries().filter(|it| METHODS.contains(&it.0)) {
             (comparison.operation, comparison.seen) =
                 (format!("{} {path}", method.to_ascii_uppercase()), Vec::new());
-            match paths.get(&shape(path)) {
+            match Some(&after["paths"][path]).filter(|it| it.exists()).or(paths.get(&shape(path)).copied()) {
                 // It is in another file, which is not read here.
                 Some(item) if item["$ref"].exists() => {}
                 Some(item) if item[method].exists() => {

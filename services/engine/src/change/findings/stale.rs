@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use blastline_change::findings::{self, Use};
-use blastline_change::{Finding, merge};
+use blastline_change::{Edit, Finding, merge};
 use blastline_graph::View;
 use blastline_model::graph::NodeFlags;
 use blastline_model::report::{Change, Site};
@@ -49,7 +49,7 @@ impl ChangeViews {
             return Ok(BTreeMap::new());
         }
         let mut before = uses(self.base().reader, breaking.keys().copied().collect()).await?;
-        let edited = self.edits.iter().filter(|it| !it.is_inert).filter_map(|it| self.base.node(&it.before));
+        let edited = self.edits.iter().filter_map(|it| self.base.node(&it.before));
         let routes: Vec<_> = edited.filter(|it| it.kind.is_operation()).collect();
         before.retain(|(used, it)| {
             // What only hands a function on has no call to update.
@@ -83,7 +83,8 @@ impl ChangeViews {
         let (successors, mut stale) = (merge::successors(&self.edits), BTreeMap::<_, Vec<_>>::new());
         for (used, mut found) in before {
             let ((at, name), own_edit) = (&breaking[&used], by_old_id.get(&found.user.id));
-            let is_updated = own_edit.is_some_and(|edit| !edit.is_inert && !edit.kept_calls.contains(name));
+            let keeps_call = |edit: &Edit| self.edits[*at].breaks_callers && edit.kept_calls.contains(name);
+            let is_updated = own_edit.is_some_and(|edit| !edit.is_inert && !keeps_call(edit));
             found.user.id = successors.get(&found.user.id).map_or(found.user.id.clone(), |&id| id.clone());
             let is_lost = self.edits[*at].breaks_callers || !followed.contains(&(name, &found.user.id));
             if is_lost
