@@ -67,3 +67,16 @@ fn a_group_cannot_lose_a_guard_that_takes_no_argument() {
     let report = repo.after(&[("Program.cs", "api.RequireAuthorization();\n", "")]);
     assert_eq!(report.findings(), ["medium guard_removed"]);
 }
+
+#[test]
+fn an_edit_of_a_guard_is_medium_though_most_routes_are_open() {
+    let route = |at| format!("app.get('/items/{at}', {}show);\n", if at < 5 { "requireLogin, " } else { "" });
+    let routes: String = (0..12).map(route).collect();
+    let app = format!(
+        "const app = require('express')();\nfunction show(req, res) {{ res.end(); }}\n\
+         function requireLogin(req, res, next) {{ if (req.user) next(); }}\n{routes}"
+    );
+    let repo = Repo::indexed(Backend::Sqlite, &[("app.js", &app)]);
+    let report = repo.after(&[("app.js", "req.user", "!req.user")]);
+    assert_eq!(report.0["risk"]["rules"][0]["name"], "shared_code");
+}

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use blastline_graph::System;
 use blastline_graph::words::count;
+use blastline_model::guards::stance_of;
 use blastline_model::report::{Impact, Impacted};
 use blastline_model::{EdgeKind, NodeKind};
 use rustc_hash::FxHashMap;
@@ -18,6 +19,8 @@ const FEW_ENDPOINTS: usize = 5;
 enum Way<'a> {
     /// Any middleware, since one edit may hide another's path.
     Middleware,
+    /// This changed guard. Few routes need to share one for its mistakes to matter.
+    Guard(&'a str),
     /// This changed definition.
     From(&'a str),
 }
@@ -41,7 +44,11 @@ pub fn shared_code(impact: &Impact, system: &System) -> Option<Rule> {
             continue;
         }
         let by_middleware = last.flags.iter().any(|it| it == "middleware").then_some(Way::Middleware);
-        for way in by_middleware.into_iter().chain([Way::From(&origin.id)]) {
+        let qualified_name = origin.id.split("::").nth(1).unwrap_or_default();
+        let is_guard =
+            by_middleware.is_some() && endpoint.path.len() == 1 && stance_of(qualified_name).is_some();
+        let own = if is_guard { Way::Guard(&origin.id) } else { Way::From(&origin.id) };
+        for way in by_middleware.into_iter().chain([own]) {
             for service in &endpoint.node.services {
                 reached.entry((service.as_str(), way)).or_insert((0, &origin.name)).0 += 1;
             }
@@ -50,7 +57,12 @@ pub fn shared_code(impact: &Impact, system: &System) -> Option<Rule> {
     let most = reached.iter().filter_map(|(&(service, way), &(number, origin))| {
         let total = *totals.get(service)?;
         let least = if way == Way::Middleware { 2 } else { FEW_ENDPOINTS };
-        (number >= least && 2 * number > total).then_some((number.min(total), total, service, origin))
+        (number >= least && (2 * number > total || matches!(way, Way::Guard(_)))).then_some((
+            number.min(total),
+            total,
+            service,
+            origin,
+        ))
     });
     most.max().map(|(number, total, service, origin)| Rule {
         name: "shared_code".to_owned(),

@@ -7,6 +7,7 @@ use blastline_change::Edit;
 use blastline_change::findings::{Use, guardable};
 use blastline_model::report::Change;
 use blastline_model::stored::{StoredNode, Tie};
+use blastline_model::testing::Loading;
 use blastline_model::{EdgeKind, NodeKind};
 use rustc_hash::FxHashSet;
 
@@ -17,7 +18,7 @@ use crate::Result;
 const USING: [EdgeKind; 2] = [EdgeKind::Calls, EdgeKind::References];
 
 impl ChangeViews {
-    /// Adds a removal for each route of a function or a router that edited code used, and now nothing does.
+    /// Adds a removal for each route of a function, router or controller that edited code used, and now nothing does.
     pub(super) async fn remove_unmounted_endpoints(&mut self) -> Result<()> {
         let (base, head) = self.systems();
         let (routes, repo) = (guardable(&base, self.number), self.number);
@@ -31,7 +32,15 @@ impl ChangeViews {
         let mut edges = self.base().reader.edges_at(edited.iter().copied().collect()).await?;
         edges.retain(|it| edited.contains(&it.source) && USING.iter().any(|&kind| it.tie == Tie::Edge(kind)));
         let mut used = self.base().reader.nodes(edges.iter().map(|it| it.target).collect()).await?;
-        used.retain(|it| files.contains(&it.file) && (it.kind.is_callable() || is_router(it)));
+        let loads_files = |node: &StoredNode| {
+            let testing = base.languages.of(node).and_then(|language| language.rules.testing);
+            testing.is_some_and(|it| it.loading == Loading::Files)
+        };
+        // Elsewhere a library finds a controller by searching for it, and needs no code to name it.
+        let is_controller = |node: &StoredNode| node.kind.is_type() && loads_files(node);
+        used.retain(|it| {
+            files.contains(&it.file) && (it.kind.is_callable() || is_router(it) || is_controller(it))
+        });
 
         let ids = used.iter().map(|it| it.id.to_string()).collect();
         let kept = self.head().reader.nodes_with_ids(repo, ids).await?;
@@ -57,8 +66,11 @@ impl ChangeViews {
             };
             let (lost, others): (Vec<_>, Vec<_>) =
                 routes.iter().copied().filter(|it| it.unit == old.unit).partition(is_its);
-            // What declares all of a service's routes is the application, which a command can start by name.
-            for route in lost.into_iter().filter(|it| !others.is_empty() && still_there.contains(&it.id)) {
+            // Where a command can start an application by its name, what declares all the routes may be that.
+            if others.is_empty() && loads_files(old) {
+                continue;
+            }
+            for route in lost.into_iter().filter(|it| still_there.contains(&it.id)) {
                 if self.base.nodes.insert(route.id.clone(), route.clone()).is_none() {
                     self.edits.push(Edit::new(Change::Removed, Some(&route.id), None));
                 }
@@ -75,5 +87,7 @@ fn is_router(node: &StoredNode) -> bool {
 /// A router's own file uses it to declare its routes.
 fn is_mounted(node: &StoredNode, uses: &[Use]) -> bool {
     let mut users = uses.iter().filter(|it| it.edge.target == node.vertex).map(|it| &it.user);
-    users.any(|it| !it.is_test() && it.vertex != node.vertex && !(is_router(node) && it.file == node.file))
+    users.any(|it| {
+        !it.is_test() && it.vertex != node.vertex && (node.kind.is_callable() || it.file != node.file)
+    })
 }

@@ -38,8 +38,9 @@ impl ChangeViews {
         let breaking = self.edits.iter().enumerate().filter_map(|(at, edit)| {
             let node = self.base.node(&edit.before)?;
             // An inline handler goes by its route's name, which has a space.
+            let is_inline = node.kind.is_callable() && node.name.contains(' ');
             let is_named_in_code = !node.kind.is_operation()
-                && !(node.kind.is_callable() && node.name.contains(' '))
+                && !is_inline
                 && !matches!(node.kind, NodeKind::File | NodeKind::Package | NodeKind::ConfigKey);
             let is_breaking = edit.breaks_callers || matches!(edit.change, Change::Removed | Change::Renamed);
             (is_named_in_code && is_breaking).then(|| (node.vertex, (at, node.name.clone())))
