@@ -9,6 +9,7 @@
 use blastline_model::code::{BindingId, BindingKind, Expr};
 use blastline_model::paths as files;
 use blastline_resolve::program::{At, Program, receiver};
+use blastline_resolve::seats::Seat;
 
 use super::shaped;
 use crate::flow::{HOLE, Point};
@@ -95,6 +96,11 @@ impl<'a> Matcher<'_, 'a> {
             return None;
         }
         let (prefix, middleware) = (shaped(&prefix, model), self.middleware_at(&targets, model));
+        // Among its router's middleware, a loop that is written as a callback stands where that is given.
+        let at = match program.around(at).next().map(|it| program.seat_of(it)) {
+            Some(Seat::In(outer)) => at.to(outer),
+            _ => at,
+        };
         let on = |parent| Mount { middleware: middleware.clone(), ..Mount::on(parent, &prefix, at) };
         let mounts = self.receivers(call, model).into_iter().map(on).collect();
         self.routers.loaders.push(Loader { folder, goes_deeper: after.contains('/'), mounts });

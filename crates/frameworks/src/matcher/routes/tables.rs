@@ -1,6 +1,7 @@
 //! Routes and mounts that are given as the rows of a table.
 
 use blastline_model::code::Expr;
+use blastline_model::graph::GapCause;
 
 use super::unknown::Part;
 use crate::flow::{Origin, Point};
@@ -66,6 +67,11 @@ impl<'a> Matcher<'_, 'a> {
     }
 
     pub(super) fn table(&mut self, call: &Call, model: &'a Model, new: &'a NewRoute) {
+        let program = self.program;
+        let is_unread = |row: &Origin| matches!(row, Origin::Expr(it) if matches!(program.form(it.at), Expr::Member { .. } | Expr::Index { .. }));
+        if self.table_rows(call, new.each.as_ref()).iter().any(is_unread) {
+            self.gap(call.point.at, GapCause::Route, &format!("part of a table of routes ({})", model.name));
+        }
         for row in self.route_rows(call, new) {
             let has_rule = self.matches(&row).iter().any(|it| matches!(it.1.action, Action::Routes(_)));
             let is_router = has_rule && !self.routers_at(&row.point, model, false).is_empty();
