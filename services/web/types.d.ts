@@ -11,6 +11,7 @@ interface Traffic {
   latency_ms: { p50: number; p95: number; p99: number } | null;
   last_seen: string | null;
   trace_ids: string[];
+  failed_trace_ids?: string[];
 }
 
 interface Basis {
@@ -100,13 +101,15 @@ interface Suspect {
   author: string | null;
   time: string | null;
   score: number;
+  reasons: string[];
   precision: string;
-  hits: Reached[];
+  hits: (Reached & { changed_line: number | null })[];
   files: string[];
 }
 
 interface Suspects {
   ranges: CommitRange[];
+  symptoms: { summary: string }[];
   suspects: Suspect[];
   examined: number;
   omitted: number;

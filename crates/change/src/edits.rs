@@ -5,6 +5,7 @@
 //! A file yields no edit only if all that differs in it is known to be idle.
 
 mod cosmetic;
+mod detail;
 mod imports;
 mod keys;
 mod order;
@@ -20,6 +21,7 @@ use blastline_model::{NodeKind, paths};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::cosmetic::Names;
+pub use self::detail::{Detail, Manner, Part, details};
 use self::imports::Imports;
 pub use self::keys::{LostKey, reading_lines};
 use self::outline::Definition;

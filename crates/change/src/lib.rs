@@ -4,6 +4,7 @@
 
 mod comparison;
 pub mod coverage;
+pub mod differences;
 pub mod edits;
 pub mod findings;
 pub mod lines;

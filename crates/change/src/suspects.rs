@@ -1,32 +1,52 @@
-//! Which recent commits could reach an endpoint.
+//! Which recent commits could have broken an endpoint, and which of them the traces point to.
 //!
-//! Invariant: a commit is a suspect only for code that the endpoint needs, in a service that was
-//! deployed with it.
+//! | Step | Module | Gives |
+//! |---|---|---|
+//! | What did the deployment change that reaches the endpoint? | `leads` | A *lead* for each such definition |
+//! | Which commits changed each? | `blame` | A *touch* for each commit and lead |
+//! | What got worse, and where does that begin? | `evidence` | The *symptoms* |
+//! | How well does a touch explain them? | `weight`, `frames` | Its weight, with the reasons |
+//!
+//! Without a clone there is no diff, and `needs` stands in for the first two steps.
+//!
+//! Invariant: a commit is a suspect only for code that the endpoint needs or was seen to run, in a
+//! service that was deployed with it. Evidence orders the suspects, and never removes one.
 
+mod blame;
 mod deployments;
+mod evidence;
+mod frames;
+mod leads;
+mod needs;
 mod render;
 mod report;
+mod weight;
 
 use std::collections::BTreeSet;
 
-use blastline_graph::{System, rounded};
-use blastline_model::report::{Change, Edge, Impact, Node};
-use blastline_model::skipped::{PathClass, Reason};
-use blastline_model::{NodeKind, paths};
+use blastline_graph::rounded;
+use blastline_graph::words::list;
+use blastline_model::report::Change;
 use chrono::{DateTime, Utc};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-pub use self::deployments::{Deployed, deployed, spellings};
+pub use self::blame::{FileStory, Touch, touches};
+pub use self::deployments::{Deployed, deployed, names_in_git};
+pub use self::evidence::{Evidence, Recorded, operations_to_read};
+pub use self::leads::{Goal, Lead, Way, ways};
+pub use self::needs::{Needs, services_behind};
 pub use self::render::render;
-pub use self::report::{ChosenBy, CommitRange, Hit, Precision, Suspect, Suspects, SuspectsRequest};
-use crate::coverage;
+pub use self::report::{
+    ChosenBy, CommitRange, Hit, Precision, Suspect, Suspects, SuspectsRequest, Symptom, SymptomKind,
+};
+use self::weight::Weighed;
 
 const MAX_LISTED: usize = 10;
-/// How many hits add to a score, so that a sweeping commit does not win by its size.
-const COUNTED_HITS: usize = 3;
-/// What a manifest, an image or a setting of a needed service counts for.
-const OTHER_FILE: f64 = 0.1;
+/// What a commit's best hits count for, so that a sweeping commit does not win by its size.
+const SHARES: [f64; 3] = [1.0, 0.15, 0.05];
+/// A repository's first commit adds everything, which says nothing of what broke.
+const FIRST_COMMIT: f64 = 0.01;
 
 /// A commit, and what is known of its changes.
 #[derive(Debug, Clone, Default)]
@@ -35,168 +55,112 @@ pub struct Landed {
     pub subject: Option<String>,
     pub author: Option<String>,
     pub time: Option<DateTime<Utc>>,
+    pub is_first: bool,
     /// Under their latest names.
     pub files: Vec<String>,
-    /// The definitions that it changed, for each file that could be compared.
-    pub definitions: FxHashMap<String, Vec<Touched>>,
+    pub changes: KnownChanges,
 }
 
-#[derive(Debug, Clone)]
-pub struct Touched {
-    pub id: SmolStr,
-    pub name: SmolStr,
-    pub kind: NodeKind,
-    pub change: Change,
+#[derive(Debug, Clone, Default)]
+pub enum KnownChanges {
+    /// Nothing but its files.
+    #[default]
+    Files,
+    /// How each definition differs between two indexed graphs, by its id.
+    Graphs(FxHashMap<SmolStr, Change>),
+    /// What it did to the leads of its range.
+    Diff(Vec<Touch>),
 }
 
-/// What an endpoint needs in one repository.
-pub struct Needs {
-    by_file: FxHashMap<SmolStr, Vec<Hit>>,
-    /// The folder of each needed service, by its name.
-    folders: Vec<(SmolStr, String)>,
-    classify: fn(&str) -> PathClass,
+/// All that the commits of one range are judged by.
+pub struct Inquiry<'a> {
+    pub range: &'a CommitRange,
+    pub needs: &'a Needs,
+    pub leads: &'a [Lead],
+    pub evidence: &'a Evidence,
+    /// Whether a service has the range's commits.
+    pub runs: &'a dyn Fn(&str) -> bool,
 }
 
-impl Needs {
-    /// `needed` is the endpoint's radius toward its dependencies.
-    pub fn new(system: &System, needed: &Impact, repo: &str, classify: fn(&str) -> PathClass) -> Self {
-        let own = needed.changed.iter().map(|it| (&it.node, 0, 1.0, &[][..]));
-        let all =
-            own.chain(needed.impacted.iter().map(|it| (&it.node, it.depth, it.confidence, &it.path[..])));
-        let mut by_file = FxHashMap::<_, Vec<_>>::default();
-        for (node, depth, confidence, path) in
-            all.filter(|(node, ..)| !node.test && node.repo.as_deref() == Some(repo))
-        {
-            let Some(file) = node.file.clone() else { continue };
-            let path = path.iter().map(|edge| Edge::clone(edge)).collect();
-            by_file.entry(file).or_default().push(Hit {
-                node: node.clone(),
-                change: None,
-                depth,
-                confidence,
-                path,
-            });
-        }
-        let services =
-            system.services.iter().filter(|service| needed.services.iter().any(|it| it.name == service.name));
-        let places =
-            services.filter_map(|service| Some((service.name.clone(), &system.places[service.place?])));
-        let folders = places
-            .filter(|(_, place)| place.repo_name == repo)
-            .map(|(name, place)| (name, place.unit.folder.clone()));
-        Self { by_file, folders: folders.collect(), classify }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.by_file.is_empty() && self.folders.is_empty()
-    }
-
-    pub fn holds(&self, path: &str) -> bool {
-        self.by_file.contains_key(path)
-    }
-
-    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
-        self.by_file.values().flatten().map(|hit| &hit.node)
-    }
-
-    pub fn services(&self) -> impl Iterator<Item = &SmolStr> {
-        self.folders.iter().map(|(name, _)| name)
-    }
-
-    /// `None` if the commit changed nothing that is needed. `runs` says whether a service has the commit.
-    pub fn suspect(
-        &self,
-        commit: &Landed,
-        range: &CommitRange,
-        runs: impl Fn(&str) -> bool,
-    ) -> Option<Suspect> {
-        let (mut hits, mut files) = (Vec::new(), Vec::new());
-        for path in &commit.files {
-            let needed = self.by_file.get(path.as_str()).map_or(&[][..], Vec::as_slice);
-            let needed: Vec<_> = needed
-                .iter()
-                .filter(|it| it.node.services.is_empty() || it.node.services.iter().any(|it| runs(it)))
-                .collect();
-            let Some(touched) = commit.definitions.get(path) else {
-                // Only the file is known, so its nearest definition stands for it.
-                let nearest = needed.iter().max_by(|left, right| weight(left).total_cmp(&weight(right)));
-                hits.extend(nearest.map(|&hit| hit.clone()));
-                let is_inside = self
-                    .folders
-                    .iter()
-                    .any(|(name, folder)| runs(name) && paths::inside(folder, path).is_some());
-                files.extend(
-                    (nearest.is_none() && is_inside && shapes_a_service(path, (self.classify)(path)))
-                        .then(|| path.clone()),
-                );
-                continue;
-            };
-            for touched in touched {
-                let exact = needed.iter().find(|it| it.node.id == touched.id);
-                // A file that is read alone does not show a method's owner in another, or a route's prefix.
-                let is_partial = !touched.id.contains(&format!(".{}::", touched.name));
-                let is_alike =
-                    |it: &&&Hit| it.node.kind == touched.kind && it.node.name == touched.name && is_partial;
-                let found = exact.or_else(|| needed.iter().find(is_alike));
-                hits.extend(found.map(|&hit| Hit { change: Some(touched.change), ..hit.clone() }));
-                // Top-level statements run before any of the file's definitions.
-                files.extend(
-                    (found.is_none() && touched.kind == NodeKind::File && !needed.is_empty())
-                        .then(|| path.clone()),
-                );
+impl Inquiry<'_> {
+    /// `None` if the commit changed nothing that is needed.
+    pub fn suspect(&self, commit: &Landed) -> Option<Suspect> {
+        let mut hits: Vec<_> = match &commit.changes {
+            KnownChanges::Diff(touches) => {
+                touches.iter().filter_map(|it| weight::of_touch(self, it)).collect()
             }
-        }
-        hits.sort_by(|left, right| {
-            weight(right).total_cmp(&weight(left)).then_with(|| left.node.id.cmp(&right.node.id))
+            _ => {
+                self.needs.hits(commit, self.runs).into_iter().map(|it| weight::of_needed(self, it)).collect()
+            }
+        };
+        hits.sort_by(|(left, one), (right, other)| {
+            other.weight.total_cmp(&one.weight).then_with(|| left.node.id.cmp(&right.node.id))
         });
-        let weights =
-            hits.iter().take(COUNTED_HITS).map(weight).chain((!files.is_empty()).then_some(OTHER_FILE));
-        // The best counts whole, and each next one for half as much as the last.
-        let innocence: f64 = weights.zip(0..).map(|(weight, at)| 1.0 - weight / f64::from(1 << at)).product();
-        hits.truncate(MAX_LISTED);
-        files.truncate(MAX_LISTED);
-        (!hits.is_empty() || !files.is_empty()).then(|| Suspect {
-            repo: range.repo.clone(),
+        let mut seen = BTreeSet::new();
+        hits.retain(|(hit, _)| seen.insert(hit.node.id.clone()));
+
+        let is_told = |path: &str| hits.iter().any(|(hit, _)| hit.node.file.as_deref() == Some(path));
+        let mut others = self.needs.other_files(commit, self.leads, self.runs);
+        others.retain(|(path, _)| !is_told(path));
+        let by_files = weight::of_other_files(self.evidence, &others);
+
+        let mut all: Vec<&Weighed> = hits.iter().map(|(_, it)| it).chain(&by_files).collect();
+        all.sort_by(|one, other| other.weight.total_cmp(&one.weight));
+        let mut reasons = all.first()?.reasons.clone();
+        let mut weight: f64 = all.iter().zip(SHARES).map(|(it, share)| it.weight * share).sum();
+        if commit.is_first {
+            weight *= FIRST_COMMIT;
+            reasons = vec!["it is the repository's first commit, which adds everything".to_owned()];
+        }
+        Some(Suspect {
+            repo: self.range.repo.clone(),
             commit: commit.id.clone(),
             subject: commit.subject.clone(),
             author: commit.author.clone(),
             time: commit.time,
-            score: 1.0 - innocence,
-            precision: range.precision,
-            hits,
-            files,
+            score: weight / (1.0 + weight),
+            reasons,
+            precision: self.range.precision,
+            files: others.into_iter().take(MAX_LISTED).map(|(path, _)| path).collect(),
+            hits: hits.into_iter().take(MAX_LISTED).map(|(hit, _)| hit).collect(),
         })
     }
-}
 
-fn weight(hit: &Hit) -> f64 {
-    let by_change = match hit.change {
-        Some(Change::Body | Change::Signature) => 1.0,
-        Some(Change::Added | Change::Removed) => 0.8,
-        Some(Change::Renamed) | None => 0.5,
-    };
-    let runs = hit.node.kind.is_callable() || hit.node.kind.is_operation();
-    hit.confidence * by_change * if runs { 1.0 } else { 0.7 } / (1.0 + 0.15 * f64::from(hit.depth))
-}
-
-/// Whether a file that holds no needed definition could still change how a service runs.
-fn shapes_a_service(path: &str, class: PathClass) -> bool {
-    let is_aside =
-        |folder: &str| folder.starts_with('.') || matches!(folder, "docs" | "test" | "testdata" | "tests");
-    !paths::folder(path).split('/').any(is_aside)
-        && match class.skipped {
-            None => !class.is_code,
-            Some(reason) => reason == Reason::UnparsedLanguage || coverage::is_lock_file(path),
-        }
+    /// Says what reaches the endpoint and differs, though none of these commits changed its file.
+    pub fn unexplained(&self, commits: &[Landed]) -> Option<String> {
+        let touched = commits.iter().flat_map(|commit| match &commit.changes {
+            KnownChanges::Diff(touches) => &touches[..],
+            _ => &[],
+        });
+        let touched: BTreeSet<_> = touched.map(|it| it.lead).collect();
+        let is_unexplained = |&(at, lead): &(usize, &Lead)| {
+            lead.way.is_some() && lead.has_own_edit() && lead.is_run(self.runs) && !touched.contains(&at)
+        };
+        let names: Vec<_> = self
+            .leads
+            .iter()
+            .enumerate()
+            .filter(is_unexplained)
+            .map(|(_, it)| format!("`{}`", it.node.name))
+            .collect();
+        (!names.is_empty()).then(|| {
+            let (names, repo) = (list(names, 3), &self.range.repo);
+            format!("{names} changed in none of the commits read in {repo}; a merge, or a commit that was dropped, did that")
+        })
+    }
 }
 
 /// Each suspect comes with the time at which it was deployed. One of an older deployment counts for
 /// less, since that had its chance to fail before.
 pub fn rank(found: Vec<(Suspect, Option<DateTime<Utc>>)>) -> Vec<Suspect> {
     let latest = found.iter().filter_map(|(_, time)| *time).max();
-    let aged = found.into_iter().map(|(suspect, time)| {
-        let days = latest.zip(time).map_or(0.0, |(latest, time)| (latest - time).as_seconds_f64() / 86_400.0);
-        Suspect { score: rounded(suspect.score / (1.0 + days)), ..suspect }
+    let aged = found.into_iter().map(|(mut suspect, time)| {
+        let earlier = latest.zip(time).map(|(latest, time)| latest - time).unwrap_or_default();
+        if earlier.num_hours() >= 2 {
+            let earlier = blastline_graph::words::duration(earlier);
+            suspect.reasons.push(format!("it was deployed {earlier} before the latest deployment"));
+        }
+        Suspect { score: rounded(suspect.score / (1.0 + earlier.as_seconds_f64() / 86_400.0)), ..suspect }
     });
     let mut suspects: Vec<_> = aged.collect();
     suspects.sort_by(|left, right| right.score.total_cmp(&left.score).then(right.time.cmp(&left.time)));

@@ -31,7 +31,7 @@ pub use link::{
     same_operation, shape, surface,
 };
 pub use lower::lower;
-pub use network::Hit;
+pub use network::{Hit, Network};
 pub use plan::{Plan, Seed};
 pub use radius::{Radius, Reached};
 pub use search::{Search, closure};

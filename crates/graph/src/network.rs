@@ -97,6 +97,11 @@ impl<'a> Network<'a> {
         Self { hops, starts, seeds }
     }
 
+    /// Makes later searches start at these nodes.
+    pub fn start_from(&mut self, seeds: Vec<usize>) {
+        self.seeds = seeds;
+    }
+
     fn states(&self) -> usize {
         (self.starts.len() - 1) * HITS.len()
     }

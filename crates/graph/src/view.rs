@@ -98,6 +98,7 @@ impl<'a> View<'a> {
             })(),
             last_seen: traffic.last_seen,
             trace_ids: traffic.trace_ids.iter().map(ToString::to_string).collect(),
+            failed_trace_ids: traffic.failed_ids.iter().map(ToString::to_string).collect(),
         }
     }
 

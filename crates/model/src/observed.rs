@@ -5,6 +5,7 @@
 
 mod age;
 pub mod changes;
+mod failures;
 mod folding;
 mod histogram;
 mod intervals;
@@ -19,6 +20,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 pub use age::{Age, RETENTION_DAYS, WINDOW_DAYS, confidence};
+pub use failures::{Exception, FailureKey, Failures, Frame, Outcome};
 pub use folding::{FOLDED, RARE_CALLS, fold_paths};
 pub use histogram::Histogram;
 pub use intervals::{INTERVALS_KEPT, Interval, IntervalCounts, ReleaseId};

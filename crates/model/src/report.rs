@@ -106,6 +106,9 @@ pub struct Traffic {
     pub latency_ms: Option<Percentiles>,
     pub last_seen: Option<DateTime<Utc>>,
     pub trace_ids: Vec<String>,
+    /// The latest traces in which it failed, which may be among `trace_ids` too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_trace_ids: Vec<String>,
 }
 
 impl Traffic {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use blastline_model::observed::{Counter, RETENTION_DAYS, TraceId};
+use blastline_model::observed::{Counter, Exception, RETENTION_DAYS, TraceId};
 use chrono::{DateTime, TimeDelta, Utc};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -88,8 +88,14 @@ impl SpanBatch {
 
     /// The number by which a record refers to this shape.
     pub fn shape(&mut self, shape: &Shape<'_>) -> u32 {
+        self.shape_with(shape, None)
+    }
+
+    /// The same for a span that may have recorded an exception, which is stored after its shape.
+    pub fn shape_with(&mut self, shape: &Shape<'_>, exception: Option<&Exception>) -> u32 {
         self.scratch.clone_from(&self.resource);
         append(shape, &mut self.scratch);
+        exception.into_iter().for_each(|exception| append(exception, &mut self.scratch));
         self.shapes.intern(&self.scratch)
     }
 

@@ -4,8 +4,11 @@
 //! decide between them.
 
 use std::hash::Hash;
+use std::sync::Arc;
 
-use blastline_model::observed::{CodeHint, Datastore, Operation, Party, ReleaseId, ServiceName, Topic};
+use blastline_model::observed::{
+    CodeHint, Datastore, Exception, Operation, Party, ReleaseId, ServiceName, Topic,
+};
 use blastline_model::topics::RABBITMQ;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
@@ -78,6 +81,7 @@ pub(crate) struct Traits {
     pub other: Option<End>,
     pub tables: Vec<End>,
     pub code: Option<u32>,
+    pub exception: Option<u32>,
 }
 
 pub(crate) struct Interner<T> {
@@ -119,6 +123,7 @@ pub(crate) struct Catalog {
     pub environments: Interner<String>,
     pub deployments: Interner<Build>,
     pub code: Interner<CodeHint>,
+    pub exceptions: Interner<Arc<Exception>>,
     /// With whether a framework declared the route.
     operations: Interner<(Operation, bool)>,
     others: Interner<Party>,
@@ -142,6 +147,7 @@ impl Default for Catalog {
             environments: Interner::default(),
             deployments: Interner::default(),
             code: Interner::default(),
+            exceptions: Interner::default(),
         }
     }
 }
@@ -161,8 +167,9 @@ impl Catalog {
         if let Some(&known) = self.by_hash.get(&hash) {
             return known;
         }
-        let number = postcard::from_bytes(encoded).ok().map(|(resource, shape)| {
-            let traits = self.describe(hash, resource, shape);
+        let number = postcard::take_from_bytes(encoded).ok().map(|((resource, shape), rest)| {
+            let exception = postcard::from_bytes(rest).ok().map(|it| self.exceptions.intern(Arc::new(it)));
+            let traits = Traits { exception, ..self.describe(hash, resource, shape) };
             self.traits.push(traits);
             self.traits.len() as u32 - 1
         });
@@ -208,6 +215,7 @@ impl Catalog {
             other,
             tables: self.tables(&shape.subject),
             code: code_hint(&shape.code).map(|hint| self.code.intern(hint)),
+            exception: None,
         }
     }
 

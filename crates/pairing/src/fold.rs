@@ -181,6 +181,7 @@ impl Pass<'_> {
                     };
                     ledger.record(sighting, sign, example);
                 }
+                ledger.record_failures(&pairer.failures, sign);
                 ledger.code.extend(&pairer.code);
                 distinct
             };

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use blastline_model::observed::changes::{
     Changes, Counts, Quarter, Relation, SECONDS_A_DAY, Slice, Tally, TallyKey,
 };
-use blastline_model::observed::{Counter, Deployment, Histogram, Interval, Party, TraceId};
+use blastline_model::observed::{Counter, Deployment, FailureKey, Histogram, Interval, Party, TraceId};
 use chrono::DateTime;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::catalog::{Catalog, End};
-use crate::trace::Sighting;
+use crate::trace::{Failure, Sighting};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key {
@@ -32,6 +32,7 @@ pub(crate) enum Sign {
 #[derive(Default)]
 pub(crate) struct Ledger {
     tallies: FxHashMap<Key, Tally>,
+    failures: FxHashMap<Failure, i64>,
     pub code: FxHashSet<(End, u32)>,
     /// First and last seen.
     deployments: FxHashMap<u32, (u32, u32)>,
@@ -75,10 +76,14 @@ impl Ledger {
         tally.first_seen = tally.first_seen.min(facts.seen.into());
         tally.last_seen = tally.last_seen.max(facts.seen.into());
         match (example.filter(|_| relation != Relation::Relied), sign) {
-            (Some(trace), Sign::Add) => tally.add_example(trace),
+            (Some(trace), Sign::Add) => tally.add_example(trace, facts.error && !facts.synthetic),
             (Some(trace), Sign::Withdraw) => tally.withdraw_example(trace),
             (None, _) => {}
         }
+    }
+
+    pub fn record_failures(&mut self, failures: &[Failure], sign: Sign) {
+        failures.iter().for_each(|&failure| *self.failures.entry(failure).or_default() += sign as i64);
     }
 
     pub fn see_deployment(&mut self, deployment: u32, seen: u32) {
@@ -133,6 +138,20 @@ impl Ledger {
                 tally.counts.quarters = Histogram::default();
             }
             changes.add_tally(key, tally);
+        }
+        for (failure, by) in self.failures.into_iter().filter(|&(_, by)| by != 0) {
+            let key = FailureKey {
+                interval: failure.interval,
+                operation: catalog.party(failure.operation).0.id(),
+                environment: failure
+                    .environment
+                    .map(|it| catalog.environments.get(it).clone())
+                    .unwrap_or_default(),
+                release: failure.release,
+                outcome: failure.outcome,
+                exception: failure.exception.map(|it| catalog.exceptions.get(it).clone()),
+            };
+            *changes.failures.entry(key).or_default() += by;
         }
         for (end, hint) in self.code {
             changes.code.insert((catalog.party(end).0.id(), catalog.code.get(hint).clone()));

@@ -4,6 +4,7 @@
 //! before anything is decided.
 
 mod calls;
+mod failures;
 mod messages;
 mod reliance;
 mod requests;
@@ -15,6 +16,7 @@ use blastline_model::observed::changes::Relation;
 use crate::batch::{Flags, SpanRecord};
 use crate::catalog::{Catalog, End, Traits};
 use crate::shape::Kind;
+pub(crate) use failures::Failure;
 use requests::{Place, Request};
 use tree::SpanTree;
 
@@ -75,12 +77,13 @@ pub(crate) struct Pairer {
     deliveries: Vec<messages::Delivery>,
     reliances: Vec<reliance::Reliance>,
     pub sightings: Vec<Sighting>,
+    pub failures: Vec<Failure>,
     /// The code that operations ran.
     pub code: Vec<(End, u32)>,
 }
 
 impl Pairer {
-    /// Replaces `sightings` and `code` by those of this trace, and gives its count of distinct spans.
+    /// Replaces `sightings`, `failures` and `code` by those of this trace, and gives its count of distinct spans.
     pub fn pair(&mut self, catalog: &Catalog, spans: impl Iterator<Item = Span>) -> usize {
         self.tree.rebuild(catalog, spans);
         self.sightings.clear();
@@ -89,6 +92,7 @@ impl Pairer {
         requests::place(trace, &mut self.places, &mut self.requests);
         let placed = Placed { trace, places: &self.places, requests: &self.requests };
         calls::sight(placed, &mut self.sightings);
+        failures::sight(placed, &mut self.failures);
         calls::note_code(placed, &mut self.code);
         messages::sight(placed, &mut self.deliveries, &mut self.sightings);
         keep_first_call_of_each_request(&mut self.sightings);

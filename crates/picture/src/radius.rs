@@ -15,7 +15,7 @@ use blastline_model::report::{Direction, Impact, Node};
 use crate::icons::Icon;
 use crate::scene::{Caption, Card, Evidence, Port, Row, Sample, Scene, Subject, Tone, Wire};
 use crate::text::short_name;
-use tree::{Budget, DrawnStep, DrawnTree, Home, Side};
+use tree::{Budget, DrawnStep, DrawnTree, Home, Hop, Side};
 
 /// Of the cards that stand above one another. A taller picture does without code.
 const MAX_HEIGHT: f64 = 520.0;
@@ -47,7 +47,7 @@ pub fn scene(report: &Impact, show: Option<&str>) -> Scene {
 }
 
 pub fn incident(above: &Impact, below: &Impact, show: Option<&str>) -> Scene {
-    let mut tree = DrawnTree::default();
+    let mut tree = DrawnTree { shares_topics: true, ..DrawnTree::default() };
     tree.grow(above, Side::Before, Budget { cards: 8, has_code: false }, show);
     tree.grow(below, Side::After, Budget { cards: tree.cards.len() + 9, has_code: false }, show);
     let names = above.changed.iter().map(|it| it.node.name.as_str());
@@ -89,9 +89,10 @@ impl<'a> Drawing<'a> {
             own.sort_by_key(|&at| self.port_before(at));
             for &at in &*own {
                 self.add_rows(at, self.port_before(at), 0);
-                self.add_wire(at);
+                steps[at].parent.into_iter().for_each(|parent| self.add_wire(parent, at, steps[at].hop));
             }
         }
+        self.tree.shortcuts.iter().for_each(|&(parent, at, hop)| self.add_wire(parent, at, hop));
         let drawn: BTreeSet<_> = self.tree.steps.iter().map(|step| step.node.id.as_str()).collect();
         self.add_footers(reports, &drawn);
         self.add_notes(reports, &drawn);
@@ -142,23 +143,27 @@ impl<'a> Drawing<'a> {
             .then_some(child)
     }
 
-    fn add_wire(&mut self, at: usize) {
-        let step = &self.tree.steps[at];
-        let Some(parent) = step.parent else { return };
+    fn add_wire(&mut self, parent: usize, at: usize, hop: Hop) {
+        let (step, before) = (&self.tree.steps[at], self.tree.steps[parent].node);
         let (Some(near), Some(far)) = (self.ports[parent], self.ports[at]) else { return };
-        let (from, to) = if step.side == Side::Before { (far, near) } else { (near, far) };
-        let (evidence, seen) = match step.hop.is_traced {
+        let is_message = [before, step.node].iter().any(|node| node.kind == NodeKind::Topic);
+        // In an incident, calls point from caller to callee, and messages the way that they travel.
+        let is_outward = match is_message && self.tree.shares_topics {
+            true => hop.sends == (step.node.kind == NodeKind::Topic),
+            false => step.side == Side::After,
+        };
+        let (from, to) = if is_outward { (near, far) } else { (far, near) };
+        let (evidence, seen) = match hop.is_traced {
             true => (Evidence::Traces, "seen in traces"),
             false if step.is_assumed => (Evidence::CodeOnly, "assumed"),
             false => (Evidence::Solid, "found in code"),
         };
-        let before = self.tree.steps[parent].node;
         self.scene.wires.push(Wire {
-            is_message: [before, step.node].iter().any(|node| node.kind == NodeKind::Topic),
+            is_message,
             weight: 0.15,
             tooltip: format!(
                 "{} and {}: {seen}, confidence {:.2}",
-                before.name, step.node.name, step.hop.confidence
+                before.name, step.node.name, hop.confidence
             ),
             ..Wire::new(from, to, evidence)
         });

@@ -8,6 +8,7 @@ mod aliases;
 mod collect;
 mod counts;
 mod days;
+mod failures;
 mod imports;
 mod intervals;
 mod log;
@@ -28,7 +29,7 @@ pub use log::{NewEntry, ShardState, StoredEntry};
 use crate::sql::{Schema, Session};
 use crate::{Result, values};
 
-pub(crate) const SCHEMA: Schema = crate::schema!("observations": "0001_observations", "0002_replicas", "0003_counted_once", "0004_intervals");
+pub(crate) const SCHEMA: Schema = crate::schema!("observations": "0001_observations", "0002_replicas", "0003_counted_once", "0004_intervals", "0005_failures");
 
 /// Waits for other writers of counts, and tells readers that their copies are old.
 async fn advance_version(session: &mut Session) -> Result<()> {

@@ -14,7 +14,7 @@ pub const MAX_COMMITS: u32 = 2_000;
 /// A commit of more files is a reformatting, an import or the like, and ties none to another.
 pub const SWEEPING_FILES: usize = 30;
 /// How many commits are kept whole, for naming suspects where there is no clone, and how many files of each.
-const RECENT_COMMITS: u32 = 300;
+pub const RECENT_COMMITS: u32 = 300;
 const RECENT_FILES: usize = 500;
 const MAX_SUBJECT_BYTES: usize = 200;
 

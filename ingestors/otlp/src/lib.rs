@@ -6,6 +6,7 @@
 mod access_log;
 mod attributes;
 mod classify;
+mod exception;
 mod files;
 mod json;
 mod protobuf;

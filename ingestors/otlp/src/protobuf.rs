@@ -9,6 +9,7 @@ mod tests;
 
 use crate::DecodeError;
 use crate::attributes::{Attributes, Value};
+use crate::exception::Thrown;
 use crate::span::{Builder, Span, Status, kind_from_code};
 
 type Result<T> = std::result::Result<T, &'static str>;
@@ -119,6 +120,7 @@ fn read_span<'a>(bytes: &'a [u8], builder: &Builder<'_>, span: &mut Span<'a>) ->
     (span.start, span.end, span.flags) = (0, 0, 0);
     span.attributes.clear();
     span.links.clear();
+    span.exception = None;
     let mut fields = Fields(bytes);
     while let Some(field) = fields.next()? {
         match field {
@@ -131,6 +133,11 @@ fn read_span<'a>(bytes: &'a [u8], builder: &Builder<'_>, span: &mut Span<'a>) ->
             (6, Field::Number(kind)) => span.kind = kind_from_code(kind),
             (7, Field::Number(time)) => span.start = time,
             (8, Field::Number(time)) => span.end = time,
+            // An event that cannot be read does not cost its span.
+            (11, Field::Bytes(event)) => {
+                span.exception =
+                    read_event(event).ok().and_then(|it| it.exception()).or(span.exception.take());
+            }
             (13, Field::Bytes(link)) => span.links.extend(read_link(link)?),
             (15, Field::Bytes(status)) => span.status = read_status(status)?.unwrap_or(span.status),
             (16, Field::Number(flags)) => span.flags = flags as u32,
@@ -163,6 +170,24 @@ fn read_attribute<'a>(bytes: &'a [u8], builder: &Builder<'_>, attributes: &mut A
         }
     }
     Ok(())
+}
+
+fn read_event(bytes: &[u8]) -> Result<Thrown<'_>> {
+    let mut thrown = Thrown::default();
+    each(bytes, &[3], |attribute| {
+        let mut key: &[u8] = &[];
+        each(attribute, &[1], |bytes| {
+            key = bytes;
+            Ok(())
+        })?;
+        each(attribute, &[2], |value| {
+            each(value, &[1], |text| {
+                thrown.set(key, text);
+                Ok(())
+            })
+        })
+    })?;
+    Ok(thrown)
 }
 
 fn read_link(bytes: &[u8]) -> Result<Option<(u128, u64)>> {

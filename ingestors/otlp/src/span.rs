@@ -1,6 +1,6 @@
 //! A span as every format gives it, and the builder that reduces it to records.
 
-use blastline_model::observed::{Counter, TraceId};
+use blastline_model::observed::{Counter, Exception, TraceId};
 use blastline_pairing::{Flags, Kind, MessageStep, Resource, SpanBatch, SpanRecord, Subject};
 
 use crate::attributes::{Attribute, Attributes, Name};
@@ -58,6 +58,8 @@ pub struct Span<'a> {
     pub flags: u32,
     pub attributes: Attributes<'a>,
     pub links: Vec<(u128, u64)>,
+    /// The last that it recorded.
+    pub exception: Option<Exception>,
     /// For a line of an access log, with the caller that it names.
     pub logged: Option<Option<&'a str>>,
 }
@@ -149,7 +151,7 @@ impl<'r> Builder<'r> {
             duration: span.end.saturating_sub(start) as f32 / 1000.0,
             seen: 0,
             weight,
-            shape: batch.shape(&shape),
+            shape: batch.shape_with(&shape, span.exception.as_ref()),
             flags,
         };
         let mut own = record;

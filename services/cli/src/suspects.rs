@@ -13,7 +13,7 @@ pub struct Arguments {
     /// What fails: an endpoint such as "POST /checkout", an id, or any other target
     #[arg(value_name = "ENDPOINT")]
     endpoint: String,
-    /// Look at the commits after this revision [default: between the last two deployed revisions]
+    /// Look at the commits after this revision or deployed version [default: between the last two deployed revisions]
     #[arg(long, value_name = "REV")]
     since: Option<String>,
     /// With --since, the last commit to look at [default: the latest]

@@ -59,6 +59,7 @@ use self::selection::LastAtlas;
 pub use self::selection::{TestSelector, TestsRequest};
 pub use self::sides::{clean_text, config_at};
 use self::snapshots::Snapshots;
+use self::suspects::LastRanges;
 pub use self::suspects::SuspectFinder;
 use self::test_coverage::CoverageImporter;
 use self::walker::Walker;
@@ -99,6 +100,7 @@ wiring! {
         corpora: Arc<Corpora>,
         clones: Arc<Clones>,
         last_atlas: Arc<LastAtlas>,
+        last_ranges: Arc<LastRanges>,
     }
     use_cases {
         histories: Histories { store, indexer, corpora },
@@ -106,7 +108,7 @@ wiring! {
         changes: Changes { store, indexer, snapshots, walker, histories, clones },
         tests: TestSelector { snapshots, changes, last_atlas },
         test_coverage: CoverageImporter { store, clock, indexer, snapshots },
-        suspects: SuspectFinder { indexer, snapshots, walker },
+        suspects: SuspectFinder { store, indexer, snapshots, walker, changes, last_ranges },
         explorer: Explorer { snapshots, walker, corpora, histories },
         overview: Overview { store, clock, snapshots, walker },
         timeline: Timeline { store, snapshots },
@@ -165,7 +167,7 @@ impl Engine {
         let walker = Walker { cap: settings.walk_cap, gaps: Arc::default() };
         let traces = Traces::new(settings, indexer.config().traces.clone(), store.clone(), jobs.clone());
         let snapshots = Snapshots::new(&indexer);
-        let (corpora, clones, last_atlas) = Default::default();
+        let (corpora, clones, last_atlas, last_ranges) = Default::default();
         Self(Arc::new(Parts {
             indexer,
             traces,
@@ -178,6 +180,7 @@ impl Engine {
             corpora,
             clones,
             last_atlas,
+            last_ranges,
         }))
     }
 

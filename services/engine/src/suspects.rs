@@ -3,30 +3,36 @@
 //! Invariant: a range that could not be read is a gap, so no suspect never means no commit was looked at.
 
 mod cloned;
+mod leads;
 mod records;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use blastline_change::suspects::{self, ChosenBy, CommitRange, Needs, Suspects, SuspectsRequest};
+use blastline_change::suspects::{
+    self, ChosenBy, CommitRange, Evidence, Goal, Inquiry, Needs, Recorded, Suspects, SuspectsRequest,
+};
 use blastline_graph::System;
 use blastline_graph::words::list;
-use blastline_model::report::{Direction, Gap, GapKind, ImpactRequest};
+use blastline_model::report::{Direction, Gap, GapKind, Impact, ImpactRequest};
 use blastline_model::stored::Repository;
 
+pub(crate) use self::leads::LastRanges;
+use self::leads::LeadFinder;
 use self::records::Records;
-use crate::{Error, Indexer, Result, Snapshots, Walker, boxed, targets};
+use crate::{Changes, Error, Indexer, Result, Snapshots, Store, Walker, boxed, targets};
 
 const LISTED: u32 = 20;
-/// How many commits are looked at when nothing says where to start, and at most in one range.
-const LATEST_COMMITS: usize = 30;
-const MAX_COMMITS: usize = 500;
 
 /// Answers `blastline suspects`.
 #[derive(Clone)]
 pub struct SuspectFinder {
+    pub(crate) store: Store,
     pub(crate) indexer: Indexer,
     pub(crate) snapshots: Snapshots,
     pub(crate) walker: Walker,
+    pub(crate) changes: Changes,
+    pub(crate) last_ranges: Arc<LastRanges>,
 }
 
 impl SuspectFinder {
@@ -36,18 +42,13 @@ impl SuspectFinder {
         if request.until.is_some() && request.since.is_none() {
             return Err(Error::Invalid("`until` needs `since`".to_owned()));
         }
-        let (mut reader, system) = self.snapshots.snapshot(&request.scope()).await?;
-        let question = ImpactRequest {
-            repo: request.repo.clone(),
-            direction: Some(Direction::Dependencies),
-            window: request.window,
-            ..ImpactRequest::new([&request.endpoint])
-        };
-        let seeds = targets::seeds(&mut reader, &system, &question).await?;
-        let needed = self.walker.reach(&mut reader, &system, &question, &seeds).await?;
+        let (system, needed) = self.needed(request).await?;
         let Some(endpoint) = needed.changed.first().map(|it| it.node.clone()) else {
             return Err(Error::Invalid(format!("`{}` names nothing to start from", request.endpoint)));
         };
+        let (evidence, goal) = (self.evidence(&system, &needed, request).await?, Goal::new(&system, &needed));
+        let finder =
+            LeadFinder { changes: &self.changes, last_ranges: &self.last_ranges, request, goal: &goal };
 
         let (mut ranges, mut found, mut examined) = (Vec::new(), Vec::new(), BTreeSet::new());
         let (mut gaps, mut unknown_start) = (Vec::new(), None);
@@ -56,19 +57,14 @@ impl SuspectFinder {
             if needs.is_empty() {
                 continue;
             }
-            let records = Records::open(&self.indexer, &mut reader, repository).await?;
+            let records = Records::open(&self.indexer, repository).await?;
+            let services: Vec<_> = needs.services().map(ToString::to_string).collect();
             let (mut planned, known) = by_deployments(&system, repository, &needs, &records);
             if let Some(since) = &request.since {
-                match records.check(since, request.until.as_deref()).await {
-                    Ok(()) => {
-                        planned = vec![range(
-                            repository,
-                            &records,
-                            ChosenBy::Question,
-                            Some(since),
-                            request.until.as_ref(),
-                        )]
-                    }
+                let asked =
+                    range(repository, &records, ChosenBy::Question, Some(since), request.until.as_ref());
+                match ends(&system, &records, &asked, &services).await {
+                    Ok(_) => planned = vec![asked],
                     Err(cause) => {
                         gaps.push(unknown(format!("{}: {cause}", repository.name)));
                         unknown_start = Some(cause);
@@ -79,21 +75,26 @@ impl SuspectFinder {
                 planned.push(range(repository, &records, ChosenBy::Recency, None, None));
             }
             for mut range in planned {
-                let most = if range.chosen_by == ChosenBy::Recency { LATEST_COMMITS } else { MAX_COMMITS };
-                let commits =
-                    records.commits(&self.indexer, &mut reader, &range, &needs, most, &mut gaps).await?;
+                let (commits, leads) = match ends(&system, &records, &range, &services).await {
+                    Ok(ends) => records.commits(&mut range, ends, &needs, &finder, &mut gaps).await?,
+                    Err(cause) => {
+                        let services = range.services.join(", ");
+                        gaps.push(unknown(format!(
+                            "the last deployment of {services} cannot be read: {cause}"
+                        )));
+                        Default::default()
+                    }
+                };
                 // A service that names no revision may run any.
                 let runs = |service: &str| {
                     range.services.is_empty()
                         || !known.contains(service)
                         || range.services.iter().any(|it| it == service)
                 };
-                found.extend(
-                    commits
-                        .iter()
-                        .filter_map(|it| Some((needs.suspect(it, &range, runs)?, range.deployed_at))),
-                );
-                range.commits = commits.len() as u32;
+                let inquiry =
+                    Inquiry { range: &range, needs: &needs, leads: &leads, evidence: &evidence, runs: &runs };
+                found.extend(commits.iter().filter_map(|it| Some((inquiry.suspect(it)?, range.deployed_at))));
+                gaps.extend(inquiry.unexplained(&commits).map(unknown));
                 examined.extend(commits.into_iter().map(|it| (repository.number, it.id)));
                 ranges.push(range);
             }
@@ -121,8 +122,53 @@ impl SuspectFinder {
         suspects.truncate(suspects.len() - omitted);
         self.indexer.progress().finish();
         let (examined, omitted) = (examined.len() as u32, omitted as u32);
-        Ok(Suspects { endpoint, ranges, suspects, examined, omitted, gaps, basis: needed.basis })
+        let symptoms = evidence.symptoms();
+        Ok(Suspects { endpoint, ranges, symptoms, suspects, examined, omitted, gaps, basis: needed.basis })
     }
+
+    /// The endpoint's radius toward its dependencies, in the latest index.
+    async fn needed(&self, request: &SuspectsRequest) -> Result<(Arc<System>, Impact)> {
+        let (mut reader, system) = self.snapshots.snapshot(&request.scope()).await?;
+        let question = ImpactRequest {
+            repo: request.repo.clone(),
+            direction: Some(Direction::Dependencies),
+            window: request.window,
+            ..ImpactRequest::new([&request.endpoint])
+        };
+        let seeds = targets::seeds(&mut reader, &system, &question).await?;
+        let needed = self.walker.reach(&mut reader, &system, &question, &seeds).await?;
+        Ok((system, needed))
+    }
+
+    async fn evidence(
+        &self,
+        system: &System,
+        needed: &Impact,
+        request: &SuspectsRequest,
+    ) -> Result<Evidence> {
+        let (operations, window) =
+            (suspects::operations_to_read(system, needed), self.snapshots.window(&request.scope()));
+        let counts = self.store.operation_intervals(&system.observations, &operations, &window).await?;
+        let failures = self.store.operation_failures(&system.observations, &operations, &window).await?;
+        Ok(Evidence::new(system, needed, request, &Recorded { counts, failures }))
+    }
+}
+
+/// The ids of a range's revisions. A version is one of the range's services', or else of any that is needed.
+async fn ends(
+    system: &System,
+    records: &Records,
+    range: &CommitRange,
+    needed: &[String],
+) -> Result<[Option<String>; 2]> {
+    let services = if range.services.is_empty() { needed } else { &range.services };
+    let mut ends = [None, None];
+    for (end, revision) in ends.iter_mut().zip([&range.since, &range.until]) {
+        if let Some(revision) = revision {
+            *end = Some(records.find(suspects::names_in_git(system, revision, services)).await?);
+        }
+    }
+    Ok(ends)
 }
 
 fn unknown(reason: String) -> Gap {

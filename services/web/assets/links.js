@@ -58,12 +58,19 @@ export function sourceLink({ repo, file, line }, repos, length = "short") {
 }
 
 /**
+ * Failed traces come first and are marked, with room left for one that went well.
  * Without a template an id is only clipped by its style, so that copying it gives all of it.
  * @param {Traffic | null | undefined} traffic
  * @param {number} [most]
  */
 export function traceLinks(traffic, most = 3) {
-  const link = (/** @type {string} */ id) =>
-    outward(templates.trace && url(templates.trace, { trace_id: id }), id, `Trace ${id}`, "trace");
-  return (traffic?.trace_ids ?? []).slice(0, most).map(link);
+  const failed = traffic?.failed_trace_ids ?? [];
+  const others = (traffic?.trace_ids ?? []).filter((id) => !failed.includes(id));
+  /** @param {string} id */
+  function link(id) {
+    const href = templates.trace && url(templates.trace, { trace_id: id });
+    const element = outward(href, id, `Trace ${id}`, "trace");
+    return failed.includes(id) ? h("span", { class: "alarm failed" }, "failed ", element) : element;
+  }
+  return [...failed.slice(0, others.length > 0 ? most - 1 : most), ...others].slice(0, most).map(link);
 }

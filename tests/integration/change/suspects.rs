@@ -1,5 +1,8 @@
 //! The commits that could have broken an endpoint.
 
+mod deployed;
+mod evidence;
+
 use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 

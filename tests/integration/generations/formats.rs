@@ -50,7 +50,7 @@ fn assert_keeps(now: &Value, then: &Value, place: &str) {
     match (now, then) {
         (_, Value::Object(fields)) => fields
             .iter()
-            .filter(|(name, _)| !["indexed_at", "trace_ids"].contains(&name.as_str()))
+            .filter(|(name, _)| !["indexed_at", "trace_ids", "failed_trace_ids"].contains(&name.as_str()))
             .for_each(|(name, then)| assert_keeps(&now[name], then, &format!("{place}.{name}"))),
         (Value::Array(now), Value::Array(then)) if now.len() == then.len() => {
             now.iter().zip(then).for_each(|(now, then)| assert_keeps(now, then, place))

@@ -91,6 +91,23 @@ impl Spans {
         self.span(consumer, Some(sent), CONSUMER, topic, &messaging)
     }
 
+    /// Gives the spans since the last `take` that have no version yet this one.
+    pub fn release(&mut self, version: &str) {
+        for resource in &mut self.resources {
+            let own = resource["resource"]["attributes"].as_array_mut().unwrap();
+            if own.iter().all(|it| it["key"] != "service.version") {
+                own.push(attributes(&[("service.version", version)])[0].take());
+            }
+        }
+    }
+
+    /// Has the latest span record an exception.
+    pub fn throw(&mut self, kind: &str, message: &str, stack: &str) {
+        let own = [("exception.type", kind), ("exception.message", message), ("exception.stacktrace", stack)];
+        self.resources.last_mut().unwrap()["scopeSpans"][0]["spans"][0]["events"] =
+            json!([{"name": "exception", "attributes": attributes(&own)}]);
+    }
+
     /// The spans since the last call, as one export request.
     pub fn take(&mut self) -> Value {
         json!({"resourceSpans": std::mem::take(&mut self.resources)})

@@ -10,7 +10,7 @@ on_both_stores!(a_search_opens_a_radius_whose_path_survives_a_reload);
 
 /// A scenario also fails on any error in the console, and on any request to another origin.
 #[track_caller]
-fn play(scenario: &str, server: &Server, arguments: &[&str]) {
+pub(super) fn play(scenario: &str, server: &Server, arguments: &[&str]) {
     let root = project_root();
     let mut node = Command::new("node");
     node.arg(root.join(format!("tests/integration/web/scenarios/{scenario}.mjs")));

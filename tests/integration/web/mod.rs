@@ -1,6 +1,7 @@
 //! The web page in a real browser, and the pictures that it shares with the command line.
 
 mod browser;
+mod incident;
 mod pictures;
 mod running;
 

@@ -118,7 +118,7 @@ fn parts(text: &str) -> Vec<&str> {
     runs.map(|run| &text[run[0].0..run[run.len() - 1].0 + run[run.len() - 1].1.len_utf8()]).collect()
 }
 
-fn is_string(token: &Token) -> bool {
+pub(super) fn is_string(token: &Token) -> bool {
     token.text.find(['"', '`', '\'']).is_some_and(|at| at <= 3) && token.text.len() > 1
 }
 
@@ -167,7 +167,7 @@ fn fields<'t>(string: &'t Token, formats: bool, usable: &FxHashSet<&str>) -> Vec
 }
 
 /// Where the level's name is, if the token at `open` starts a log call's arguments.
-fn log_level_before(tokens: &[&Token], open: usize) -> Option<usize> {
+pub(super) fn log_level_before(tokens: &[&Token], open: usize) -> Option<usize> {
     let text = |back: usize| open.checked_sub(back).map_or("", |at| tokens[at].text.as_str());
     let is_level = |name: &str| {
         let name = name.to_ascii_lowercase();

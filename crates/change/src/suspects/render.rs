@@ -8,6 +8,8 @@ use blastline_impact::render::figures::basis;
 use super::{ChosenBy, CommitRange, Precision, Suspect, Suspects};
 
 const SUBJECT_LETTERS: usize = 60;
+/// How many suspects get all their reasons. The others get the first, which names the edit.
+const EXPLAINED: usize = 3;
 
 pub fn render(report: &Suspects) -> Document {
     let (found, examined) =
@@ -28,6 +30,12 @@ pub fn render(report: &Suspects) -> Document {
         ("Changes", Words),
     ];
     document.table("", &columns, report.suspects.iter().map(|it| row(report, it)).collect());
+    document.notes("What got worse", report.symptoms.iter().map(|it| it.summary.clone()));
+    let why = report.suspects.iter().enumerate().map(|(at, suspect)| {
+        let reasons = suspect.reasons.iter().take(if at < EXPLAINED { usize::MAX } else { 1 });
+        format!("`{}`: {}", short(&suspect.commit), Vec::from_iter(reasons.map(String::as_str)).join("; "))
+    });
+    document.notes("Why", why);
     let more =
         (report.omitted > 0).then(|| format!("{}; --limit lists them", count(report.omitted, "more commit")));
     let ranges = report.ranges.iter().map(|it| range(report, it));

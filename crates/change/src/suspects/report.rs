@@ -3,10 +3,13 @@
 //! Invariant: a released field keeps its name and meaning. Fields are only added.
 
 use blastline_model::named_enum;
+use blastline_model::observed::Exception;
 use blastline_model::report::{Basis, Change, Edge, Gap, Length, Node, Scope};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
+
+use crate::edits::Manner;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -14,7 +17,7 @@ use utoipa::{IntoParams, ToSchema};
 pub struct SuspectsRequest {
     /// What fails: an endpoint such as `POST /checkout`, an id, or any other target.
     pub endpoint: String,
-    /// Look at the commits after this revision, in place of those between the last two deployments.
+    /// Look at the commits after this revision or deployed version, in place of those between the last two deployments.
     pub since: Option<String>,
     /// With `since`, the last commit to look at. The default is the latest.
     pub until: Option<String>,
@@ -42,6 +45,9 @@ pub struct Suspects {
     pub endpoint: Node,
     /// Which commits were looked at, and why those.
     pub ranges: Vec<CommitRange>,
+    /// What got worse along the endpoint's calls, and where each trouble begins; the strongest first.
+    #[serde(default)]
+    pub symptoms: Vec<Symptom>,
     /// The likeliest first.
     pub suspects: Vec<Suspect>,
     /// How many commits were looked at.
@@ -50,6 +56,32 @@ pub struct Suspects {
     pub omitted: u32,
     pub gaps: Vec<Gap>,
     pub basis: Basis,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Symptom {
+    pub kind: SymptomKind,
+    /// Where it begins: the endpoint, or an operation that it needs.
+    pub operation: Node,
+    /// One sentence, with the figures.
+    pub summary: String,
+    /// What those requests recorded.
+    pub exception: Option<Exception>,
+}
+
+named_enum! {
+    pub enum SymptomKind as "symptom kind" {
+        /// Requests fail, though none of their calls to a traced service does.
+        Errors = (0, "errors"),
+        /// Calls to it fail, and it sends no span for them.
+        NoAnswer = (1, "no_answer"),
+        /// Calls to it fail by their callers' account and not by its own, as with a status of 400.
+        Refusals = (2, "refusals"),
+        /// Requests that do not fail record an exception.
+        Exceptions = (3, "exceptions"),
+        /// It takes longer, by more than the operations that it calls do.
+        Slowness = (4, "slowness"),
+    }
 }
 
 named_enum! {
@@ -102,6 +134,9 @@ pub struct Suspect {
     pub time: Option<DateTime<Utc>>,
     /// From 0 to 1. It orders the commits, and is no probability.
     pub score: f64,
+    /// Why it ranks where it does: what it changes, and how that fits the symptoms.
+    #[serde(default)]
+    pub reasons: Vec<String>,
     pub precision: Precision,
     /// What it changed that the endpoint needs, the most telling first; at most 10.
     pub hits: Vec<Hit>,
@@ -116,10 +151,23 @@ pub struct Hit {
     pub node: Node,
     /// Null when only the file is known to have changed.
     pub change: Option<Change>,
+    /// What sort of edit the commit made. Null without a clone.
+    #[serde(default)]
+    pub manner: Option<Manner>,
+    /// A line that the commit wrote in it, as the range's last revision numbers them: one that an
+    /// exception passed through, or else the first.
+    #[serde(default)]
+    pub changed_line: Option<u32>,
     /// The fewest edges from the endpoint.
     pub depth: u32,
     /// That of the weakest edge of `path`.
     pub confidence: f64,
-    /// From the endpoint to this.
+    /// From the endpoint to this. Empty for the endpoint itself, and for what only a stack trace names.
     pub path: Vec<Edge>,
+}
+
+impl Hit {
+    pub(super) fn new(node: Node, depth: u32, confidence: f64, path: Vec<Edge>) -> Self {
+        Self { node, change: None, manner: None, changed_line: None, depth, confidence, path }
+    }
 }

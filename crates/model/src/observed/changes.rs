@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    CodeHint, Counter, Deployment, Histogram, Interval, Latency, MAX_TRACE_IDS, Party, PartyId, ReleaseId,
-    ServiceName, TraceId,
+    CodeHint, Counter, Deployment, FailureKey, Histogram, Interval, Latency, MAX_TRACE_IDS, Party, PartyId,
+    ReleaseId, ServiceName, TraceId,
 };
 use crate::named_enum;
 
@@ -140,6 +140,8 @@ pub struct Tally {
     pub first_seen: i64,
     pub last_seen: i64,
     pub trace_ids: Vec<TraceId>,
+    /// Examples in which the call failed. Any of `trace_ids` that did is among them.
+    pub failed_ids: Vec<TraceId>,
     /// Traces that no longer serve as examples.
     pub withdrawn_ids: Vec<TraceId>,
 }
@@ -151,23 +153,27 @@ impl Default for Tally {
             first_seen: i64::MAX,
             last_seen: i64::MIN,
             trace_ids: Vec::new(),
+            failed_ids: Vec::new(),
             withdrawn_ids: Vec::new(),
         }
     }
 }
 
 impl Tally {
-    pub fn add_example(&mut self, trace: TraceId) {
+    pub fn add_example(&mut self, trace: TraceId, has_failed: bool) {
         if self.withdrawn_ids.last() == Some(&trace) {
             self.withdrawn_ids.pop();
         }
-        if self.trace_ids.len() < MAX_TRACE_IDS && !self.trace_ids.contains(&trace) {
-            self.trace_ids.push(trace);
+        for ids in std::iter::once(&mut self.trace_ids).chain(has_failed.then_some(&mut self.failed_ids)) {
+            if ids.len() < MAX_TRACE_IDS && !ids.contains(&trace) {
+                ids.push(trace);
+            }
         }
     }
 
     pub fn withdraw_example(&mut self, trace: TraceId) {
         self.trace_ids.retain(|&id| id != trace);
+        self.failed_ids.retain(|&id| id != trace);
         if self.withdrawn_ids.len() < MAX_WITHDRAWN_IDS && self.withdrawn_ids.last() != Some(&trace) {
             self.withdrawn_ids.push(trace);
         }
@@ -178,9 +184,12 @@ impl Tally {
         self.counts.merge(later.counts);
         self.first_seen = self.first_seen.min(later.first_seen);
         self.last_seen = self.last_seen.max(later.last_seen);
-        self.trace_ids.retain(|id| !later.withdrawn_ids.contains(id) && !later.trace_ids.contains(id));
-        self.trace_ids.splice(..0, later.trace_ids);
-        self.trace_ids.truncate(MAX_TRACE_IDS);
+        for (ids, newer) in [(&mut self.trace_ids, later.trace_ids), (&mut self.failed_ids, later.failed_ids)]
+        {
+            ids.retain(|id| !later.withdrawn_ids.contains(id) && !newer.contains(id));
+            ids.splice(..0, newer);
+            ids.truncate(MAX_TRACE_IDS);
+        }
         self.withdrawn_ids.append(&mut later.withdrawn_ids);
     }
 }
@@ -198,6 +207,8 @@ pub struct Changes {
     /// By day.
     pub tallies: Tallies,
     pub intervals: Tallies,
+    /// Signed, as the tallies are.
+    pub failures: BTreeMap<FailureKey, i64>,
     pub code: BTreeSet<(PartyId, CodeHint)>,
     pub deployments: Vec<(ServiceName, Deployment)>,
     pub counters: BTreeMap<Counter, u64>,

@@ -40,6 +40,8 @@ pub struct Traffic {
     pub last_seen: Option<DateTime<Utc>>,
     /// Up to [`MAX_TRACE_IDS`], from the latest days.
     pub trace_ids: Vec<TraceId>,
+    /// As many in which the call failed.
+    pub failed_ids: Vec<TraceId>,
     /// The window's days that had traffic, oldest first.
     pub days: Vec<DayTraffic>,
 }
@@ -72,10 +74,16 @@ impl Traffic {
         self.latency.merge(&other.latency);
 
         let (newer, older) = if other.last_seen > self.last_seen { (other, &*self) } else { (&*self, other) };
-        let mut trace_ids = newer.trace_ids.clone();
-        trace_ids.extend(older.trace_ids.iter().filter(|id| !newer.trace_ids.contains(id)));
-        trace_ids.truncate(MAX_TRACE_IDS);
-        self.trace_ids = trace_ids;
+        let latest = |newer: &[TraceId], older: &[TraceId]| -> Vec<_> {
+            newer
+                .iter()
+                .chain(older.iter().filter(|id| !newer.contains(id)))
+                .take(MAX_TRACE_IDS)
+                .copied()
+                .collect()
+        };
+        (self.trace_ids, self.failed_ids) =
+            (latest(&newer.trace_ids, &older.trace_ids), latest(&newer.failed_ids, &older.failed_ids));
         self.first_seen = self.first_seen.into_iter().chain(other.first_seen).min();
         self.last_seen = self.last_seen.max(other.last_seen);
 

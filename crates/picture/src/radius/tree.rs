@@ -7,8 +7,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use blastline_impact::render::replaced_routes;
-use blastline_model::NodeKind;
 use blastline_model::report::{Changed, Impact, Impacted, Node};
+use blastline_model::{EdgeKind, NodeKind};
 use smol_str::SmolStr;
 
 use crate::text::Volume;
@@ -56,6 +56,8 @@ pub struct Budget {
 pub struct Hop {
     pub is_traced: bool,
     pub confidence: f64,
+    /// Whether one of the edges sends to a topic.
+    pub sends: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -80,9 +82,13 @@ pub struct DrawnTree<'a> {
     pub steps: Vec<DrawnStep<'a>>,
     /// The origin's cards have no side.
     pub cards: Vec<(Home<'a>, Option<Side>)>,
+    /// Whether a topic is drawn once, however many paths cross it.
+    pub shares_topics: bool,
+    /// The further ways into such a topic: each with the step that it leaves, and the topic's.
+    pub shortcuts: Vec<(usize, usize, Hop)>,
 }
 
-const NO_HOP: Hop = Hop { is_traced: false, confidence: 1.0 };
+const NO_HOP: Hop = Hop { is_traced: false, confidence: 1.0, sends: false };
 
 pub fn is_place(node: &Node) -> bool {
     (node.kind.is_operation() && !node.test)
@@ -209,13 +215,28 @@ impl<'a> DrawnTree<'a> {
                     && it.parent == parent
                     && (parent.is_none() || it.side == step.side)
             };
-            parent = Some(self.steps.iter().position(is_same).unwrap_or_else(|| {
+            let drawn = self.steps.iter().position(is_same).or_else(|| self.shared_topic(&step, parent?));
+            parent = Some(drawn.unwrap_or_else(|| {
                 let card = self.card_for(&step, parent);
                 self.steps.push(DrawnStep { parent, card, ..step });
                 self.steps.len() - 1
             }));
         }
         parent
+    }
+
+    /// The step that already shows this topic, with a wire to it from `parent` if there is none yet.
+    fn shared_topic(&mut self, step: &DrawnStep<'a>, parent: usize) -> Option<usize> {
+        let is_shared = self.shares_topics && step.node.kind == NodeKind::Topic;
+        let drawn = self.steps.iter().position(|it| is_shared && it.node.id == step.node.id)?;
+        let is_wired = self.steps[drawn].parent == Some(parent)
+            && self.steps[drawn].hop.sends == step.hop.sends
+            || self
+                .shortcuts
+                .iter()
+                .any(|&(from, to, hop)| (from, to, hop.sends) == (parent, drawn, step.hop.sends));
+        self.shortcuts.extend((!is_wired).then_some((parent, drawn, step.hop)));
+        Some(drawn)
     }
 
     fn card_for(&mut self, step: &DrawnStep<'a>, parent: Option<usize>) -> usize {
@@ -287,6 +308,7 @@ fn path<'a>(end: &'a Impacted, known: &BTreeMap<&str, DrawnStep<'a>>, has_code: 
         at = if edge.source == *at { &edge.target } else { &edge.source };
         let Some(next) = steps.last_mut() else { break };
         next.hop.is_traced |= edge.kind.is_runtime();
+        next.hop.sends |= matches!(edge.kind, EdgeKind::Publishes | EdgeKind::RuntimeProduces);
         next.hop.confidence = next.hop.confidence.min(edge.confidence);
         next.is_assumed |= edge.provenance == blastline_model::Provenance::AstAssumed;
         let Some(&step) = known.get(at.as_str()) else { continue };

@@ -4,7 +4,7 @@ use blastline_model::observed::RETENTION_DAYS;
 use blastline_model::observed::changes::SECONDS_A_DAY;
 use chrono::{DateTime, TimeDelta, Utc};
 
-use super::{IntervalBound, advance_version, intervals};
+use super::{IntervalBound, advance_version, failures, intervals};
 use crate::sql::Dialect;
 use crate::{Result, Store, values};
 
@@ -22,6 +22,7 @@ impl Store {
         let mut session = self.observations.write().await?;
         advance_version(&mut session).await?;
         intervals::add_within(&mut session, bound, Default::default(), &Default::default()).await?;
+        failures::forget_old(&mut session).await?;
         let sql = "DELETE FROM observed_days WHERE day <= $1 AND last_seen < $2";
         let daily_counts = session.execute(sql, values![oldest.div_euclid(SECONDS_A_DAY), oldest]).await?;
         let sql = "DELETE FROM observed_parties WHERE id IN (

@@ -6,7 +6,7 @@ use blastline_model::observed::changes::Changes;
 use blastline_model::observed::{Deployment, ServiceName};
 
 use super::tallies::{Grain, add_tallies};
-use super::{IntervalBound, advance_version, intervals, quota};
+use super::{IntervalBound, advance_version, failures, intervals, quota};
 use crate::sql::Session;
 use crate::{Result, Store, values};
 
@@ -52,6 +52,7 @@ impl Store {
         add_code(&mut session, &changes).await?;
         add_tallies(&mut session, Grain::Day, changes.tallies, &changes.parties).await?;
         intervals::add_within(&mut session, bound, changes.intervals, &changes.parties).await?;
+        failures::add(&mut session, changes.failures).await?;
         add_deployments(&mut session, changes.deployments).await?;
         let counters =
             changes.counters.iter().map(|(counter, &by)| values![counter.name(), by as i64]).collect();

@@ -10,7 +10,7 @@ use crate::{Error, Result, values};
 
 const KEY: &str = "day, source, target, relation, via, environment";
 pub(super) const DAY_COLUMNS: &str = "day, source, target, relation, via, environment, calls, unanswered, errors, \
-    estimated, synthetic, calling_requests, first_seen, last_seen, latency, trace_ids, quarters";
+    estimated, synthetic, calling_requests, first_seen, last_seen, latency, trace_ids, quarters, failed_trace_ids";
 /// Added to the stored relation of what access logs show.
 pub(crate) const LOGGED: u8 = 16;
 
@@ -51,9 +51,13 @@ impl FromRow for DayRow {
             latency: postcard::from_bytes(&row.get::<Vec<u8>>(14)?)?,
             quarters: quarters.transpose()?.unwrap_or_default(),
         };
-        let trace_ids = row.get::<Vec<u8>>(15)?.as_chunks().0.iter().copied().map(TraceId).collect();
+        let ids = |bytes: Vec<u8>| bytes.as_chunks().0.iter().copied().map(TraceId).collect();
+        let (trace_ids, failed_ids) = (ids(row.get(15)?), ids(row.get(17)?));
         let (first_seen, last_seen) = (row.get(12)?, row.get(13)?);
-        Ok(Self(key, Tally { counts, first_seen, last_seen, trace_ids, withdrawn_ids: Vec::new() }))
+        Ok(Self(
+            key,
+            Tally { counts, first_seen, last_seen, trace_ids, failed_ids, withdrawn_ids: Vec::new() },
+        ))
     }
 }
 
@@ -86,8 +90,8 @@ pub(super) async fn write(session: &mut Session, tallies: Tallies) -> Result<()>
 
 fn day_row(
     key: [Value; 6],
-    Tally { counts, first_seen, last_seen, trace_ids, .. }: Tally,
-) -> Result<[Value; 17]> {
+    Tally { counts, first_seen, last_seen, trace_ids, failed_ids, .. }: Tally,
+) -> Result<[Value; 18]> {
     let [day, source, target, relation, via, environment] = key;
     Ok(values![
         day,
@@ -107,5 +111,6 @@ fn day_row(
         postcard::to_stdvec(&counts.latency)?,
         trace_ids.iter().flat_map(|id| id.0).collect::<Vec<u8>>(),
         postcard::to_stdvec(&counts.quarters)?,
+        failed_ids.iter().flat_map(|id| id.0).collect::<Vec<u8>>(),
     ])
 }

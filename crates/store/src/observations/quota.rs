@@ -215,6 +215,7 @@ async fn take_stored_counts(
     {
         changes.add_tally(key, tally);
     }
+    super::failures::delete_parties(session, &ids).await?;
     session.execute("DELETE FROM observed_code WHERE party IN LIST($1)", values![ids.clone()]).await?;
     session.execute("DELETE FROM observed_parties WHERE id IN LIST($1)", values![ids]).await.map(drop)
 }
@@ -241,6 +242,7 @@ fn redirect(changes: &mut Changes, moves: &BTreeMap<PartyId, PartyId>) {
             tally,
         );
     }
+    changes.failures.retain(|key, _| !moves.contains_key(&key.operation));
     changes.code.retain(|(party, _)| !moves.contains_key(party));
     changes.count(Counter::Overflowed, overflowed.max(0) as u64);
 }

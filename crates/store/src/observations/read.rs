@@ -248,9 +248,18 @@ async fn traced_beside(
     Ok(rows.filter(|(key, _)| window.counts_environment(&key.environment)).collect())
 }
 
-fn traffic_of(Tally { counts, first_seen, last_seen, trace_ids, .. }: Tally, window: &Window) -> Traffic {
+fn traffic_of(
+    Tally { counts, first_seen, last_seen, trace_ids, failed_ids, .. }: Tally,
+    window: &Window,
+) -> Traffic {
     let (first, last) = (time(first_seen), time(last_seen));
-    let seen = Traffic { first_seen: Some(first), last_seen: Some(last), trace_ids, ..Traffic::default() };
+    let seen = Traffic {
+        first_seen: Some(first),
+        last_seen: Some(last),
+        trace_ids,
+        failed_ids,
+        ..Traffic::default()
+    };
     if last_seen < start_of(window) {
         return seen;
     }

@@ -126,7 +126,7 @@ fn without_targets(rows: Vec<(IntervalCounts, PartyId)>) -> Vec<IntervalCounts> 
 }
 
 /// The first and last interval of a window, or of its last two days.
-fn intervals_of(window: &Window) -> (Interval, Interval) {
+pub(super) fn intervals_of(window: &Window) -> (Interval, Interval) {
     (Interval::of(window.now - window.length.min(INTERVALS_KEPT)), Interval::of(window.now))
 }
 

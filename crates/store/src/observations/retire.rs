@@ -2,7 +2,7 @@
 
 use blastline_model::observed::{Party, ServiceName};
 
-use super::{advance_version, intervals};
+use super::{advance_version, failures, intervals};
 use crate::{Result, Store, values};
 
 impl Store {
@@ -21,6 +21,7 @@ impl Store {
         let sql = "DELETE FROM observed_days WHERE source IN LIST($1) OR target IN LIST($1)";
         let daily_counts = session.execute(sql, values![ids.clone()]).await?;
         intervals::delete_parties(&mut session, ids.clone()).await?;
+        failures::delete_parties(&mut session, &ids).await?;
         session.execute("DELETE FROM observed_code WHERE party IN LIST($1)", values![ids.clone()]).await?;
         session.execute("DELETE FROM observed_parties WHERE id IN LIST($1)", values![ids]).await?;
         let sql = "DELETE FROM observed_deployments WHERE service = $1 AND namespace = $2";

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::describe;
-use super::otlp::gather;
+use super::otlp::{exception_in, gather};
 use super::scalar::{Bytes, Number, Scalar, hex};
 use crate::attributes::{Attribute, Name, Value};
 use crate::span::{Builder, Span, Status};
@@ -44,6 +44,13 @@ struct JaegerSpan<'a> {
     #[serde(rename = "processID")]
     process_id: Option<Bytes<'a>>,
     process: Option<Process<'a>>,
+    logs: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound = "'de: 'a")]
+struct Log<'a> {
+    fields: Vec<Tag<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -130,6 +137,8 @@ fn read_span(span: &JaegerSpan<'_>, process: &Process<'_>, builder: &mut Builder
     };
     let (tags, trace_state) = (wanted(&span.tags, builder), tag("w3c.tracestate"));
     let start = Number::of(span.start_time);
+    let logs: Vec<Log<'_>> = span.logs.and_then(|it| serde_json::from_str(it.get()).ok()).unwrap_or_default();
+    let thrown = |log: &Log<'_>| exception_in(log.fields.iter().filter_map(|it| Some((&*it.key, it.value?))));
     builder.span(&Span {
         trace,
         id: span_id(&span.id),
@@ -142,6 +151,7 @@ fn read_span(span: &JaegerSpan<'_>, process: &Process<'_>, builder: &mut Builder
         trace_state: trace_state.as_ref().map_or(&[], Scalar::bytes),
         attributes: gather(&tags),
         links,
+        exception: logs.iter().rev().find_map(thrown),
         ..Span::default()
     });
 }

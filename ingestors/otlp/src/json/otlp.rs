@@ -1,11 +1,13 @@
 //! OTLP/JSON. Each span is parsed by itself, so that a bad one costs no other.
 
+use blastline_model::observed::Exception;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::describe;
 use super::scalar::{Bytes, Number, Scalar, hex};
 use crate::attributes::{Attributes, Name};
+use crate::exception::Thrown;
 use crate::span::{Builder, Span, Status, kind_from_code};
 
 const KINDS: [&str; 6] = ["UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER"];
@@ -46,6 +48,14 @@ struct JsonSpan<'a> {
     attributes: Option<Vec<KeyValue<'a>>>,
     links: Option<Vec<Link<'a>>>,
     status: Option<JsonStatus<'a>>,
+    /// Parsed apart, so that a bad event does not cost its span.
+    events: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound = "'de: 'a")]
+struct Event<'a> {
+    attributes: Option<Vec<KeyValue<'a>>>,
 }
 
 #[derive(Deserialize)]
@@ -112,8 +122,25 @@ fn read_span(span: &JsonSpan<'_>, builder: &mut Builder<'_>) {
         flags: Number::of(span.flags) as u32,
         attributes: gather(&attributes),
         links: links.filter_map(|link| trace_id(&link.trace_id).zip(span_id(&link.span_id))).collect(),
+        exception: span.events.and_then(last_exception),
         logged: None,
     });
+}
+
+fn last_exception(events: &RawValue) -> Option<Exception> {
+    let events: Vec<Event<'_>> = serde_json::from_str(events.get()).ok()?;
+    events.iter().rev().find_map(|event| {
+        let attributes = event.attributes.iter().flatten();
+        exception_in(attributes.filter_map(|it| Some((it.key.as_deref()?, it.value.as_ref()?.text?))))
+    })
+}
+
+/// From the keys and values of one event.
+pub fn exception_in<'a>(attributes: impl Iterator<Item = (&'a [u8], &'a RawValue)>) -> Option<Exception> {
+    let values: Vec<_> = attributes.filter_map(|(key, value)| Some((key, Scalar::parse(value)?))).collect();
+    let mut thrown = Thrown::default();
+    values.iter().for_each(|(key, value)| thrown.set(key, value.bytes()));
+    thrown.exception()
 }
 
 /// OTLP writes enums as integers, but protobuf's own JSON printers write their names.

@@ -152,7 +152,7 @@ fn through_prost(bytes: &[u8], rules: &Rules) -> Decoded {
                     .iter()
                     .filter_map(|it| trace_id(&it.trace_id).zip(span_id(&it.span_id)))
                     .collect(),
-                logged: None,
+                ..Span::default()
             });
         }
     }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use blastline_change::patch::{self, FilePatch};
-use blastline_change::{ChangeRequest, Diff};
+use blastline_change::{ChangeRequest, Comparison, Diff};
 use blastline_git::Git;
 use blastline_index::checkout::GIT_FOLDER;
 use blastline_model::stored::Repository;
@@ -19,7 +19,7 @@ use rustc_hash::FxHashSet;
 
 use super::Changes;
 use super::compare::with_store;
-use crate::{Error, Indexer, Result, Settings, Silent};
+use crate::{Error, Indexer, Progress, Result, Settings, Silent};
 
 /// Of the folders that are looked up to tell which repository a patch changes.
 const MAX_FOLDERS: usize = 32;
@@ -73,8 +73,7 @@ impl Changes {
         };
         let Some(Source { root, base }) = source else { return Ok(Cow::Owned(request)) };
 
-        let settings = Settings { root, progress: Arc::new(Silent), ..self.indexer.settings().clone() };
-        let indexer = Indexer::new(settings, self.indexer.config().clone(), self.store.clone());
+        let indexer = self.indexer_at(root, Arc::new(Silent));
         let (diff, _turn) = (Diff::Patch { text: text.clone(), base }, self.clones.turn.lock().await);
         let compared = with_store(&indexer, &diff, ChangeRequest { patch: None, ..request }).await?;
         match patches.iter().find_map(|patch| patch.before.as_ref()).filter(|_| compared.comparison.is_none())
@@ -85,6 +84,26 @@ impl Changes {
             ))),
             None => Ok(Cow::Owned(compared)),
         }
+    }
+
+    /// Compares two commits, given by their ids, of a repository that has a clone at `root`.
+    pub(crate) async fn compare_commits(
+        &self,
+        repository: &Repository,
+        root: &Path,
+        [base, head]: &[String; 2],
+    ) -> Result<Comparison> {
+        let followed = self.clones.get(&repository.name).filter(|_| !self.was_indexed_here(repository));
+        let indexer =
+            self.indexer_at(followed.unwrap_or_else(|| root.to_owned()), self.indexer.progress().clone());
+        let request = ChangeRequest { repo: Some(repository.name.clone()), ..ChangeRequest::default() };
+        let (diff, _turn) = (Diff::Range(format!("{base}..{head}")), self.clones.turn.lock().await);
+        Ok(*with_store(&indexer, &diff, request).await?.comparison.unwrap_or_default())
+    }
+
+    fn indexer_at(&self, root: PathBuf, progress: Arc<dyn Progress>) -> Indexer {
+        let settings = Settings { root, progress, ..self.indexer.settings().clone() };
+        Indexer::new(settings, self.indexer.config().clone(), self.store.clone())
     }
 
     /// The repository with this name, or else with the most of the patch's files, and those that it has.

@@ -48,7 +48,7 @@ export async function incident() {
       [describeBasis(above.basis), samples.length > 0 && [" · sample traces", samples]],
       h("a", { class: "button", href: to("radius", fields("target", "service")) }, "Its whole radius"),
     ),
-    figures(subject?.traffic, hit, needed, above.basis),
+    figures(subject?.traffic, above.changed, hit, needed, above.basis),
     commits,
     reach.viewer.element,
     gapNotice([...gaps.values()], above.basis),
@@ -81,11 +81,12 @@ function places(report) {
 
 /**
  * @param {Traffic | null | undefined} traffic
+ * @param {Reached[]} failed What was asked about.
  * @param {Reached[]} hit
  * @param {Reached[]} needed
  * @param {Basis} basis
  */
-function figures(traffic, hit, needed, basis) {
+function figures(traffic, failed, hit, needed, basis) {
   const failing = needed.filter((node) => isFailing(trafficOf(node))).length;
   /** @type {Parameters<typeof tiles>[0]} */
   const own = traffic?.last_seen
@@ -98,7 +99,7 @@ function figures(traffic, hit, needed, basis) {
   return tiles([
     ...own,
     counted(new Set(hit.flatMap((node) => node.services)).size, "service", "hit above"),
-    counted(hit.filter((node) => node.entry_point).length, "entry point", "hit"),
+    counted([...failed, ...hit].filter((node) => node.entry_point).length, "entry point", "hit"),
     [`${failing} of ${needed.length}`, "below it have errors", failing > 0],
   ]);
 }

@@ -37,7 +37,8 @@ export async function suspects(endpoint, choose) {
     .then((report) => {
       const more = report.omitted > 0 ? ` ${report.omitted} more are not listed.` : "";
       fill(summary, report.ranges.map((range) => describe(range, report.basis)).join(" "), more);
-      fill(body, commits(report, choose), gapNotice(report.gaps, report.basis, "More commits may reach it"));
+      const gaps = gapNotice(report.gaps, report.basis, "More commits may reach it");
+      fill(body, symptoms(report), commits(report, choose), gaps);
     })
     .catch((failure) => fill(summary, h("span", { role: "alert" }, prose(failure.message))))
     .finally(() => (section.ariaBusy = "false"));
@@ -48,7 +49,7 @@ export async function suspects(endpoint, choose) {
 function sinceForm() {
   const input = h("input", {
     value: field("since"),
-    placeholder: "a commit or tag",
+    placeholder: "commit or version",
     spellcheck: "false",
     size: "16",
     "data-key": "since",
@@ -64,6 +65,12 @@ function sinceForm() {
     h("label", { class: "field" }, "Since", input),
     h("button", { "data-key": "look" }, "Look"),
   );
+}
+
+/** @param {Suspects} report */
+function symptoms({ symptoms: all }) {
+  const items = all.map((it) => h("li", {}, prose(it.summary)));
+  return items.length > 0 && h("ul", { class: "symptoms", "aria-label": "What got worse" }, items);
 }
 
 /** @param {string} revision */
@@ -105,7 +112,10 @@ function commits({ suspects: rows, basis, examined }, choose) {
     ];
     const rest = all.length > SHOWN_HITS && ` and ${all.length - SHOWN_HITS} more`;
     const names = all.slice(0, SHOWN_HITS).map((name, at) => [at > 0 && ", ", name]);
-    return [names, rest, PRECISIONS[precision] && h("div", { class: "quiet" }, PRECISIONS[precision])];
+    const [best] = hits;
+    // The line is numbered as the deployed revision has it, which may not be the indexed one.
+    const line = best?.changed_line && h("div", { class: "quiet place" }, `${best.file}:${best.changed_line}`);
+    return [names, rest, line, PRECISIONS[precision] && h("div", { class: "quiet" }, PRECISIONS[precision])];
   }
   /** @param {Suspect} it */
   const title = (it) => [
@@ -127,6 +137,11 @@ function commits({ suspects: rows, basis, examined }, choose) {
         title: "Touches",
         value: (it) => [...it.hits.map((hit) => hit.name), ...it.files].join(" "),
         show: touched,
+      },
+      {
+        title: "Why",
+        value: (it) => it.reasons.join(" "),
+        show: (it) => h("ul", { class: "reasons" }, it.reasons.map((reason) => h("li", {}, prose(reason)))),
       },
       { title: "Author", value: (it) => it.author },
       timeColumn("When", (/** @type {Suspect} */ it) => it.time, basis.now),
