@@ -34,7 +34,7 @@ use smol_str::SmolStr;
 pub use self::blame::{FileStory, Touch, touches};
 pub use self::deployments::{Deployed, deployed, names_in_git};
 pub use self::evidence::{Evidence, Recorded, operations_to_read};
-pub use self::leads::{Goal, Lead, Way, ways};
+pub use self::leads::{Goal, Lead, SetUp, Way, ways};
 pub use self::needs::{Needs, services_behind};
 pub use self::render::render;
 pub use self::report::{

@@ -5,6 +5,7 @@
 mod cloned;
 mod leads;
 mod records;
+mod set_up;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use blastline_graph::{Groups, Network, Radius, System};
+use blastline_graph::{Groups, Network, Radius, Reached, System};
 use blastline_model::NodeKind;
 use blastline_model::observed::PartyId;
 use blastline_model::report::{Edge, Impact, Node};
@@ -32,7 +32,17 @@ pub struct Way {
     pub user: Option<StoredNode>,
     /// The traced operations that run it in their own process, whether or not the endpoint needs them.
     pub run_by: Vec<PartyId>,
+    /// Whether it has no path, and only sets up those operations as the service starts.
+    pub is_set_up: bool,
 }
+
+/// By a file's path, the operations that it declares or that it imports the files of.
+pub type SetUp = FxHashMap<SmolStr, BTreeSet<Vertex>>;
+
+/// That any one line of such a file bears on an endpoint is a guess.
+const SET_UP_CONFIDENCE: f64 = 0.5;
+/// About how far another service's endpoint is: past a handler, a client and the call.
+const DEPTH_OF_A_CALLEE: u32 = 4;
 
 impl Lead {
     pub fn files(&self) -> impl Iterator<Item = &SmolStr> {
@@ -52,23 +62,26 @@ impl Lead {
 /// What was asked about, in terms that hold at any revision.
 pub struct Goal {
     nodes: Vec<Node>,
+    /// The operations that those need, in any service.
+    below: Vec<Node>,
     pub(super) parties: BTreeSet<PartyId>,
 }
 
 impl Goal {
     pub fn new(system: &System, needed: &Impact) -> Self {
         let nodes: Vec<_> = needed.changed.iter().map(|it| it.node.clone()).collect();
-        Self { parties: parties_of(system, nodes.iter()), nodes }
+        let below = needed.impacted.iter().map(|it| &it.node).filter(|it| it.kind.is_operation());
+        Self { parties: parties_of(system, nodes.iter()), nodes, below: below.cloned().collect() }
     }
+}
 
-    fn is(&self, system: &System, node: &StoredNode) -> bool {
-        // An endpoint's id holds its file, which may have moved since.
-        let is_same_endpoint = |it: &Node| {
-            (it.kind, &it.name) == (node.kind, &node.name)
-                && system.services_of(node).iter().any(|&at| it.services.contains(&system.services[at].name))
-        };
-        self.nodes.iter().any(|it| it.id == node.id || it.kind.is_operation() && is_same_endpoint(it))
-    }
+fn is_among(nodes: &[Node], system: &System, node: &StoredNode) -> bool {
+    // An endpoint's id holds its file, which may have moved since.
+    let is_same_endpoint = |it: &Node| {
+        (it.kind, &it.name) == (node.kind, &node.name)
+            && system.services_of(node).iter().any(|&at| it.services.contains(&system.services[at].name))
+    };
+    nodes.iter().any(|it| it.id == node.id || it.kind.is_operation() && is_same_endpoint(it))
 }
 
 /// The traced operations among some nodes.
@@ -79,12 +92,12 @@ pub(super) fn parties_of<'a>(system: &System, nodes: impl Iterator<Item = &'a No
 }
 
 /// For each seed of a radius that reaches the goal, by its id, how it does.
-pub fn ways(radius: &Radius<'_>, goal: &Goal) -> FxHashMap<SmolStr, Way> {
+pub fn ways(radius: &Radius<'_>, goal: &Goal, set_up: &SetUp) -> FxHashMap<SmolStr, Way> {
     let (view, system) = (radius.view, radius.view.system);
     let parties: Groups<_, _> =
         system.parties.iter().flat_map(|(&id, vertices)| vertices.iter().map(move |&it| (it, id))).collect();
     let is_goal = |node: &StoredNode| {
-        goal.is(system, node) || parties.of(&node.vertex).iter().any(|it| goal.parties.contains(it))
+        is_among(&goal.nodes, system, node) || parties.of(&node.vertex).iter().any(|it| goal.parties.contains(it))
     };
 
     // The radius has the best path from any seed. Each seed's own is sought among the few nodes that lead to the goal.
@@ -97,23 +110,42 @@ pub fn ways(radius: &Radius<'_>, goal: &Goal) -> FxHashMap<SmolStr, Way> {
     let mut network = Network::new(near.len(), hops.collect(), Vec::new());
     let goals: Vec<_> = (0..near.len()).filter(|&at| is_goal(node(at))).collect();
 
-    let ways = radius.reached.iter().filter(|it| it.is_seed).filter_map(|seed| {
+    let operations_running = |seed: &Reached<'_>| {
+        let local = radius.network.reached_from(seed.number, |step| !step.is_remote()).into_iter();
+        local.map(|at| radius.nodes[at]).filter(|it| it.kind.is_operation()).map(|it| it.vertex).collect::<Vec<_>>()
+    };
+    let by_setting_up = |seed: &Reached<'_>| {
+        let operations = set_up.get(seed.node.file.as_ref()?)?.iter().map(|vertex| &system.nodes[vertex]);
+        let needed = operations.clone().filter(|it| is_goal(it) || is_among(&goal.below, system, it));
+        // Beside its endpoints a file's definitions are their helpers, and set nothing up.
+        let is_above = needed.clone().all(|it| it.file != seed.node.file);
+        let depth = needed.map(|it| if is_goal(it) { 1 } else { DEPTH_OF_A_CALLEE }).min()?;
+        let sets_up = seed.node.kind == NodeKind::File || is_above && operations_running(seed).is_empty();
+        sets_up.then(|| Way {
+            depth,
+            confidence: SET_UP_CONFIDENCE,
+            path: Vec::new(),
+            user: None,
+            run_by: operations.flat_map(|it| parties.of(&it.vertex)).copied().collect(),
+            is_set_up: true,
+        })
+    };
+    let mut by_path = |seed: &Reached<'_>| {
         network.start_from(vec![place(seed.number)?]);
         let depths = network.depths(|_| true);
         let (depth, end) = goals.iter().filter_map(|&at| Some((depths.of(at)?, at))).min()?;
         let witnesses = network.witnesses(&depths, u32::MAX);
         let witness = witnesses.of(end)?;
         let hops: Vec<_> = witnesses.path(&witness).into_iter().map(|hop| network.hops[hop]).collect();
-        let local = radius.network.reached_from(seed.number, |step| !step.is_remote());
-        let operations = local.into_iter().map(|at| radius.nodes[at]).filter(|it| it.kind.is_operation());
-        let way = Way {
+        Some(Way {
             depth,
             confidence: witness.confidence,
             path: hops.iter().rev().map(|(from, to, step)| step.edge(view, node(*from), node(*to))).collect(),
             user: hops.first().map(|&(_, to, _)| node(to).clone()),
-            run_by: operations.flat_map(|it| parties.of(&it.vertex)).copied().collect(),
-        };
-        Some((seed.node.id.clone(), way))
-    });
-    ways.collect()
+            run_by: operations_running(seed).iter().flat_map(|it| parties.of(it)).copied().collect(),
+            is_set_up: false,
+        })
+    };
+    let seeds = radius.reached.iter().filter(|it| it.is_seed);
+    seeds.filter_map(|seed| Some((seed.node.id.clone(), by_path(seed).or_else(|| by_setting_up(seed))?))).collect()
 }

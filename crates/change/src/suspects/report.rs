@@ -162,7 +162,8 @@ pub struct Hit {
     pub depth: u32,
     /// That of the weakest edge of `path`.
     pub confidence: f64,
-    /// From the endpoint to this. Empty for the endpoint itself, and for what only a stack trace names.
+    /// From the endpoint to this. Empty for the endpoint itself, for code that sets it up, and for what
+    /// only a stack trace names.
     pub path: Vec<Edge>,
 }
 

@@ -68,11 +68,12 @@ pub(super) fn of_touch(inquiry: &Inquiry<'_>, touch: &Touch) -> Option<(Hit, Wei
         }
     };
     let run_by = lead.way.as_ref().map_or(&[][..], |way| &way.run_by);
+    let verb = if lead.way.as_ref().is_some_and(|way| way.is_set_up) { "sets up" } else { "runs in" };
     let fits = evidence.signs.iter().map(|sign| {
         let stack = stacked(sign);
         let mut fit = match run_by {
             _ if run_by.contains(&sign.operation) => {
-                Weighed::new(1.0, format!("it runs in {}", sign.origin()))
+                Weighed::new(1.0, format!("it {verb} {}", sign.origin()))
             }
             _ if stack.is_some() => Weighed { weight: 1.0, reasons: Vec::new() },
             _ if run_by.iter().any(|it| sign.neighbours.contains(it)) => {
@@ -259,6 +260,6 @@ fn weigh_company(fit: &mut Weighed, evidence: &Evidence, sign: &Sign, lead: &Lea
     let well: Vec<_> = run_by.iter().filter_map(|id| evidence.healthy.get(id)).collect();
     if !well.is_empty() {
         let share = (1 + shared.len()) as f64 / (1 + shared.len() + well.len()) as f64;
-        fit.times(0.7 + 0.3 * share, format!("but it also runs in {}, where nothing got worse", names(well)));
+        fit.times(0.7 + 0.3 * share, format!("but it also serves {}, where nothing got worse", names(well)));
     }
 }

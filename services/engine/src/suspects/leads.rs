@@ -58,11 +58,11 @@ impl LeadFinder<'_> {
         };
 
         let after = nodes(views.head(), number, ids(|it| &it.after)).await?;
-        let in_head = self.ways(views.head(), &question, Vec::new(), gaps).await?;
+        let in_head = self.ways(views.head(), number, &question, Vec::new(), gaps).await?;
         let before = nodes(views.base(), number, ids(|it| &it.before)).await?;
         // Top-level statements that no longer set up anything for the endpoint did so in the base.
         let files = before.values().filter(|it| it.kind == NodeKind::File && !in_head.contains_key(&it.id));
-        let in_base = self.ways(views.base(), &question, files.cloned().collect(), gaps).await?;
+        let in_base = self.ways(views.base(), number, &question, files.cloned().collect(), gaps).await?;
 
         let (base, head) = views.systems();
         let (base, head) = (View::new(&base, Vec::new()), View::new(&head, Vec::new()));
@@ -100,6 +100,7 @@ impl LeadFinder<'_> {
     async fn ways(
         &self,
         Look { reader, system, seeds }: Look<'_>,
+        repo: u32,
         question: &ImpactRequest,
         more: Vec<StoredNode>,
         gaps: &mut Vec<Gap>,
@@ -110,8 +111,9 @@ impl LeadFinder<'_> {
         if seeds.is_empty() {
             return Ok(FxHashMap::default());
         }
+        let set_up = super::set_up::read(reader, system, repo).await?;
         let walk = self.changes.walker.with_radius(reader, system, question, &seeds, |radius, _| {
-            (suspects::ways(radius, self.goal), radius.cut_at)
+            (suspects::ways(radius, self.goal, &set_up), radius.cut_at)
         });
         let (ways, cut_at) = walk.await?;
         gaps.extend(cut_at.map(|depth| {
