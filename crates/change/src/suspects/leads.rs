@@ -97,7 +97,8 @@ pub fn ways(radius: &Radius<'_>, goal: &Goal, set_up: &SetUp) -> FxHashMap<SmolS
     let parties: Groups<_, _> =
         system.parties.iter().flat_map(|(&id, vertices)| vertices.iter().map(move |&it| (it, id))).collect();
     let is_goal = |node: &StoredNode| {
-        is_among(&goal.nodes, system, node) || parties.of(&node.vertex).iter().any(|it| goal.parties.contains(it))
+        is_among(&goal.nodes, system, node)
+            || parties.of(&node.vertex).iter().any(|it| goal.parties.contains(it))
     };
 
     // The radius has the best path from any seed. Each seed's own is sought among the few nodes that lead to the goal.
@@ -112,7 +113,11 @@ pub fn ways(radius: &Radius<'_>, goal: &Goal, set_up: &SetUp) -> FxHashMap<SmolS
 
     let operations_running = |seed: &Reached<'_>| {
         let local = radius.network.reached_from(seed.number, |step| !step.is_remote()).into_iter();
-        local.map(|at| radius.nodes[at]).filter(|it| it.kind.is_operation()).map(|it| it.vertex).collect::<Vec<_>>()
+        local
+            .map(|at| radius.nodes[at])
+            .filter(|it| it.kind.is_operation())
+            .map(|it| it.vertex)
+            .collect::<Vec<_>>()
     };
     let by_setting_up = |seed: &Reached<'_>| {
         let operations = set_up.get(seed.node.file.as_ref()?)?.iter().map(|vertex| &system.nodes[vertex]);
@@ -147,5 +152,7 @@ pub fn ways(radius: &Radius<'_>, goal: &Goal, set_up: &SetUp) -> FxHashMap<SmolS
         })
     };
     let seeds = radius.reached.iter().filter(|it| it.is_seed);
-    seeds.filter_map(|seed| Some((seed.node.id.clone(), by_path(seed).or_else(|| by_setting_up(seed))?))).collect()
+    seeds
+        .filter_map(|seed| Some((seed.node.id.clone(), by_path(seed).or_else(|| by_setting_up(seed))?)))
+        .collect()
 }

@@ -18,7 +18,9 @@ pub(super) async fn read(reader: &mut GraphReader, system: &System, repo: u32) -
     for (&vertex, endpoint) in &system.endpoints {
         let route = endpoint.method_of.unwrap_or(vertex);
         let node = &system.nodes[&route];
-        if let Some(file) = node.file.as_ref().filter(|_| node.kind.is_operation() && route.repo() == Some(repo)) {
+        if let Some(file) =
+            node.file.as_ref().filter(|_| node.kind.is_operation() && route.repo() == Some(repo))
+        {
             declared.entry(file.clone()).or_default().push(vertex);
         }
     }
