@@ -384,11 +384,11 @@ HELD_OUT = [
         ),
     ),
     fault(
-        "error-handler-removed",
+        "error-handler-raises-status",
         "errors",
         SHOW,
-        "Leave errors to the framework",
-        swap(APP, "app.use(handleError);\n", ""),
+        "Keep statuses in range",
+        swap(ERRORS, "status(error.status)", "status(Math.max(error.status, 599))"),
     ),
     fault(
         "body-limit-too-low",
