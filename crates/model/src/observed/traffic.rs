@@ -40,7 +40,7 @@ pub struct Traffic {
     pub last_seen: Option<DateTime<Utc>>,
     /// Up to [`MAX_TRACE_IDS`], from the latest days.
     pub trace_ids: Vec<TraceId>,
-    /// As many in which the call failed.
+    /// As many in which the call failed, from the window's days.
     pub failed_ids: Vec<TraceId>,
     /// The window's days that had traffic, oldest first.
     pub days: Vec<DayTraffic>,

@@ -253,13 +253,7 @@ fn traffic_of(
     window: &Window,
 ) -> Traffic {
     let (first, last) = (time(first_seen), time(last_seen));
-    let seen = Traffic {
-        first_seen: Some(first),
-        last_seen: Some(last),
-        trace_ids,
-        failed_ids,
-        ..Traffic::default()
-    };
+    let seen = Traffic { first_seen: Some(first), last_seen: Some(last), trace_ids, ..Traffic::default() };
     if last_seen < start_of(window) {
         return seen;
     }
@@ -273,6 +267,7 @@ fn traffic_of(
         synthetic: counts.synthetic as u64,
         calling_requests: counts.calling_requests as u64,
         latency: counts.latency,
+        failed_ids,
         days: Vec::from_iter((day.calls > 0).then_some(day)),
         ..seen
     }

@@ -48,7 +48,7 @@ impl LeadFinder<'_> {
     ) -> Result<Vec<Lead>> {
         let SuspectsRequest { env, window, now, .. } = self.request.clone();
         let (repo, base) = (Some(repository.name.clone()), Some(ends[0].clone()));
-        let comparison = Some(Box::new(Comparison::clone(&*self.compare(repository, root, ends).await?)));
+        let comparison = Some(Box::new(Arc::unwrap_or_clone(self.compare(repository, root, ends).await?)));
         let change = ChangeRequest { repo, base, comparison, env, window, now, ..ChangeRequest::default() };
         let mut views = self.changes.change_views(&change).await?;
         let (number, question) = (views.number, change.whole());

@@ -137,9 +137,8 @@ fn an_exceptions_frames_name_the_commit_and_the_line_and_its_message_is_not_kept
         "import rules, traceback\ntry: rules.check('{SECRET}')\nexcept KeyError: print(traceback.format_exc())"
     );
     let mut python = Command::new("python3");
-    let stack = Outcome::of(python.args(["-B", "-c", &script]).current_dir(repo.root().join("stock")))
-        .success()
-        .to_owned();
+    let stack =
+        Outcome::of(python.args(["-B", "-c", &script]).current_dir(repo.root().join("stock"))).success();
     assert!(stack.contains(SECRET));
 
     let throw = |spans: &mut Spans| spans.throw("KeyError", &format!("'{SECRET}'"), &stack);
