@@ -130,6 +130,8 @@ pub(crate) struct Mapping {
     pub column_names: OneOrMore<String>,
     /// Whether the patterns also apply to the names that rules pick.
     pub respells_names: bool,
+    /// Whether a query also runs the hooks of the entities that its entity's fields hold.
+    pub hooks_cascade: bool,
     /// The members that give an entity's table its name, as in `Meta.db_table`.
     pub table_members: OneOrMore<String>,
     /// The members that mark an entity without a table of its own.

@@ -37,6 +37,14 @@ impl<'a> Matcher<'_, 'a> {
                 self.tie_from(from, cause.at, EdgeKind::References, entity, cause.rule);
                 self.tie_named_fields(entity, &pending, tables);
                 self.run_hooks(entity, &pending);
+                if cause.model.mapping.hooks_cascade && !pending.query.runs.is_empty() {
+                    let fields = program.hierarchy.own_members(entity).filter(|&it| self.is_field(it));
+                    for field in fields.collect::<Vec<_>>() {
+                        self.related(field, tables)
+                            .into_iter()
+                            .for_each(|held| self.run_hooks(held, &pending));
+                    }
+                }
             }
         }
     }

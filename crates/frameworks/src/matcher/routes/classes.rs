@@ -44,7 +44,7 @@ impl<'a> Matcher<'_, 'a> {
             };
             !besides.contains(&def)
                 && definition.extent.holds(definition.extent.first_line)
-                && !self.tracer.usage.callers(def).iter().any(is_own_call)
+                && !(definition.kind.is_callable() && self.tracer.usage.callers(def).iter().any(is_own_call))
         });
         std::iter::once(class).chain(members).collect()
     }
