@@ -23,10 +23,9 @@ import { isEmpty, welcome } from "./views/welcome.js";
 const VIEWS = new Map(
   Object.entries({ map, service, operation, radius, incident, regressions, drift, coverage, ingestion }),
 );
-const EMPTY_POLL_MS = 3000;
 
 /** The least pause between two looks at the store's status. */
-const WATCH_MS = EMPTY_POLL_MS;
+const WATCH_MS = 3000;
 /** A large store is slow to answer, and is given this many times as long to rest. */
 const WATCH_REST = 10;
 const LONGEST_WATCH_MS = 60_000;

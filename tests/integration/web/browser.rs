@@ -11,11 +11,15 @@ on_both_stores!(a_search_opens_a_radius_whose_path_survives_a_reload);
 /// A scenario also fails on any error in the console, and on any request to another origin.
 #[track_caller]
 pub(super) fn play(scenario: &str, server: &Server, arguments: &[&str]) {
+    assert_eq!(Outcome::of(&mut stage(scenario, server, arguments)).success(), "done\n");
+}
+
+pub(super) fn stage(scenario: &str, server: &Server, arguments: &[&str]) -> Command {
     let root = project_root();
     let mut node = Command::new("node");
     node.arg(root.join(format!("tests/integration/web/scenarios/{scenario}.mjs")));
     node.arg(root.join(".tools")).arg(server.url("API")).args(arguments);
-    assert_eq!(Outcome::of(&mut node).success(), "done\n");
+    node
 }
 
 fn a_search_opens_a_radius_whose_path_survives_a_reload(backend: Backend) {

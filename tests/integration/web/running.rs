@@ -1,22 +1,17 @@
 //! The page as those who run a server use it. These scenarios send their own spans and run their own
 //! commands, and each makes many checks on one server and one browser.
 
-use std::process::Command;
-
+use super::browser::stage;
 use super::shop;
-use crate::support::{Backend, Outcome, Sandbox, Server, blastline, project_root};
+use crate::support::{Backend, Outcome, Sandbox, Server, blastline};
 
 const TOKEN: &str = "a-token-that-is-long-enough-to-be-taken";
 
 /// Runs a scenario in the sandbox's repository, and tells it of the binary, the store and the receivers.
 #[track_caller]
 fn play_in(sandbox: &Sandbox, scenario: &str, server: &Server, arguments: &[&str]) {
-    let mut node = Command::new("node");
-    node.arg(project_root().join(format!("tests/integration/web/scenarios/{scenario}.mjs")))
-        .arg(project_root().join(".tools"))
-        .arg(server.url("API"))
-        .args(arguments)
-        .current_dir(sandbox.root())
+    let mut node = stage(scenario, server, arguments);
+    node.current_dir(sandbox.root())
         .env("STAGE_BINARY", blastline().get_program())
         .env("STAGE_DB", sandbox.db())
         .env("STAGE_OTLP_HTTP", server.url("OTLP/HTTP"))

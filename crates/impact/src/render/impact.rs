@@ -141,6 +141,7 @@ impl<'a> Renderer<'a> {
                 let cause = if self.report.direction == Direction::Dependents { "an outage of " } else { "" };
                 format!("{cause}{}", list(&self.report.outage, 3))
             }
+            (0, 0) => "the change".to_owned(),
             (0, 1) | (1, 0) => list(files.into_iter().chain(loose), 1),
             (many, 0) => format!("a change to {}", count(many, "file")),
             _ => format!("a change to {}", list(files.into_iter().chain(loose), 2)),

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use blastline_impact::render::replaced_routes;
 use blastline_model::report::{Changed, Impact, Impacted, Node};
-use blastline_model::{EdgeKind, NodeKind};
+use blastline_model::{EdgeKind, NodeKind, Provenance};
 use smol_str::SmolStr;
 
 use crate::text::Volume;
@@ -310,7 +310,7 @@ fn path<'a>(end: &'a Impacted, known: &BTreeMap<&str, DrawnStep<'a>>, has_code: 
         next.hop.is_traced |= edge.kind.is_runtime();
         next.hop.sends |= matches!(edge.kind, EdgeKind::Publishes | EdgeKind::RuntimeProduces);
         next.hop.confidence = next.hop.confidence.min(edge.confidence);
-        next.is_assumed |= edge.provenance == blastline_model::Provenance::AstAssumed;
+        next.is_assumed |= edge.provenance == Provenance::AstAssumed;
         let Some(&step) = known.get(at.as_str()) else { continue };
         // An inline handler has the name of its route, and a generated client belongs to no service.
         let is_noise = step.node.name == next.node.name && next.node.kind.is_operation()

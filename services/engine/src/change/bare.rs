@@ -106,7 +106,7 @@ impl Changes {
         Indexer::new(settings, self.indexer.config().clone(), self.store.clone())
     }
 
-    /// The repository with this name, or else with the most of the patch's files, and those that it has.
+    /// The repository with this name, or else with the most of the patch's files or folders, and the files that it has.
     async fn patched_repository(
         &self,
         name: Option<&str>,

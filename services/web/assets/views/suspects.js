@@ -114,7 +114,8 @@ function commits({ suspects: rows, basis, examined }, choose) {
     const names = all.slice(0, SHOWN_HITS).map((name, at) => [at > 0 && ", ", name]);
     const [best] = hits;
     // The line is numbered as the deployed revision has it, which may not be the indexed one.
-    const line = best?.changed_line && h("div", { class: "quiet place" }, `${best.file}:${best.changed_line}`);
+    const line =
+      best?.changed_line && h("div", { class: "quiet place" }, `${best.file}:${best.changed_line}`);
     return [names, rest, line, PRECISIONS[precision] && h("div", { class: "quiet" }, PRECISIONS[precision])];
   }
   /** @param {Suspect} it */
@@ -141,7 +142,12 @@ function commits({ suspects: rows, basis, examined }, choose) {
       {
         title: "Why",
         value: (it) => it.reasons.join(" "),
-        show: (it) => h("ul", { class: "reasons" }, it.reasons.map((reason) => h("li", {}, prose(reason)))),
+        show: (it) =>
+          h(
+            "ul",
+            { class: "reasons" },
+            it.reasons.map((reason) => h("li", {}, prose(reason))),
+          ),
       },
       { title: "Author", value: (it) => it.author },
       timeColumn("When", (/** @type {Suspect} */ it) => it.time, basis.now),

@@ -22,8 +22,8 @@ def check_login(): ...
 def home():
     return render_template("home.html")
 ${views.join("")}`,
-  "templates/home.html": "<h1>{{ title }}</h1>\n",
-  "jobs.py": "import scheduler\ndef tidy(): ...\ndef start():\n    scheduler.every(5, tidy)\n",
+  "templates/home.html": "<h1>{{ order.carrier_label }}</h1>\n",
+  "orders.py": "class Order:\n    def carrier_label(self): ...\n",
 };
 mkdirSync("../portal/templates", { recursive: true });
 Object.entries(PORTAL).forEach(([path, text]) => writeFileSync(`../portal/${path}`, text));
@@ -118,7 +118,7 @@ await play(async (page, { check, open, rows, sees, texts, until, forgive }) => {
     forgive(409);
     await paste(adding("tracking.py"));
     await page.getByRole("link", { name: "portal" }).click();
-    await sees(".risk h2", ["Risk unknown"]);
+    await sees(".risk li", /judged without its source/);
     assert.deepEqual(
       (await rows("files")).map((it) => `${it.File} ${it.Change}`),
       ["tracking.py added"],
@@ -158,8 +158,9 @@ await play(async (page, { check, open, rows, sees, texts, until, forgive }) => {
     await open("#/radius?target=templates/home.html");
     await sees(".stop", /^home.htmltemplate/);
     await sees(".hop", /^rendered by.*rule \S+: renders/);
-    await open("#/radius?target=tidy");
-    assert.equal((await rows("code"))[0].Name, "startassumed");
+    await open("#/radius?target=carrier_label&list=code");
+    assert.equal((await rows("code"))[0].Name, "home.htmltemplateassumed");
+    await sees(".hop.assumed", /rule templates: a member of that name/);
     await sees(".legend li", /assumed/);
   });
 
