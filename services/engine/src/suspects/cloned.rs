@@ -171,7 +171,7 @@ impl Commits {
                     to_head: LineTrail::new(&text(&blobs[1]), &file.head),
                     overall: &file.overall,
                 };
-                Some((Versions { before, after, names: [was, is] }, story))
+                Some((Versions { before, after, names: [was, is], ..Versions::default() }, story))
             });
         let (versions, stories): (Vec<_>, Vec<_>) = compared.unzip();
         Ok(suspects::touches(&edits::details(&versions), &stories, leads))
