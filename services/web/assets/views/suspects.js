@@ -115,7 +115,8 @@ function commits({ suspects: rows, basis, examined }, choose) {
     const [best] = hits;
     // The line is numbered as the deployed revision has it, which may not be the indexed one.
     const line =
-      best?.changed_line && h("div", { class: "quiet place" }, `${best.file}:${best.changed_line}`);
+      typeof best?.changed_line === "number" &&
+      h("div", { class: "quiet place" }, `${best.file}:${best.changed_line}`);
     return [names, rest, line, PRECISIONS[precision] && h("div", { class: "quiet" }, PRECISIONS[precision])];
   }
   /** @param {Suspect} it */
