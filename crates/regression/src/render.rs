@@ -5,7 +5,7 @@ use blastline_graph::words::{ago, count, list, number};
 use blastline_impact::render::Document;
 use blastline_impact::render::Style::{Code, Words};
 use blastline_impact::render::figures::{basis, location, milliseconds, percent};
-use blastline_model::report::Basis;
+use blastline_model::report::{Basis, Node};
 
 use crate::{Figures, Regression, Regressions, Release, Rollout, State};
 
@@ -25,9 +25,9 @@ pub fn render(report: &Regressions) -> Document {
         let service = regression.operation.service.as_deref().unwrap_or_default();
         let heading = format!("{service} {}: {}", regression.operation.name, rise(regression));
         document.notes(heading, evidence(regression, &report.basis));
-        let columns = [("Suspect", Code), ("Author", Words), ("Subject", Words), ("Changes", Words)];
+        let columns = [("Commit", Code), ("Author", Words), ("Subject", Words), ("Changes", Words)];
         document.table(
-            "",
+            "suspects",
             &columns,
             regression.suspects.iter().map(|it| suspect(it, &report.basis)).collect(),
         );
@@ -101,8 +101,10 @@ fn evidence(regression: &Regression, basis: &Basis) -> Vec<String> {
 fn suspect(suspect: &Suspect, basis: &Basis) -> Vec<String> {
     let subject = suspect.subject.as_deref().unwrap_or_default();
     let cut = subject.char_indices().nth(SUBJECT_LETTERS).map(|(end, _)| format!("{}...", &subject[..end]));
-    let change =
-        suspect.hits.first().map(|hit| format!("`{}` {}", hit.node.name, location(&hit.node, basis)));
+    let change = suspect.hits.first().map(|hit| {
+        let changed = Node { line: hit.changed_line.or(hit.node.line), ..hit.node.clone() };
+        format!("`{}` {}", changed.name, location(&changed, basis))
+    });
     vec![
         short(&suspect.commit).to_owned(),
         suspect.author.clone().unwrap_or_default(),

@@ -9,8 +9,9 @@ const MINUTE = 60_000;
 /** The minutes between the labels of the time axis: the first of these that gives few enough. */
 const TICK_MINUTES = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720];
 const MOST_TICKS = 5;
-/** The part of the width, in percent, that a deployment's label is given. */
-const LABEL_WIDTH = 34;
+/** In pixels: about the width of a letter, and the least of a chart. */
+const LETTER = 6;
+const NARROWEST = 300;
 
 /**
  * @typedef {object} Measure
@@ -41,12 +42,13 @@ export function releaseName({ version, revision }, other) {
 /**
  * Three charts that share one pointer, which the arrow keys move too.
  * @param {Series} series
+ * @param {number} [width] About how wide each will be, in pixels, to know which labels fit.
  */
-export function charts(series) {
+export function charts(series, width = NARROWEST) {
   const { points } = series;
   const busy = points.findLastIndex((point) => point.calls > 0);
   if (busy < 0) return h("p", { class: "nothing" }, `No calls were seen in the last ${series.basis.window}.`);
-  const axis = timeAxis(series);
+  const axis = timeAxis(series, width);
   const plots = MEASURES.map((measure) => plot(series, measure, axis));
   const readout = h("p", { class: "readout", role: "status" });
   let chosen = busy;
@@ -85,8 +87,11 @@ export function charts(series) {
   );
 }
 
-/** @param {Series} series */
-function timeAxis({ points, step_seconds: seconds, basis }) {
+/**
+ * @param {Series} series
+ * @param {number} width
+ */
+function timeAxis({ points, step_seconds: seconds, basis }, width) {
   const [start, step] = [Date.parse(points[0]?.time ?? basis.now), seconds * 1000];
   const end = Math.max(Date.parse(basis.now), start + MINUTE);
   const gap = MINUTE * (TICK_MINUTES.find((it) => (end - start) / (it * MINUTE) <= MOST_TICKS) ?? 720);
@@ -95,7 +100,7 @@ function timeAxis({ points, step_seconds: seconds, basis }) {
   const ticks = [];
   for (let time = Math.ceil((start - zone) / gap) * gap + zone; time <= end; time += gap) ticks.push(time);
   const x = (/** @type {number} */ time) => (Math.min(time, end) - start) / ((end - start) / 100);
-  return { start, end, step, ticks, x };
+  return { start, end, step, ticks, x, width };
 }
 
 /**
@@ -175,12 +180,13 @@ function marks(deployments, axis) {
   let free = Infinity;
   return deployments.toReversed().map((mark) => {
     const x = axis.x(Date.parse(mark.at));
-    const endsHere = x > 100 - LABEL_WIDTH;
-    const left = endsHere ? x - LABEL_WIDTH : x;
-    const hasRoom = left + LABEL_WIDTH <= free;
-    if (hasRoom) free = left;
     const name = `${mark.rollback ? "↩ " : ""}${mark.service} ${releaseName(mark)}`;
-    const label = name.length > 28 ? `${name.slice(0, 27)}…` : name;
+    const label = name.length > 24 ? `${name.slice(0, 23)}…` : name;
+    const width = (100 * LETTER * label.length) / axis.width;
+    const endsHere = x + width > Math.min(free, 100) && x >= width;
+    const left = endsHere ? x - width : x;
+    const hasRoom = left + width <= free;
+    if (hasRoom) free = left;
     return svg(
       "g",
       { class: "mark" },

@@ -60,7 +60,7 @@ fn suspects_are_those_of_the_deployment_that_broke_it_even_after_the_next() {
         "2 regressions in 2 deployments of the last 2d",
         "cart GET /items: errors 0% -> 100%",
         "with cart 1.0 -> 2.0, deployed in production 60 minutes ago",
-        "cart/app.py:4",
+        "cart/app.py:5",
         "1 more regression",
     ] {
         assert!(text.contains(part), "no `{part}` in:\n{text}");

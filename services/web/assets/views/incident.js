@@ -3,12 +3,13 @@
 import { field, fields, scope, to } from "../address.js";
 import { ask, picture } from "../api.js";
 import { h } from "../dom.js";
-import { ago, calls, describeBasis, isFailing, latency, percent, shortName } from "../format.js";
+import { ago, calls, describeBasis, isEndpoint, isFailing, latency, percent, shortName } from "../format.js";
 import { traceLinks } from "../links.js";
 import { counted, gapNotice, heading, panel, tiles, trafficColumns } from "../parts.js";
 import { LISTED_CODE, Reach, isPlace, listed, trafficOf } from "../reach.js";
 import { searchBox } from "../search.js";
 import { table } from "../table.js";
+import { overTime } from "./operation.js";
 import { suspects } from "./suspects.js";
 
 /** How many of the failing services are asked for their endpoints, to suggest a place to start. */
@@ -49,6 +50,7 @@ export async function incident() {
       h("a", { class: "button", href: to("radius", fields("target", "service")) }, "Its whole radius"),
     ),
     figures(subject?.traffic, above.changed, hit, needed, above.basis),
+    subject?.traffic && isEndpoint(subject) && panel("Over time", "", overTime(subject)),
     commits,
     reach.viewer.element,
     gapNotice([...gaps.values()], above.basis),

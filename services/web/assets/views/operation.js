@@ -36,7 +36,7 @@ export async function operation() {
       [node.file && [sourceLink(node, basis.repos, "whole"), " · "], describeBasis(basis)],
       h("a", { class: "button", href: to("incident", { target: node.id }) }, "If it fails"),
     ),
-    panel("By five minutes", "", h("div", { class: "over-time tall" }, charts(series))),
+    panel("By five minutes", "", h("div", { class: "over-time tall" }, charts(series, innerWidth * 0.7))),
     panel("Deployments", "Of its service, and of the services that its requests relied on.", deployments),
   ];
 }

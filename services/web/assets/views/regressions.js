@@ -109,7 +109,7 @@ function suspects(regression, basis, blamed) {
       ? [
           h("a", { href: to("radius", { target: hit.id }) }, shortName(hit)),
           " ",
-          sourceLink(hit, basis.repos),
+          sourceLink({ ...hit, line: hit.changed_line ?? hit.line }, basis.repos),
         ]
       : sourceLink({ repo, file: file ?? null, line: null }, basis.repos);
   /** @param {Regression} [own] */
