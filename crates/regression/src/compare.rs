@@ -24,6 +24,9 @@ const ONSET_INTERVALS: i64 = 3;
 /// The fewest calls that say how the old version was doing at some time.
 const NEARBY_CALLS: f64 = 50.0;
 
+/// A service whose failures had doubled, and risen by this share of its calls, was in trouble already.
+const TROUBLE: f64 = 0.05;
+
 /// Smaller rises are not worth a report, however sure: of the share, of the odds of failing, and of latency.
 const LEAST_RISE: f64 = 0.005;
 const LEAST_ODDS: f64 = 2.0;
@@ -56,9 +59,25 @@ struct Sides<'a> {
     since: Option<Vec<&'a IntervalCounts>>,
 }
 
+/// The share of a service's calls that had begun to fail on the old version too, when the new one served.
+///
+/// A quiet operation may have too few calls to show that by itself.
+pub(crate) fn shared_trouble(served: &Rows<'_>, old: &Run, new: &Run) -> f64 {
+    let Some(sides) = Sides::new(served, &[], old, new) else { return 0.0 };
+    let (before, after) = (by_interval(&sides.before, Bad::Failed), by_interval(&sides.after, Bad::Failed));
+    let (usual, nearby) = (Count::sum(&before).rate(), rate_nearby(&before, &after));
+    if nearby >= 2.0 * usual + TROUBLE { nearby - usual } else { 0.0 }
+}
+
 /// `rows` are the operation's requests by the releases of the deployed service, and `heirs` the new run's.
 /// `None` if it had no requests on one of the sides.
-pub(crate) fn compare(rows: &Rows<'_>, heirs: &[&Run], old: &Run, new: &Run) -> Option<Comparison> {
+pub(crate) fn compare(
+    rows: &Rows<'_>,
+    heirs: &[&Run],
+    old: &Run,
+    new: &Run,
+    trouble: f64,
+) -> Option<Comparison> {
     let sides = Sides::new(rows, heirs, old, new)?;
     let mut tests = vec![(None, Bad::Failed, Bad::Failed)];
     if let Some(usual) = percentiles(&sides.before) {
@@ -69,7 +88,10 @@ pub(crate) fn compare(rows: &Rows<'_>, heirs: &[&Run], old: &Run, new: &Run) -> 
     }
     let calls = |rows: &Rows<'_>| Count::sum(&by_interval(rows, Bad::Failed)).share();
     Some(Comparison {
-        rises: tests.iter().filter_map(|&(percentile, was, is)| sides.test(percentile, was, is)).collect(),
+        rises: tests
+            .iter()
+            .filter_map(|&(percentile, was, is)| sides.test(percentile, was, is, trouble))
+            .collect(),
         tests: tests.len() as u32,
         least_chance: chance(
             Share { rate: 0.0, ..calls(&sides.before) },
@@ -97,17 +119,15 @@ impl<'a> Sides<'a> {
         (!before.is_empty()).then_some(Self { before, after, since })
     }
 
-    fn test(&self, percentile: Option<u8>, was_bad: Bad, is_bad: Bad) -> Option<Rise> {
+    fn test(&self, percentile: Option<u8>, was_bad: Bad, is_bad: Bad, trouble: f64) -> Option<Rise> {
         let (before, after) = (by_interval(&self.before, was_bad), by_interval(&self.after, is_bad));
         // A few intervals say little of how much they differ, so the new version's are taken to differ
         // at least as much as the old one's.
         let usual = correlation(&before);
         let (mut was, is) = (share(&before, usual), share(&after, correlation(&after).max(usual)));
-        if percentile.is_some() {
-            // The call that set the percentile is one more that was as slow.
-            was.rate = (was.rate + 1.0 / Count::sum(&before).share().calls).min(1.0);
-        }
-        was.rate = was.rate.max(rate_nearby(&before, &after));
+        // The call that set a percentile is one more that was as slow.
+        let allowance = if percentile.is_some() { 1.0 / Count::sum(&before).share().calls } else { trouble };
+        was.rate = (was.rate + allowance).min(1.0).max(rate_nearby(&before, &after));
 
         let odds = |share: Share| share.rate / (1.0 - share.rate);
         let is_large =

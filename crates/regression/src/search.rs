@@ -6,7 +6,7 @@ use blastline_model::observed::{Deployment, IntervalCounts, PartyId, ReleaseId, 
 use chrono::{DateTime, Utc};
 
 use crate::blame::{Finding, Suspicion, blame};
-use crate::compare::{SIGNIFICANCE, compare};
+use crate::compare::{SIGNIFICANCE, compare, shared_trouble};
 use crate::rollouts::{heirs, predecessor, rollout, runs};
 use crate::{Release, Rollout, unanswered};
 
@@ -74,8 +74,9 @@ impl Search {
                     continue;
                 };
                 let (heirs, mut least_chance) = (heirs(&runs, new), 1f64);
+                let trouble = shared_trouble(own, old, new);
                 for (&operation, rows) in &by_operation {
-                    let Some(comparison) = compare(rows, &heirs, old, new) else { continue };
+                    let Some(comparison) = compare(rows, &heirs, old, new, trouble) else { continue };
                     self.tests += comparison.tests;
                     least_chance = least_chance.min(comparison.least_chance);
                     let (rollout, is_own) = (self.rollouts.len(), operations.contains(&operation));

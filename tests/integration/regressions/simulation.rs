@@ -217,8 +217,9 @@ fn the_published_figures() {
         println!("| {} | {soon} | {ever} | {still} |", story.name);
         (ever, still)
     };
-    let false_alarms: usize = HARMLESS.iter().map(|story| print(story).0).sum();
+    let false_alarms: Vec<_> = HARMLESS.iter().map(|story| print(story).0).collect();
     let (_, lasting_bursts) = print(&BURSTS);
     let found: Vec<_> = HARMFUL.iter().map(|story| print(story).0).collect();
-    assert!(false_alarms <= 7 && lasting_bursts <= 5 && found.iter().all(|&found| found >= 490));
+    assert!(false_alarms.iter().all(|&alarms| alarms <= 5) && lasting_bursts <= 5);
+    assert!(found.iter().all(|&found| found >= 490));
 }

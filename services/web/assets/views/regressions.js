@@ -103,13 +103,16 @@ function describe(it, basis) {
 function suspects(regression, basis, blamed) {
   const holder = h("div", { "aria-busy": "true" }, h("p", { class: "nothing" }, "Reading commits…"));
   const key = (/** @type {Regression} */ it) => JSON.stringify([it.operation.id, it.measure, it.deployment]);
+  // A changed line is numbered as the deployed revision has it.
+  const { revision } = regression.deployment.to;
+  const deployed = basis.repos.map((repo) => ({ ...repo, commit: revision ?? repo.commit }));
   /** @param {Suspect} it */
   const change = ({ hits: [hit], files: [file], repo }) =>
     hit
       ? [
           h("a", { href: to("radius", { target: hit.id }) }, shortName(hit)),
           " ",
-          sourceLink({ ...hit, line: hit.changed_line ?? hit.line }, basis.repos),
+          sourceLink({ ...hit, line: hit.changed_line ?? hit.line }, deployed),
         ]
       : sourceLink({ repo, file: file ?? null, line: null }, basis.repos);
   /** @param {Regression} [own] */
