@@ -265,6 +265,11 @@ impl Graph {
         self.hops(node.vertex).iter().any(|hop| hop.is(EdgeKind::HandlesRoute))
     }
 
+    /// Whether endpoints lead to a type or to its members, so that its framework's use of it is known.
+    pub fn serves_endpoints(&self, class: &StoredNode) -> bool {
+        self.is_handler(class) || self.members(class).any(|it| self.is_handler(it))
+    }
+
     /// Whether any known code or endpoint uses it, by its own name or by a method that it overrides.
     pub fn is_used(&self, node: &StoredNode) -> bool {
         self.hops(node.vertex).iter().any(|hop| match hop.tie {

@@ -96,6 +96,7 @@ fn javascript_follows_hooks_helpers_and_routes() {
 #[test]
 fn tests_are_tied_to_the_routes_that_they_ask_for() {
     holds(Backend::Sqlite, "routes");
+    holds(Backend::Sqlite, "procedures");
 }
 
 #[test]

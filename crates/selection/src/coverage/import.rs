@@ -43,7 +43,10 @@ pub fn match_coverage(
             for &function in &functions {
                 let is_in_set_up = runs_body(&sorted.set_up, function);
                 let is_called = has_any(&sorted.functions, function.first_line, function.signature_line);
-                if is_in_set_up || is_called || runs_body(&sorted.lines, function) {
+                // Only a report's list of calls tells whether a function of one line ran, or was just defined.
+                let goes_by_lines =
+                    function.last_line > function.signature_line || sorted.functions.is_empty();
+                if is_in_set_up || is_called || goes_by_lines && runs_body(&sorted.lines, function) {
                     let place = *places.entry(function.vertex).or_insert_with(|| {
                         let (id, digest) = (local_id(function).to_owned(), digests.of(function));
                         definitions.push(CoveredDefinition { id, digest, is_shared: false });

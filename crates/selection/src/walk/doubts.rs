@@ -106,7 +106,8 @@ impl<'a> Walk<'a> {
         // one of its own. For anything else, loading the file is enough.
         let is_member = !node.kind.is_type() && owner.is_some_and(|it| it.kind != NodeKind::Module);
         let needs_value = is_member || is_used && sign == Some(Sign::OutsideBase);
-        if sign.is_some() && !needs_value {
+        let is_explained = step.touch == Touch::Values && self.graph.serves_endpoints(node);
+        if sign.is_some() && !needs_value && !is_explained {
             let widening = self.doubt_at(
                 at,
                 WideningKind::ImplicitCall,

@@ -43,7 +43,7 @@ impl<'a> Walk<'a> {
     /// A class or table that nothing names, or that a decorator takes, may be found by its name.
     pub(super) fn follow_lookups(&mut self, at: usize, node: &'a StoredNode) {
         let is_found = match node.kind {
-            NodeKind::Class if self.graph.is_handler(node) => false,
+            NodeKind::Class if self.graph.serves_endpoints(node) => false,
             NodeKind::Class => node.first_line < node.line || !self.graph.is_used(node),
             NodeKind::Variable | NodeKind::Constant => !self.graph.is_used(node),
             _ => false,
