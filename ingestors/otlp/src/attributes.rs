@@ -72,7 +72,6 @@ attributes! {
     RoutingKey: 0 b"messaging.rabbitmq.destination.routing_key", 1 b"messaging.rabbitmq.routing_key",
         2 b"rabbit.routing_key";
     RabbitQueue: 0 b"rabbit.queue";
-    SpringRabbit: 0 b"spring.rabbit.template.name", 1 b"spring.rabbit.listener.id";
     QueueUrl: 0 b"aws.sqs.queue.url", 1 b"aws.queue_url", 2 b"aws.queue.url";
     BullQueue: 0 b"bullmq.queue.name";
     MessageTypes: 0 b"messaging.masstransit.message_types", 1 b"nservicebus.enclosed_message_types";

@@ -80,7 +80,7 @@ fn rabbitmq_is_read_as_code_names_it() {
     assert_counted_as(&[
         (PRODUCER, "publish shop:a.b", "m.system=rabbitmq m.destination.name=shop:a.b m.rabbitmq.destination.routing_key=a.b", "topic shop:a.b: 1"),
         (PRODUCER, "publish mail", "m.destination.name=amq.default m.rabbitmq.destination.routing_key=mail", "topic mail: 1"),
-        (PRODUCER, "shop/a.b send", "spring.rabbit.template.name=template", "topic shop:a.b: 1"),
+        (PRODUCER, "shop/a.b send", "peer.service=RabbitMQ", "topic shop:a.b: 1"),
         (PRODUCER, "publish", "rabbit.exchange=shop rabbit.routing_key=order.1234.paid", "topic shop:order.{id}.paid: 1"),
         (PRODUCER, "publish", "m.destination=shop m.rabbitmq.routing_key=sms.+15555550100", "topic shop:sms.{id}: 1"),
         (PRODUCER, "send", "m.system=rabbitmq m.temp_destination=true m.destination=amq.gen-a", "topic (temporary): 1"),

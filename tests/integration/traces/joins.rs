@@ -83,7 +83,7 @@ fn a_consumer_whose_spans_name_no_queue_is_found_by_its_binding() {
         ("deliver order.paid", keyed),
         ("shop receive", "m.system=rabbitmq m.destination=shop"),
         ("order.paid process", "m.system=rabbitmq m.destination.name=order.paid"),
-        ("spring.gen-a receive", "spring.rabbit.listener.id=a m.destination.name=spring.gen-a"),
+        ("receive", "peer.service=RabbitMQ m.destination.name=spring.gen-MRBv9sqISkuCiPfOYfpo4g"),
     ];
     for (name, attributes) in consumers {
         let spans = [

@@ -20,11 +20,10 @@ const SYSTEMS: [(&str, &[&str]); 7] = [
     (RABBITMQ, &["rabbit"]),
 ];
 /// Attributes that only one system's spans have.
-const TELLING: [(Attribute, &str); 5] = [
+const TELLING: [(Attribute, &str); 4] = [
     (Attribute::KafkaTopic, "kafka"),
     (Attribute::RoutingKey, RABBITMQ),
     (Attribute::RabbitQueue, RABBITMQ),
-    (Attribute::SpringRabbit, RABBITMQ),
     (Attribute::BullQueue, "bullmq"),
 ];
 
@@ -138,6 +137,13 @@ fn system<'a>(attributes: &Attributes<'a>) -> Option<Text<'a>> {
     };
     if let Some(stated) = attributes.text(Attribute::Broker).map(lower_case) {
         return usual(&stated).or(Some(stated));
+    }
+    // Micrometer names the broker as the peer.
+    if attributes
+        .bytes(Attribute::PeerService)
+        .is_some_and(|peer| peer.eq_ignore_ascii_case(RABBITMQ.as_bytes()))
+    {
+        return Some(RABBITMQ.into());
     }
     let told = TELLING.iter().find(|&&(attribute, _)| attributes.has(attribute));
     told.map(|&(_, system)| system.into())

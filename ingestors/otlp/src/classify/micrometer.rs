@@ -1,4 +1,4 @@
-//! The spans of Micrometer Tracing, Spring Boot's own, which do not follow OpenTelemetry's conventions.
+//! The spans of Micrometer Tracing, which do not follow OpenTelemetry's conventions.
 //!
 //! | Span | Attributes |
 //! |---|---|

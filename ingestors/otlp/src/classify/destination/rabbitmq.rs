@@ -8,7 +8,7 @@
 //! | OpenTelemetry's conventions | `exchange:key` | `exchange:key:queue` | given |
 //! | amqplib, the Java agent | `exchange` | `exchange`, with the queue in the span's name | given |
 //! | .NET's client | `exchange` | `exchange` | given |
-//! | Spring AMQP | `exchange`, or `exchange/key` in the span's name | `queue` | a sender's |
+//! | Micrometer | `exchange`, or `exchange/key` in the span's name | `queue` | a sender's |
 //! | pika | `exchange`, or else `key` | the same | |
 //! | aio-pika | `exchange,key` | `exchange`, or else `key` | |
 
@@ -20,9 +20,8 @@ use crate::attributes::{Attribute, Attributes, clean};
 use crate::classify::template;
 use crate::redact;
 
-/// Parts of the names that the broker or a library makes up for a queue of one connection.
-const GENERATED: [&str; 5] =
-    ["amq.gen-", "amq.rabbitmq.reply-to", "spring.gen-", ".anonymous.", "<generated>"];
+/// Sixteen random bytes in Base64.
+const GENERATED_ID_LENGTH: usize = 22;
 
 /// Each part is empty if the span does not give it.
 #[derive(Default)]
@@ -40,9 +39,7 @@ pub fn topic<'a>(attributes: &Attributes<'a>, name: &Text<'a>, step: MessageStep
     let name = redact::name(name.clone());
     let mut way = Way::in_attributes(&destination, &key);
     match step {
-        MessageStep::Send
-            if destination.is_empty() && key.is_empty() && attributes.has(Attribute::SpringRabbit) =>
-        {
+        MessageStep::Send if destination.is_empty() && key.is_empty() => {
             (way.exchange, way.key) = name.strip_suffix(" send")?.split_once('/')?;
         }
         MessageStep::Receive | MessageStep::Process if way.queue.is_empty() => {
@@ -54,7 +51,7 @@ pub fn topic<'a>(attributes: &Attributes<'a>, name: &Text<'a>, step: MessageStep
     }
     // pika and aio-pika call every destination temporary. They alone state no operation.
     let is_flagged = is_throwaway(attributes) && attributes.has(Attribute::Step);
-    let lasts = |queue: &str| !is_flagged && !GENERATED.iter().any(|mark| queue.contains(mark));
+    let lasts = |queue: &str| !is_flagged && !is_generated(queue);
     let topic = match way {
         Way { queue, .. } if !queue.is_empty() && lasts(queue) => queue.to_owned(),
         Way { exchange: "", key: "", queue: "" } => return None,
@@ -81,6 +78,12 @@ impl<'a> Way<'a> {
             .unwrap_or((destination, ""));
         Self { exchange, key, queue }
     }
+}
+
+/// Whether the broker or a library made the name up, for a queue of one connection.
+fn is_generated(queue: &str) -> bool {
+    queue.split_once(".gen-").is_some_and(|(maker, id)| maker == "amq" || id.len() == GENERATED_ID_LENGTH)
+        || ["amq.rabbitmq.reply-to", ".anonymous.", "<generated>"].iter().any(|mark| queue.contains(mark))
 }
 
 /// Other forms, such as `deliver order.paid`, hold the key.

@@ -43,7 +43,7 @@ def finish(programs: list[subprocess.Popen[bytes]]) -> None:
 
 
 def scripts(folder: Path, otlp: str, otlp_grpc: str | None) -> None:
-    """Python and Node.js services. The Python ones export with deflate, and `billing` over gRPC."""
+    """Python and Node.js services. Python exports with deflate, but `billing` over gRPC."""
     python = tool("python-instrumentation/bin")
     with ExitStack() as stack:
         aws = stack.enter_context(serving(Aws))
@@ -71,6 +71,7 @@ def scripts(folder: Path, otlp: str, otlp_grpc: str | None) -> None:
                 variables["OTEL_EXPORTER_OTLP_COMPRESSION"] = "deflate"
             if name == "billing" and otlp_grpc:
                 variables["OTEL_EXPORTER_OTLP_PROTOCOL"] = "grpc"
+                variables["OTEL_EXPORTER_OTLP_COMPRESSION"] = "gzip"
                 variables["OTEL_EXPORTER_OTLP_ENDPOINT"] = otlp_grpc
             ready = "" if name == "orders" else "ready\n"
             programs.append(stack.enter_context(running(command, folder, variables, ready)))
