@@ -9,7 +9,8 @@ use blastline_resolve::value::Value;
 use super::Matcher;
 use super::calls::Call;
 use crate::flow::{BackStep, Origin, Point};
-use crate::format::Model;
+use crate::format::actions::around::AroundAction;
+use crate::format::{Action, Model};
 
 const MAX_WRAPPERS: u8 = 8;
 
@@ -98,7 +99,8 @@ impl<'a> Matcher<'_, 'a> {
                 let (classes, functions): (Vec<_>, Vec<_>) =
                     held.all().partition(|&it| program.def(it).kind.is_type());
                 found.inner.extend(classes);
-                return found.inner.extend((!functions.is_empty()).then_some(def));
+                let runs_own = !functions.is_empty() || values.iter().any(|it| self.runs_policy(it));
+                return found.inner.extend(runs_own.then_some(def));
             }
             BackStep::From(points) | BackStep::Held(_, points) | BackStep::Open(_, points) => points,
             // One list of handlers may be appended to another.
@@ -121,6 +123,14 @@ impl<'a> Matcher<'_, 'a> {
         };
         let depth = if inner.len() > 1 { depth / 2 } else { depth - 1 };
         inner.iter().take(16).for_each(|point| self.collect_handlers(point, model, depth, found));
+    }
+
+    /// Whether a value is a library's middleware that runs the wrappers of a policy, which it only names.
+    fn runs_policy(&mut self, value: &Point) -> bool {
+        let names_one = |it: &'a Action| {
+            matches!(it, Action::Around(AroundAction::Wraps(wraps)) if wraps.policy.is_some()).then_some(())
+        };
+        Call::at(self.program, value.clone()).is_some_and(|call| self.action(&call, names_one).is_some())
     }
 
     /// The method that `[Users, "show"]` names.

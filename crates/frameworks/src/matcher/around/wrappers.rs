@@ -57,6 +57,10 @@ impl<'a> Matcher<'_, 'a> {
                 Expr::Concat(parts) => {
                     Some(program.items(source.at.file, parts).map(|it| source.to(it)).collect())
                 }
+                // A library's options may hold functions for it to run.
+                Expr::Record(entries) if !is_sure => {
+                    Some(program.items(source.at.file, entries).map(|it| source.to(it)).collect())
+                }
                 Expr::Apply { generic, .. } => Some(vec![source.to(source.at.to(generic))]),
                 _ => self.tracer.items_written(&source),
             };
