@@ -164,15 +164,18 @@ impl Matcher<'_, '_> {
         for Understood { asker: at, methods, url } in understood {
             let Fitting { routes, is_sure } = fitting(url);
             requested.extend(routes.iter().map(|&it| (Holder::around(program, *at), it)));
-            let takes = |&route: &usize| {
+            let takes = |route: usize| {
                 let own = &offers[route].method;
                 own == ANY_METHOD || methods.iter().any(|it| it == own || it == ANY_METHOD)
             };
-            if !routes.iter().any(takes) {
+            if !routes.iter().copied().any(takes) {
                 asked.open.entry(Some(Vec::new())).or_default().push(*at);
             }
+            // A request to a named host may be linked to nothing, although a test often makes that host up.
             if !is_sure {
                 asked.maybe(*at, routes);
+            } else if paths::address(url).is_some_and(|it| it.host.is_some()) {
+                asked.maybe(*at, routes.iter().copied().filter(|&it| takes(it)).collect());
             }
         }
         let mut home = None;
