@@ -31,6 +31,10 @@ pub(super) fn is_routine(old: Option<&Definition<'_>>, new: &Definition<'_>, fil
         (_, None) if file.is_manifest => true,
         (_, Some(old)) if file.is_manifest => keeps_major_versions(&old.own, &new.own),
         (NodeKind::Migration | NodeKind::Column, None) => only_adds(new),
+        // A new migration's function only holds its steps, which are judged by themselves.
+        (kind, None) if kind.is_callable() => {
+            new.version.nodes.iter().any(|it| it.kind == NodeKind::Migration)
+        }
         // A description's breaks are findings, so what is left to ask is whether it lost anything else.
         (_, Some(old)) if file.describes_api => is_within(&old.own, &new.own),
         _ => false,
@@ -50,13 +54,15 @@ fn is_within(old: &[&Token], new: &[&Token]) -> bool {
 
 /// Only as many versions as there were can be compared, and only in their order.
 fn keeps_major_versions(old: &[&Token], new: &[&Token]) -> bool {
-    fn majors<'t>(tokens: &[&'t Token]) -> Vec<&'t str> {
-        let numbers =
-            tokens.iter().flat_map(|it| it.text.split(|it: char| !it.is_ascii_digit() && it != '.'));
-        numbers.filter_map(|it| it.split_once('.')).map(|it| it.0).filter(|it| !it.is_empty()).collect()
+    fn majors(tokens: &[&Token]) -> Vec<String> {
+        // In some formats each dot of a version is a token.
+        let text = Vec::from_iter(tokens.iter().map(|it| it.text.as_str())).join(" ").replace(" . ", ".");
+        let numbers = text.split(|it: char| !it.is_ascii_digit() && it != '.');
+        let majors = numbers.filter_map(|it| it.split_once('.')).map(|it| it.0.to_owned());
+        majors.filter(|it| !it.is_empty()).collect()
     }
     // A year in a major version's place says nothing of what breaks.
-    let is_kept = |(was, is): (&&str, &&str)| was == is || was.len() == 4 && is.len() == 4;
+    let is_kept = |(was, is): (&String, &String)| was == is || was.len() == 4 && is.len() == 4;
     let (was, is) = (majors(old), majors(new));
     was.len() != is.len() || was.iter().zip(&is).all(is_kept)
 }

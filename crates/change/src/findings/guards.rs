@@ -11,7 +11,7 @@ use blastline_model::guards::{ON_CLASS, Stance, stance_of};
 use blastline_model::report::{Change, Site};
 use blastline_model::stored::{StoredEdge, StoredNode, Tie, Vertex};
 use blastline_model::{EdgeKind, NodeKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Usage, endpoint_name};
 use crate::{Caller, Edit, Finding, FindingKind, Level};
@@ -81,7 +81,10 @@ pub fn lost_guards(
             .collect::<String>()
     };
     let mut losses = BTreeMap::<_, Vec<_>>::new();
-    for &old in &base.endpoints {
+    // The head's graph may still hold a route that nothing mounts.
+    let removed: FxHashSet<_> = edits.iter().filter(|it| it.after.is_none()).map(Edit::id).collect();
+    let is_unmounted = |it: &StoredNode| removed.contains(it.id.as_str()) && by_id.contains_key(&it.id);
+    for &old in base.endpoints.iter().filter(|it| !is_unmounted(it)) {
         let new = by_name.get(&endpoint_name(old)).or_else(|| by_id.get(successors.get(&old.id)?));
         let Some(&new) = new else { continue };
         let differences = |stance| {
