@@ -65,16 +65,6 @@ impl LineTrail {
         };
         places.start as u32 + 1..places.end as u32 + 1
     }
-
-    /// Whether this line of the first version is not in the second as it was.
-    pub fn loses(&self, line: u32) -> bool {
-        self.0.iter().any(|it| it.old.contains(&(line.saturating_sub(1) as usize)))
-    }
-
-    /// Whether this line of the second version was not in the first.
-    pub fn gains(&self, line: u32) -> bool {
-        self.0.iter().any(|it| it.new.contains(&(line.saturating_sub(1) as usize)))
-    }
 }
 
 #[cfg(test)]
@@ -85,7 +75,5 @@ mod tests {
     fn a_line_is_followed_past_what_was_added_deleted_and_rewritten() {
         let trail = LineTrail::new("a\nb\nc\nd\ne\nf\n", "new\na\n  b\nd\nE1\nE2\nf\n");
         assert_eq!([1, 2, 3, 4, 5, 6].map(|line| trail.follow(line)), [2..3, 3..4, 4..4, 4..5, 5..7, 7..8]);
-        assert_eq!(Vec::from_iter((1..=6).filter(|&line| trail.loses(line))), [3, 5]);
-        assert_eq!(Vec::from_iter((1..=7).filter(|&line| trail.gains(line))), [1, 5, 6]);
     }
 }

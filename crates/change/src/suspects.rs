@@ -31,7 +31,7 @@ use chrono::{DateTime, Utc};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-pub use self::blame::{FileStory, Touch, touches};
+pub use self::blame::{FileStory, Touch, mark_undone, touches};
 pub use self::deployments::{Deployed, deployed, names_in_git};
 pub use self::evidence::{Evidence, Recorded, operations_to_read};
 pub use self::leads::{Goal, Lead, SetUp, Way, ways};

@@ -1,10 +1,12 @@
 //! What each edit wrote and erased, and so how much it can have changed what the code does.
 
+use std::hash::BuildHasher;
+
 use blastline_lang::tokens::{Marks, Token, is_word_letter};
 use blastline_model::named_enum;
 use blastline_model::report::Change;
 use blastline_model::stored::StoredNode;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::outline::{self, Definition};
@@ -42,6 +44,8 @@ pub struct Detail {
     pub after: Option<Part>,
     /// The names and keywords that the definition has more of than it had.
     pub new_words: FxHashSet<SmolStr>,
+    /// A digest of the tokens that it gained, less one of those that it lost. Its undoing has the opposite.
+    pub balance: i64,
 }
 
 /// A definition on one side of an edit.
@@ -88,6 +92,7 @@ pub fn details(files: &[Versions]) -> Vec<Detail> {
             before: old.map(|it| part(it, &erased)),
             after: new.map(|it| part(it, &written)),
             new_words: new_words(&erased, &written),
+            balance: digest(&written).wrapping_sub(digest(&erased)),
         }
     });
     details.collect()
@@ -95,6 +100,10 @@ pub fn details(files: &[Versions]) -> Vec<Detail> {
 
 fn texts<'a>(tokens: &[&'a Token]) -> Vec<&'a str> {
     tokens.iter().map(|it| it.text.as_str()).collect()
+}
+
+fn digest(tokens: &[&Token]) -> i64 {
+    tokens.iter().map(|it| FxBuildHasher.hash_one(&it.text) as i64).fold(0, i64::wrapping_add)
 }
 
 fn part(definition: &Definition<'_>, tokens: &[&Token]) -> Part {

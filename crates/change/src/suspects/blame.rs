@@ -9,7 +9,7 @@ use std::ops::Range;
 use blastline_model::NodeKind;
 use blastline_model::report::Change;
 use blastline_model::stored::StoredNode;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::Lead;
@@ -26,7 +26,8 @@ pub struct Touch {
     /// The lines that it wrote, as the range's last revision numbers them.
     pub lines: Vec<u32>,
     pub new_words: FxHashSet<SmolStr>,
-    /// Whether nothing of it is left at the range's end, or it only undoes an earlier commit.
+    balance: i64,
+    /// Whether another commit of the range undoes it, or it undoes another.
     pub is_undone: bool,
 }
 
@@ -38,8 +39,6 @@ pub struct FileStory<'a> {
     pub to_base: LineTrail,
     /// From the commit's version to the range's last.
     pub to_head: LineTrail,
-    /// From the range's first version to its last.
-    pub overall: &'a LineTrail,
 }
 
 /// `files` is in the order in which the details' files were compared.
@@ -48,9 +47,6 @@ pub fn touches(details: &[Detail], files: &[FileStory<'_>], leads: &[Lead]) -> V
     for detail in details {
         let old = detail.before.as_ref().map(|part| Followed::new(part, &files[part.file], |it| &it.to_base));
         let new = detail.after.as_ref().map(|part| Followed::new(part, &files[part.file], |it| &it.to_head));
-        let lasts = old.iter().any(|it| it.lines.iter().any(|&line| it.file.overall.loses(line)))
-            || new.iter().any(|it| it.lines.iter().any(|&line| it.file.overall.gains(line)));
-        let has_lines = old.iter().chain(&new).any(|it| !it.part.lines.is_empty());
 
         let mut places: Vec<_> = old.iter().chain(&new).flat_map(|it| it.file.leads).copied().collect();
         places.sort_unstable();
@@ -69,15 +65,34 @@ pub fn touches(details: &[Detail], files: &[FileStory<'_>], leads: &[Lead]) -> V
             edit: Some((detail.change, detail.manner)),
             lines: new.as_ref().map(|it| it.lines.clone()).unwrap_or_default(),
             new_words: detail.new_words.clone(),
-            is_undone: has_lines && !lasts,
+            balance: detail.balance,
+            is_undone: false,
         }));
     }
     touches
 }
 
+/// Marks each edit and its undoing. `commits` is newest first, so an edit that is then made again still counts.
+pub fn mark_undone(commits: &mut [Vec<Touch>]) {
+    let mut standing = FxHashMap::<(usize, i64), &mut Touch>::default();
+    for touch in commits.iter_mut().rev().flatten().filter(|it| it.balance != 0) {
+        match standing.remove(&(touch.lead, touch.balance.wrapping_neg())) {
+            Some(earlier) => (earlier.is_undone, touch.is_undone) = (true, true),
+            None => _ = standing.insert((touch.lead, touch.balance), touch),
+        }
+    }
+}
+
 impl Touch {
     pub fn of_file(lead: usize) -> Self {
-        Self { lead, edit: None, lines: Vec::new(), new_words: FxHashSet::default(), is_undone: false }
+        Self {
+            lead,
+            edit: None,
+            lines: Vec::new(),
+            new_words: FxHashSet::default(),
+            balance: 0,
+            is_undone: false,
+        }
     }
 }
 

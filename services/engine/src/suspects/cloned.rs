@@ -33,10 +33,9 @@ pub(super) struct Commits {
 #[derive(Default)]
 struct LeadFile {
     leads: Vec<usize>,
-    /// Its text at each end of the range, and the way from one to the other.
+    /// Its text at each end of the range.
     base: String,
     head: String,
-    overall: LineTrail,
 }
 
 impl Commits {
@@ -99,6 +98,7 @@ impl Commits {
             touches
         });
         let mut touches = touches.collect::<Result<Vec<_>>>()?;
+        suspects::mark_undone(&mut touches);
 
         // What no edit explains, such as an endpoint of a file that moved, falls to all who changed its file.
         let explained: FxHashSet<_> = touches.iter().flatten().map(|it| it.lead).collect();
@@ -133,7 +133,6 @@ impl Commits {
         for (file, blobs) in files.values_mut().zip(blobs.chunks_exact(2)) {
             file.leads.dedup();
             (file.base, file.head) = (text(&blobs[0]), text(&blobs[1]));
-            file.overall = LineTrail::new(&file.base, &file.head);
         }
         Ok(files)
     }
@@ -169,7 +168,6 @@ impl Commits {
                     leads: &file.leads,
                     to_base: LineTrail::new(&text(&blobs[0]), &file.base),
                     to_head: LineTrail::new(&text(&blobs[1]), &file.head),
-                    overall: &file.overall,
                 };
                 Some((Versions { before, after, names: [was, is], ..Versions::default() }, story))
             });
