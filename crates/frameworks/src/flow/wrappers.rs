@@ -101,6 +101,10 @@ impl Tracer<'_, '_> {
             else {
                 continue;
             };
+            // A rule already says what such a function gives to the one that it is handed.
+            if self.rules.describes(&mut self.evaluator, taker) {
+                continue;
+            }
             let is_handed = |at: At| {
                 Some(at) == name || name.is_none() && program.form(at) == Expr::Definition(function.id)
             };
