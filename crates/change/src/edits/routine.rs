@@ -31,8 +31,8 @@ pub(super) fn is_routine(old: Option<&Definition<'_>>, new: &Definition<'_>, fil
         (_, None) if file.is_manifest => true,
         (_, Some(old)) if file.is_manifest => keeps_major_versions(&old.own, &new.own),
         (NodeKind::Migration | NodeKind::Column, None) => only_adds(new),
-        // A new migration's function only holds its steps, which are judged by themselves.
-        (kind, None) if kind.is_callable() => {
+        // A new migration's code only names it and holds its steps, which are judged by themselves.
+        (kind, None) if kind.is_callable() || kind == NodeKind::Variable => {
             new.version.nodes.iter().any(|it| it.kind == NodeKind::Migration)
         }
         // A description's breaks are findings, so what is left to ask is whether it lost anything else.
