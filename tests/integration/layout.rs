@@ -11,8 +11,8 @@ const QUESTIONS: &[&str] = &["impact", "change", "selection", "explore", "pictur
 const LANGUAGES: &str = "go golang python java javascript typescript tsx kotlin csharp rust ruby php";
 const WEB_FRAMEWORKS: &str = "actix aspnet aspnetcore axum chi django express fastapi fastify flask gin gorilla \
                               hono jaxrs laravel nestjs nextjs nuxt rails rocket spring springframework";
-/// A library and two lock files, which only sound like a language.
-const NAMESAKES: &[&str] = &["rust_stemmers", "go.sum", "go.work.sum"];
+/// Two libraries and two lock files, which only sound like a language.
+const NAMESAKES: &[&str] = &["rust_stemmers", "xxhash_rust", "go.sum", "go.work.sum"];
 
 /// A crate may use those of its own floor and of the floors before it.
 #[derive(Debug, PartialEq, PartialOrd)]

@@ -98,9 +98,9 @@ pub(crate) fn correlation(counts: &[(Interval, Count)]) -> f64 {
     let total = Count::sum(counts);
     let (Share { rate, calls }, freedom) = (total.share(), counts.len() as f64 - 1.0);
     let deviation = |(_, count): &(Interval, Count)| count.all / total.unit() * (count.rate() - rate).powi(2);
-    let chi_square = counts.iter().map(deviation).sum::<f64>() / (rate * (1.0 - rate));
+    let pearson = counts.iter().map(deviation).sum::<f64>() / (rate * (1.0 - rate));
     let room = calls - calls_an_interval(counts) - freedom;
-    if chi_square.is_finite() && room > 0.0 { ((chi_square - freedom) / room).clamp(0.0, 1.0) } else { 0.0 }
+    if pearson.is_finite() && room > 0.0 { ((pearson - freedom) / room).clamp(0.0, 1.0) } else { 0.0 }
 }
 
 /// Allows for sampling, and for that correlation.
