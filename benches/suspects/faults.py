@@ -49,7 +49,7 @@ def fault(name: str, kind: str, endpoint: str, subject: str, *edits: Edit) -> Fa
     return Fault(name, kind, endpoint, commit(subject, *edits))
 
 
-# The ranking's factors were chosen with these in view.
+# Factors may be fitted to these.
 DEVELOPMENT = [
     fault(
         "total-divides-by-zero",
@@ -313,7 +313,7 @@ DEVELOPMENT = [
     ),
 ]
 
-# These were not scored until the factors were fixed.
+# No factor may be fitted to these.
 HELD_OUT = [
     fault(
         "total-first-line",

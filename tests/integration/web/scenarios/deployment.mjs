@@ -22,7 +22,7 @@ await play(async (page, { open, sees, until }) => {
   await sees(".heading .failed .trace", [given[0]]);
   await until(() => page.locator(".heading .trace").count(), 3);
 
-  await until(() => page.locator('svg [data-node$="::topic"]').count(), 1);
+  await until(() => page.locator('svg [data-node*="::topic"]').count(), 1);
   await until(arrows, ["route > topic", "topic > consumer"]);
 
   await page.getByLabel("Since").fill("1.0.0");
