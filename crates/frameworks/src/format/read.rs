@@ -188,16 +188,20 @@ pub fn schema() -> Value {
     let families = Action::define(&mut generator);
     let _ = (generator.subschema_for::<Selector>(), generator.subschema_for::<TextFunction>());
     let mut schema = generator.into_root_schema_for::<Model>().to_value();
-    let mut take = |name: &str| {
+    let take = |schema: &mut Value, name: &str| {
         schema["definitions"].as_object_mut().and_then(|all| all.remove(name)).unwrap_or_default()
     };
-    let (selector, functions) = (take("Selector"), take("TextFunction"));
-    let families: Vec<_> = families.iter().map(|name| take(name)).collect();
+    let (selector, functions) = (take(&mut schema, "Selector"), take(&mut schema, "TextFunction"));
+    let families: Vec<_> = families.iter().map(|name| take(&mut schema, name)).collect();
     for (key, value) in selector["properties"].as_object().into_iter().flatten() {
         schema["definitions"][key] = value.clone();
     }
     for action in families.iter().filter_map(|it| it["oneOf"].as_array()).flatten() {
         for (kind, mut rule) in action["properties"].as_object().cloned().into_iter().flatten() {
+            // A rule with a type of its own is written out, since keys beside a `$ref` do not count.
+            if let Some(name) = rule["$ref"].as_str().and_then(|it| it.strip_prefix("#/definitions/")) {
+                rule = take(&mut schema, name);
+            }
             for key in SELECTOR_KEYS {
                 rule["properties"][key] = json!({ "$ref": format!("#/definitions/{key}") });
             }
