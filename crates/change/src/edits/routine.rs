@@ -32,7 +32,7 @@ pub(super) fn is_routine(old: Option<&Definition<'_>>, new: &Definition<'_>, fil
         (_, Some(old)) if file.is_manifest => keeps_major_versions(&old.own, &new.own),
         (NodeKind::Migration | NodeKind::Column, None) => only_adds(new),
         // A new migration's code only names it and holds its steps, which are judged by themselves.
-        (kind, None) if kind.is_callable() || kind == NodeKind::Variable => {
+        (kind, None) if kind.is_callable() || matches!(kind, NodeKind::Variable | NodeKind::Class) => {
             new.version.nodes.iter().any(|it| it.kind == NodeKind::Migration)
         }
         // A description's breaks are findings, so what is left to ask is whether it lost anything else.
