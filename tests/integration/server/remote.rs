@@ -31,6 +31,7 @@ const QUESTIONS: &[&str] = &[
     "diff HEAD~1 HEAD",
     "services",
     "drift",
+    "regressions",
     "status",
     "export",
     "coverage",
