@@ -4,6 +4,7 @@
 //! is of the type with a `total` that has most of the other names, here `due`.
 
 use blastline_model::NodeKind;
+use blastline_model::code::Traits;
 use blastline_model::names::squeezed;
 use blastline_model::template::Segment;
 use blastline_model::unseen::Naming;
@@ -32,9 +33,9 @@ pub(super) struct Guesses<'a> {
 fn index(program: &Program<'_>) -> (Types, Types) {
     let (mut by_name, mut by_member) = (Types::default(), Types::default());
     for (file, source) in program.files().filter(|(_, it)| !it.code.is_test && !it.is_stub) {
-        for (class, definition) in
-            source.definitions(file).filter(|(_, it)| it.kind.is_type() && it.attached_to.is_none())
-        {
+        let types = source.definitions(file).filter(|(_, it)| it.kind.is_type() && it.attached_to.is_none());
+        // A type with no name is part of the function that writes it, so a guess would take in all of that.
+        for (class, definition) in types.filter(|(_, it)| !it.name.is_empty() && !it.is(Traits::HIDDEN)) {
             by_name.entry(squeezed(&definition.name)).or_default().push(class);
             for member in program.hierarchy.own_members(class) {
                 let name = &program.def(member).name;
