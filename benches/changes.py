@@ -30,9 +30,7 @@ NUMBER = re.compile(r"^(\s+(?:if|return) [^\"'`/#]*? )(\d+)\b", re.MULTILINE)
 def run(command: list[str], folder: Path) -> tuple[str, float, float]:
     """Standard output, seconds, and seconds of CPU time."""
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
-    done = subprocess.run(
-        command, cwd=folder, capture_output=True, text=True, check=False
-    )
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     seconds, after = (
         time.monotonic() - start,
         resource.getrusage(resource.RUSAGE_CHILDREN),
@@ -57,17 +55,13 @@ def check(report: Any) -> None:
         sys.exit(f"files and gaps disagree in {report['head']}")
 
 
-def replay(
-    blastline: list[str], clone: Path, commits: list[str], reports: Path | None
-) -> None:
+def replay(blastline: list[str], clone: Path, commits: list[str], reports: Path | None) -> None:
     """`clone` is left at another commit."""
     levels: Counter[str] = Counter()
     rules: Counter[str] = Counter()
     indexed = ""
     for commit in commits:
-        about = run(["git", "log", "-1", "--format=%H %P%n%h %s", commit], clone)[
-            0
-        ].splitlines()
+        about = run(["git", "log", "-1", "--format=%H %P%n%h %s", commit], clone)[0].splitlines()
         head, base, *_ = about[0].split()
         # One index serves as this commit's head and as the next one's base.
         if indexed != base:
@@ -79,11 +73,7 @@ def replay(
         check(report)
         if reports:
             (reports / f"{head[:10]}.json").write_text(text)
-        grave = [
-            rule
-            for rule in report["risk"]["rules"]
-            if rule["level"] not in ("none", "low")
-        ]
+        grave = [rule for rule in report["risk"]["rules"] if rule["level"] not in ("none", "low")]
         levels[report["risk"]["level"]] += 1
         rules.update({rule["name"] for rule in grave})
         reasons = [f"{rule['name']}: {rule['reason']}" for rule in grave]
@@ -100,11 +90,7 @@ def replay(
 
 def ten_file_patch(clone: Path, extension: str) -> str:
     names = run(["git", "ls-files", f"*.{extension}"], clone)[0].splitlines()
-    files = [
-        clone / name
-        for name in names
-        if "test" not in name and (clone / name).is_file()
-    ]
+    files = [clone / name for name in names if "test" not in name and (clone / name).is_file()]
     patches = []
     for file in sorted(files, key=lambda file: -file.stat().st_size):
         old, name = file.read_text(), file.relative_to(clone)
@@ -120,20 +106,14 @@ def ten_file_patch(clone: Path, extension: str) -> str:
 def time_ten_files(blastline: list[str], clone: Path, patch: Path) -> None:
     _, index_seconds, index_cpu = run([*blastline, "index"], clone)
     print(f"index: {index_seconds:.2f} s, {index_cpu:.2f} s CPU", flush=True)
-    runs = [
-        run([*blastline, "impact", "--patch", str(patch)], clone) for _ in range(RUNS)
-    ]
+    runs = [run([*blastline, "impact", "--patch", str(patch)], clone) for _ in range(RUNS)]
     report = json.loads(runs[0][0])
     seconds, cpu = (
         statistics.median(it[1] for it in runs),
         statistics.median(it[2] for it in runs),
     )
-    counts = ", ".join(
-        f"{len(report[name])} {name}" for name in ("files", "changed", "impacted")
-    )
-    print(
-        f"{counts}: {seconds:.2f} s, {cpu:.2f} s CPU, {cpu / index_cpu:.0%} of the index's"
-    )
+    counts = ", ".join(f"{len(report[name])} {name}" for name in ("files", "changed", "impacted"))
+    print(f"{counts}: {seconds:.2f} s, {cpu:.2f} s CPU, {cpu / index_cpu:.0%} of the index's")
 
 
 def main() -> None:
@@ -141,15 +121,9 @@ def main() -> None:
     parser.add_argument("binary", type=Path)
     parser.add_argument("clone", type=Path)
     parser.add_argument("--commits", type=int, default=100, help="how many to replay")
-    parser.add_argument(
-        "--only", nargs="+", metavar="COMMIT", help="replay these instead"
-    )
-    parser.add_argument(
-        "--reports", type=Path, help="a folder to keep each commit's report in"
-    )
-    parser.add_argument(
-        "--time", metavar="EXTENSION", help="time a change to ten such files"
-    )
+    parser.add_argument("--only", nargs="+", metavar="COMMIT", help="replay these instead")
+    parser.add_argument("--reports", type=Path, help="a folder to keep each commit's report in")
+    parser.add_argument("--time", metavar="EXTENSION", help="time a change to ten such files")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder, clone = Path(name), arguments.clone.resolve()

@@ -117,7 +117,10 @@ def main() -> None:
     with (
         suppress(KeyboardInterrupt),
         running_shop(
-            arguments.otlp_http, arguments.otlp_grpc, arguments.revision, arguments.catalog.resolve()
+            arguments.otlp_http,
+            arguments.otlp_grpc,
+            arguments.revision,
+            arguments.catalog.resolve(),
         ) as storefront,
     ):
         print(storefront, flush=True)
