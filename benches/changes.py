@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Replays a clone's last commits as pull requests, or times a change to ten files.
 
-A replay judges each first-parent commit against its parent, in a temporary clone whose store follows
-the history. It prints each verdict with its reasons, and then the shares of the levels and rules.
+A replay judges each first-parent commit against its parent, in a temporary clone whose store
+follows the history. It prints each verdict with its reasons, then the shares of levels and rules.
 
 The ten-file change is a patch that raises one number in each of the ten largest source files of one
 extension, so it needs no edit of the clone. It is timed beside a full index of the same tree.

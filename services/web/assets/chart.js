@@ -71,8 +71,8 @@ export function charts(series, width = NARROWEST) {
   for (const { area } of plots) {
     /** @param {PointerEvent} event */
     const follow = (event) => {
-      const { left, width } = area.getBoundingClientRect();
-      choose(Math.floor((((event.clientX - left) / width) * (axis.end - axis.start)) / axis.step));
+      const box = area.getBoundingClientRect();
+      choose(Math.floor((((event.clientX - box.left) / box.width) * (axis.end - axis.start)) / axis.step));
     };
     area.addEventListener("pointermove", follow);
     area.addEventListener("pointerdown", follow);
@@ -109,9 +109,9 @@ function timeAxis({ points, step_seconds: seconds, basis }, width) {
  * @param {ReturnType<typeof timeAxis>} axis
  */
 function plot(series, measure, axis) {
-  const top = roundUp(Math.max(measure.least, ...series.points.map((point) => measure.of(point) ?? 0)));
-  const [line, wash] = steps(series.points, axis, (point) => {
-    const value = measure.of(point);
+  const top = roundUp(Math.max(measure.least, ...series.points.map((it) => measure.of(it) ?? 0)));
+  const [line, wash] = steps(series.points, axis, (it) => {
+    const value = measure.of(it);
     return typeof value === "number" ? 100 - (value / top) * 100 : null;
   });
   const pointer = svg("rect", { class: "pointer", height: "100%" });
