@@ -1,7 +1,7 @@
 //! Applications under their real instrumentation, from `tests/fixtures/instrumented`, joined to their code.
 //!
 //! Each check is made twice: of a recording, and under `tests/run --full` of the running application.
-//! `programs/instrumented/record.py` makes a recording anew.
+//! `programs/instrumented/recording.py` makes a recording anew.
 
 use std::path::Path;
 use std::process::Command;

@@ -1,6 +1,6 @@
 """Writes an application's spans to its recording, as OTLP/JSON with one span to a line.
 
-usage: .tools/python-instrumentation/bin/python record.py scripts|micrometer|agent
+usage: .tools/python-instrumentation/bin/python recording.py scripts|micrometer|agent
 """
 
 import json
