@@ -96,7 +96,7 @@ impl Forward {
             rest.is_empty() || takes_all || ["(/", "(?:/", "($", "$"].iter().any(|it| rest.starts_with(it));
         let start = if ends_segment { &start } else { start.rsplit_once('/')?.0 };
         match rest {
-            "$" => Some(Self::at(start)),
+            "$" => start.starts_with('/').then(|| Self::at(start)),
             _ => (start.starts_with('/') && (start.len() > 1 || ends_segment)).then(|| Self::under(start)),
         }
     }
