@@ -82,10 +82,7 @@ pub(super) async fn write(session: &mut Session, tallies: Tallies) -> Result<()>
             session.execute(&sql, key).await?;
         }
     }
-    let replace: Vec<_> =
-        DAY_COLUMNS.split(", ").skip(6).map(|name| format!("{name} = excluded.{name}")).collect();
-    let tail = format!("ON CONFLICT ({KEY}) DO UPDATE SET {}", replace.join(", "));
-    session.insert(&format!("INSERT INTO observed_days ({DAY_COLUMNS})"), rows, &tail).await
+    session.replace("observed_days", DAY_COLUMNS, KEY, rows).await
 }
 
 fn day_row(

@@ -181,7 +181,5 @@ pub(super) async fn write(session: &mut Session, tallies: Tallies) -> Result<()>
             session.execute(&sql, &row[..8]).await?;
         }
     }
-    let replace: Vec<_> = COUNTS.split(", ").map(|name| format!("{name} = excluded.{name}")).collect();
-    let tail = format!("ON CONFLICT ({KEY}) DO UPDATE SET {}", replace.join(", "));
-    session.insert(&format!("INSERT INTO observed_intervals ({})", columns()), rows, &tail).await
+    session.replace("observed_intervals", &columns(), KEY, rows).await
 }

@@ -82,6 +82,20 @@ impl Session {
         self.stream(sql, parameters.into(), &mut visit).await
     }
 
+    /// Inserts rows, each in place of a stored one with its key. `columns` lists those of `key` too.
+    pub async fn replace<const COLUMNS: usize>(
+        &mut self,
+        table: &str,
+        columns: &str,
+        key: &str,
+        rows: Vec<[Value; COLUMNS]>,
+    ) -> Result<()> {
+        let others = columns.split(", ").filter(|&name| key.split(", ").all(|it| it != name));
+        let updates: Vec<_> = others.map(|name| format!("{name} = excluded.{name}")).collect();
+        let tail = format!("ON CONFLICT ({key}) DO UPDATE SET {}", updates.join(", "));
+        self.insert(&format!("INSERT INTO {table} ({columns})"), rows, &tail).await
+    }
+
     /// Runs `{head} VALUES (...), (...) {tail}` over the rows, many to a statement.
     ///
     /// Sort an upsert's rows by key, and give each key once: PostgreSQL deadlocks or refuses otherwise.
